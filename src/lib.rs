@@ -1,0 +1,4 @@
+//! Measures and verifies a garbage collector's concurrent remembered-set pipeline.
+
+#[cfg(feature = "cli")]
+pub mod cli;

@@ -1,0 +1,5 @@
+//! The `cardmark` command.
+
+fn main() -> std::process::ExitCode {
+    cardmark::cli::main()
+}
