@@ -2,3 +2,7 @@
 
 #[cfg(feature = "cli")]
 pub mod cli;
+#[cfg(feature = "cli")]
+mod measure;
+#[cfg(feature = "cli")]
+mod report;

@@ -1,15 +1,25 @@
 //! The command line. Each command has a file of its own.
 
+mod diff;
 mod output;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{Parser, Subcommand};
 
 /// Measures and verifies write barriers, card refinement and remembered sets.
 #[derive(Parser)]
 #[command(name = "cardmark", version)]
-struct Arguments {}
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Compare two result files, and exit 1 on a regression
+    Diff(diff::Arguments),
+}
 
 /// How a command ended, given that its input was good.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -31,6 +41,8 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn dispatch(_arguments: Arguments) -> anyhow::Result<Verdict> {
-    Ok(Verdict::Passed)
+fn dispatch(arguments: Arguments) -> anyhow::Result<Verdict> {
+    match arguments.command {
+        Command::Diff(arguments) => diff::run(arguments),
+    }
 }

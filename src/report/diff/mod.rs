@@ -1,0 +1,156 @@
+//! Matches the rows of two result files by their settings, and judges each pair's wall time.
+
+mod print;
+
+use std::collections::{HashMap, VecDeque};
+
+use anyhow::{Result, bail};
+use serde_json::Value;
+
+use super::fields::SETTINGS;
+use super::results::{ResultFile, Row};
+use super::text;
+use crate::measure::statistics::{Change, FEWEST_SAMPLES, Ratio};
+
+/// Keys of `machine` that are expected to differ between two runs on one machine.
+const INCIDENTAL_KEYS: [&str; 3] = ["commit", "version", "clock_ns"];
+
+/// The settings that a match may overlook, in each of three passes: the closest rows pair first.
+const OVERLOOKED: [&[&str]; 3] = [&[], &["seed"], &["seed", "stores"]];
+
+/// [`Ratio::unpaired`], or [`Ratio::paired`] if the two files' rounds were run in alternation.
+pub(crate) type Estimator = fn(&[f64], &[f64]) -> Option<Ratio>;
+
+/// Two result files, row by row. It prints as a table.
+pub(crate) struct Diff<'a> {
+    old: &'a ResultFile,
+    new: &'a ResultFile,
+    threshold: f64,
+    pairs: Vec<Pair<'a>>,
+    only_old: Vec<&'a Row>,
+    only_new: Vec<&'a Row>,
+}
+
+struct Pair<'a> {
+    old: &'a Row,
+    new: &'a Row,
+    /// The new time over the old, if both rows have one.
+    ratio: Option<Ratio>,
+    change: Change,
+}
+
+impl<'a> Diff<'a> {
+    /// Fails if no rows match. A `threshold` of 0.1 is 10%.
+    pub fn new(
+        old: &'a ResultFile,
+        new: &'a ResultFile,
+        threshold: f64,
+        estimator: Estimator,
+    ) -> Result<Self> {
+        let partners = find_partners(&old.rows, &new.rows);
+        let mut unmatched: Vec<Option<&Row>> = old.rows.iter().map(Some).collect();
+        let (mut pairs, mut only_new) = (Vec::new(), Vec::new());
+        for (new, partner) in new.rows.iter().zip(partners) {
+            let Some(old) = partner.and_then(|index| unmatched[index].take()) else {
+                only_new.push(new);
+                continue;
+            };
+            let ratio = estimator(&new.times(), &old.times());
+            let change = ratio.map_or(Change::Inconclusive, |ratio| ratio.change(threshold));
+            pairs.push(Pair { old, new, ratio, change });
+        }
+        if pairs.is_empty() {
+            bail!("no results match: {}", explain_mismatch(old, new));
+        }
+        let only_old = unmatched.into_iter().flatten().collect();
+        Ok(Self { old, new, threshold, pairs, only_old, only_new })
+    }
+
+    /// Whether a pair is slower, or any new row lost entries.
+    pub fn regressed(&self) -> bool {
+        self.count(Change::Slower) > 0 || self.losses() > 0
+    }
+
+    /// Reasons to doubt the verdicts.
+    pub fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::from_iter(self.machine_warning());
+        for file in [self.old, self.new] {
+            warnings.extend(file.cautions().map(|caution| format!("{}: {caution}", file.name)));
+        }
+        let mut warn_of = |concerns: fn(&Pair) -> bool, problem: &str| {
+            let count = self.pairs.iter().filter(|pair| concerns(pair)).count();
+            if count > 0 {
+                warnings.push(format!("{} {problem}", text::counted(count, "pair", "pairs")));
+            }
+        };
+        warn_of(
+            |pair| pair.old.key("stores") != pair.new.key("stores"),
+            "ran different numbers of stores, which changes the cost of each; set --stores",
+        );
+        warn_of(
+            |pair| pair.ratio.is_some_and(|ratio| ratio.interval.is_none()),
+            &format!("had too few rounds for a verdict; use --rounds {FEWEST_SAMPLES} or more"),
+        );
+        warn_of(|pair| pair.old.lost() > 0, "lost entries in the old run, which so has no time");
+        warnings
+    }
+
+    fn machine_warning(&self) -> Option<String> {
+        let (old, new) = (&self.old.machine, &self.new.machine);
+        let keys = old.keys().chain(new.keys().filter(|key| !old.contains_key(*key)));
+        let show = |value: Option<&Value>| value.map_or("unknown".to_owned(), text::plain);
+        let differences: Vec<String> = keys
+            .filter(|key| !INCIDENTAL_KEYS.contains(&key.as_str()))
+            .filter(|key| old.get(*key) != new.get(*key))
+            .map(|key| format!("{key} was {} and is {}", show(old.get(key)), show(new.get(key))))
+            .collect();
+        let differences = text::printable(&differences.join("; "));
+        (!differences.is_empty())
+            .then(|| format!("the results come from different machines or builds: {differences}"))
+    }
+
+    fn count(&self, change: Change) -> usize {
+        self.pairs.iter().filter(|pair| pair.change == change).count()
+    }
+
+    fn losses(&self) -> usize {
+        self.new.rows.iter().filter(|row| row.lost() > 0).count()
+    }
+}
+
+/// For each new row, the index of its old one. Repeats of the same settings pair in order.
+fn find_partners(old: &[Row], new: &[Row]) -> Vec<Option<usize>> {
+    let mut partners = vec![None; new.len()];
+    let mut taken = vec![false; old.len()];
+    for overlooked in OVERLOOKED {
+        let settings = settings_except(overlooked);
+        let mut waiting: HashMap<_, VecDeque<usize>> = HashMap::new();
+        for (index, row) in old.iter().enumerate().filter(|&(index, _)| !taken[index]) {
+            waiting.entry(row.keys(&settings)).or_default().push_back(index);
+        }
+        for (row, partner) in new.iter().zip(&mut partners).filter(|(_, slot)| slot.is_none()) {
+            *partner = waiting.get_mut(&row.keys(&settings)).and_then(VecDeque::pop_front);
+            if let Some(index) = *partner {
+                taken[index] = true;
+            }
+        }
+    }
+    partners
+}
+
+fn settings_except(overlooked: &[&str]) -> Vec<&'static str> {
+    SETTINGS.into_iter().filter(|setting| !overlooked.contains(setting)).collect()
+}
+
+fn explain_mismatch(old: &ResultFile, new: &ResultFile) -> String {
+    if let Some(empty) = [old, new].into_iter().find(|file| file.rows.is_empty()) {
+        return format!("{} holds none", empty.name);
+    }
+    let settings = settings_except(OVERLOOKED[2]);
+    let differences = |row: &Row| -> Vec<&str> {
+        settings.iter().copied().filter(|name| row.key(name) != new.rows[0].key(name)).collect()
+    };
+    let fewest = old.rows.iter().map(differences).min_by_key(Vec::len).unwrap_or_default();
+    let (old, new) = (&old.name, &new.name);
+    format!("the first in {new} differs from the closest in {old} in {}", fewest.join(", "))
+}

@@ -1,0 +1,126 @@
+//! A diff as a table, and as JSON.
+
+use std::fmt;
+
+use comfy_table::{CellAlignment, Table, presets};
+use serde_json::{Map, Value, json};
+
+use super::{Diff, Pair};
+use crate::measure::statistics::Change;
+use crate::report::fields::{self, SETTINGS, WALL_TIME};
+use crate::report::results::Row;
+use crate::report::{group, text};
+
+impl Diff<'_> {
+    pub fn to_json(&self) -> Value {
+        let sides = |rows: &[&Row]| rows.iter().map(|row| side_json(row)).collect::<Vec<_>>();
+        json!({
+            "threshold": self.threshold,
+            "regressed": self.regressed(),
+            "warnings": self.warnings(),
+            "matched": self.pairs.iter().map(Pair::to_json).collect::<Vec<_>>(),
+            "only_old": sides(&self.only_old),
+            "only_new": sides(&self.only_new),
+        })
+    }
+
+    /// The settings that tell the rows apart.
+    fn naming_settings(&self) -> Vec<&'static str> {
+        let matched = self.pairs.iter().map(|pair| pair.new);
+        let unmatched = self.only_old.iter().chain(&self.only_new).copied();
+        let rows: Vec<&Row> = matched.chain(unmatched).collect();
+        let (names, others) = SETTINGS.split_at(2);
+        [names, &group::telling_apart(&rows, names, others)].concat()
+    }
+
+    fn table(&self, settings: &[&str]) -> Table {
+        let mut table = Table::new();
+        table.load_preset(presets::NOTHING);
+        table.set_header(["ns per store", "old", "new", "change", "95% interval", "verdict"]);
+        for pair in &self.pairs {
+            let interval = pair.ratio.and_then(|ratio| ratio.interval);
+            table.add_row([
+                fields::describe(pair.new, settings),
+                time(pair.old),
+                time(pair.new),
+                pair.ratio.map(|ratio| text::change(ratio.estimate)).unwrap_or_default(),
+                interval.map(|interval| text::range(interval, text::change)).unwrap_or_default(),
+                pair.verdict(),
+            ]);
+        }
+        for (index, column) in table.column_iter_mut().enumerate() {
+            column.set_padding((0, 2));
+            if (1..=4).contains(&index) {
+                column.set_cell_alignment(CellAlignment::Right);
+            }
+        }
+        table
+    }
+
+    fn conclusion(&self) -> String {
+        let changes = [Change::Slower, Change::Faster, Change::Equivalent, Change::Inconclusive];
+        let counts = changes.map(|change| (self.count(change), change.to_string()));
+        let counts = [(self.losses(), "lost entries".to_owned())].into_iter().chain(counts);
+        let counts = counts.filter(|(count, _)| *count > 0);
+        let counts: Vec<String> = counts.map(|(count, what)| format!("{count} {what}")).collect();
+        let outcome = if self.regressed() { "Regression" } else { "No regression found" };
+        let threshold = (100.0 * self.threshold) as f32;
+        format!("{outcome} at a threshold of {threshold}%: {}.", counts.join(", "))
+    }
+}
+
+impl fmt::Display for Diff<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let settings = self.naming_settings();
+        writeln!(formatter, "{}\n", self.table(&settings).trim_fmt())?;
+        for (file, rows) in [(self.old, &self.only_old), (self.new, &self.only_new)] {
+            if rows.is_empty() {
+                continue;
+            }
+            writeln!(formatter, "Unmatched, only in {}:", text::printable(&file.name))?;
+            for row in rows {
+                let loss = loss(row).map(|loss| format!(": {loss}")).unwrap_or_default();
+                writeln!(formatter, "  {}{loss}", fields::describe(row, &settings))?;
+            }
+            writeln!(formatter)?;
+        }
+        write!(formatter, "{}", self.conclusion())
+    }
+}
+
+impl Pair<'_> {
+    fn verdict(&self) -> String {
+        let visible = self.ratio.and_then(|ratio| ratio.smallest_visible_change());
+        loss(self.new).unwrap_or_else(|| match (self.change, visible) {
+            (Change::Slower, _) => "SLOWER".to_owned(),
+            (Change::Faster, _) | (_, None) => self.change.to_string(),
+            (change, Some(visible)) => format!("{change} (could see {:.1}%)", 100.0 * visible),
+        })
+    }
+
+    fn to_json(&self) -> Value {
+        let interval = self.ratio.and_then(|ratio| ratio.interval);
+        json!({
+            "old": side_json(self.old),
+            "new": side_json(self.new),
+            "ratio": self.ratio.map(|ratio| ratio.estimate),
+            "interval": interval.map(|interval| [interval.low, interval.high]),
+            "smallest_visible_change": self.ratio.and_then(|ratio| ratio.smallest_visible_change()),
+            "verdict": if self.new.lost() > 0 { "lost".to_owned() } else { self.change.to_string() },
+        })
+    }
+}
+
+fn side_json(row: &Row) -> Map<String, Value> {
+    let names = SETTINGS.into_iter().chain([WALL_TIME, "lost"]);
+    names.map(|name| (name.to_owned(), row.get(name).clone())).collect()
+}
+
+fn time(row: &Row) -> String {
+    row.number(WALL_TIME).filter(|_| row.lost() == 0).map_or("–".to_owned(), text::number)
+}
+
+fn loss(row: &Row) -> Option<String> {
+    let entries = text::counted(row.lost() as usize, "entry", "entries");
+    (row.lost() > 0).then(|| format!("LOST {entries}"))
+}

@@ -1,0 +1,158 @@
+//! Reads result files. Rows stay JSON objects, so that any field can be plotted or exported.
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::{Map, Value};
+
+use super::fields::WALL_TIME;
+use super::text;
+
+/// The newest format that this build reads.
+const FORMAT: u64 = 1;
+const LARGEST_FILE: u64 = 256 << 20;
+
+/// The document that one `run` writes.
+pub(crate) struct ResultFile {
+    /// What messages and captions call it.
+    pub name: String,
+    pub machine: Map<String, Value>,
+    pub warnings: Vec<String>,
+    pub interrupted: bool,
+    pub rows: Vec<Row>,
+}
+
+impl ResultFile {
+    pub fn read(path: &Path) -> Result<Self> {
+        let name = path.display().to_string();
+        let parse = || {
+            let json = io::read_to_string(File::open(path)?.take(LARGEST_FILE + 1))?;
+            ensure!(json.len() as u64 <= LARGEST_FILE, "it is over {} MiB", LARGEST_FILE >> 20);
+            let json = json.trim_start_matches('\u{feff}');
+            Self::from_value(&name, serde_json::from_str(json).context("it is not valid JSON")?)
+        };
+        parse().with_context(|| format!("cannot read {name}"))
+    }
+
+    pub fn from_value(name: &str, mut document: Value) -> Result<Self> {
+        match document["format"].as_u64() {
+            Some(FORMAT) => {}
+            Some(format) if format > FORMAT => {
+                bail!("its format is {format}, and this build reads {FORMAT}; use a newer cardmark")
+            }
+            _ => bail!("it lacks \"format\": {FORMAT}; `cardmark run --out` writes result files"),
+        }
+        let Value::Array(rows) = document["results"].take() else {
+            bail!("\"results\" must be a list");
+        };
+        let rows = rows.into_iter().enumerate();
+        let rows = rows.map(|(at, row)| Row::new(row).with_context(|| format!("results[{at}]")));
+        let warnings = document["warnings"].as_array().into_iter().flatten();
+        Ok(Self {
+            name: name.to_owned(),
+            machine: document["machine"].as_object().cloned().unwrap_or_default(),
+            warnings: warnings.map(text::plain).collect(),
+            interrupted: document["interrupted"] == true,
+            rows: rows.collect::<Result<_>>()?,
+        })
+    }
+
+    /// The run's own warnings, and whether it was cut short.
+    pub fn cautions(&self) -> impl Iterator<Item = &str> {
+        let interrupted = self.interrupted.then_some("the run was interrupted before its end");
+        interrupted.into_iter().chain(self.warnings.iter().map(String::as_str))
+    }
+}
+
+/// One combination of settings, and its figures.
+#[derive(Clone)]
+pub(crate) struct Row(Value);
+
+impl Row {
+    /// Checks the fields that verdicts rest on, so that a damaged one cannot pass as missing.
+    fn new(row: Value) -> Result<Self> {
+        ensure!(row.is_object(), "it must be an object");
+        for name in ["barrier", "workload"] {
+            ensure!(row[name].is_string(), "\"{name}\" must be a name, not {}", row[name]);
+        }
+        check_amount(&row, "lost")?;
+        check_amount(&row, WALL_TIME)?;
+        let samples = &row["samples"];
+        ensure!(samples.is_array() || samples.is_null(), "\"samples\" must be a list");
+        for (at, sample) in samples.as_array().into_iter().flatten().enumerate() {
+            ensure!(sample.is_object(), "samples[{at}] must be an object");
+            check_amount(sample, WALL_TIME).with_context(|| format!("samples[{at}]"))?;
+        }
+        Ok(Self(row))
+    }
+
+    /// A field such as `backlog` or `latency.lag_ns.p99`. A missing one is null.
+    pub fn get(&self, field: &str) -> &Value {
+        look_up(&self.0, field)
+    }
+
+    pub fn number(&self, field: &str) -> Option<f64> {
+        self.get(field).as_f64()
+    }
+
+    /// The figure in each round that has it.
+    pub fn samples(&self, field: &str) -> Vec<f64> {
+        let rounds = self.0["samples"].as_array().into_iter().flatten();
+        rounds.filter_map(|round| look_up(round, field).as_f64()).collect()
+    }
+
+    /// Each round's wall time per store, or the median alone if the rounds were not kept. A row
+    /// that lost entries has none.
+    pub fn times(&self) -> Vec<f64> {
+        let Some(median) = self.number(WALL_TIME).filter(|_| self.lost() == 0) else {
+            return Vec::new();
+        };
+        let samples = self.samples(WALL_TIME);
+        if samples.is_empty() { vec![median] } else { samples }
+    }
+
+    pub fn lost(&self) -> u64 {
+        self.number("lost").map_or(0, |lost| lost.ceil() as u64)
+    }
+
+    pub fn key(&self, field: &str) -> Key<'_> {
+        match self.get(field) {
+            Value::Null => Key::Null,
+            Value::String(text) => Key::Text(text.into()),
+            other => match other.as_f64() {
+                Some(number) => Key::Number(number.to_bits()),
+                None => Key::Text(other.to_string().into()),
+            },
+        }
+    }
+
+    pub fn keys(&self, fields: &[&str]) -> Vec<Key<'_>> {
+        fields.iter().map(|field| self.key(field)).collect()
+    }
+}
+
+/// A field's value, for matching and grouping. `1` equals `1.0`. Numbers that are not negative sort
+/// by size, ahead of text.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Key<'a> {
+    Number(u64),
+    Text(Cow<'a, str>),
+    Null,
+}
+
+fn look_up<'a>(object: &'a Value, field: &str) -> &'a Value {
+    field.split('.').fold(object, |value, step| match step.parse::<usize>() {
+        Ok(index) if value.is_array() => &value[index],
+        _ => &value[step],
+    })
+}
+
+fn check_amount(object: &Value, name: &str) -> Result<()> {
+    let value = &object[name];
+    let valid = value.is_null() || value.as_f64().is_some_and(|amount| amount >= 0.0);
+    ensure!(valid, "\"{name}\" must be null or a number from 0 up, not {value}");
+    Ok(())
+}

@@ -1,0 +1,62 @@
+//! Numbers and names, as they appear in tables and figures.
+
+use serde_json::Value;
+
+use crate::measure::statistics::Interval;
+
+/// A value on one line, without JSON's quotes.
+pub(crate) fn plain(value: &Value) -> String {
+    match value {
+        Value::String(text) => printable(text),
+        other => printable(&other.to_string()),
+    }
+}
+
+/// Replaces the characters that would steer a terminal or that XML forbids.
+pub(crate) fn printable(text: &str) -> String {
+    text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " ")
+}
+
+/// Three significant digits: `0.750`, `12.3`, `4.10k`.
+pub(crate) fn number(value: f64) -> String {
+    let scales = [(1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")];
+    let scale = scales.into_iter().find(|(scale, _)| value.abs() >= 0.9995 * scale);
+    let (scale, suffix) = scale.unwrap_or((1.0, ""));
+    let scaled = value / scale;
+    if scaled == 0.0 {
+        return "0".to_owned();
+    }
+    let decimals = (2.0 - (scaled.abs() / 0.9995).log10().floor()).clamp(0.0, 9.0) as usize;
+    format!("{scaled:.decimals$}{suffix}")
+}
+
+/// An exact count, with a suffix if it is round.
+pub(crate) fn count(count: u64) -> String {
+    exact(count, &[(1_000_000_000, "G"), (1_000_000, "M"), (1_000, "k")], "")
+}
+
+/// An exact size.
+pub(crate) fn size(bytes: u64) -> String {
+    exact(bytes, &[(1 << 30, " GiB"), (1 << 20, " MiB"), (1 << 10, " KiB")], " B")
+}
+
+fn exact(amount: u64, units: &[(u64, &str)], smallest: &str) -> String {
+    match units.iter().find(|(unit, _)| amount >= *unit && amount.is_multiple_of(*unit)) {
+        Some((unit, suffix)) => format!("{}{suffix}", amount / unit),
+        None => format!("{amount}{smallest}"),
+    }
+}
+
+/// A count and the form of the noun that agrees with it.
+pub(crate) fn counted(count: usize, one: &str, many: &str) -> String {
+    format!("{count} {}", if count == 1 { one } else { many })
+}
+
+/// A ratio as a signed percentage: 1.25 is `+25.0%`.
+pub(crate) fn change(ratio: f64) -> String {
+    format!("{:+.1}%", 100.0 * (ratio - 1.0))
+}
+
+pub(crate) fn range(interval: Interval, format: fn(f64) -> String) -> String {
+    format!("{} to {}", format(interval.low), format(interval.high))
+}
