@@ -2,6 +2,7 @@
 
 mod diff;
 mod output;
+mod units;
 
 use std::process::ExitCode;
 
