@@ -5,4 +5,6 @@ pub mod cli;
 #[cfg(feature = "cli")]
 mod measure;
 #[cfg(feature = "cli")]
+mod record;
+#[cfg(feature = "cli")]
 mod report;

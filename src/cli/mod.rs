@@ -2,6 +2,7 @@
 
 mod diff;
 mod output;
+mod record;
 mod units;
 
 use std::process::ExitCode;
@@ -20,6 +21,8 @@ struct Arguments {
 enum Command {
     /// Compare two result files, and exit 1 on a regression
     Diff(diff::Arguments),
+    /// Record a write log from a JVM program
+    Record(record::Arguments),
 }
 
 /// How a command ended, given that its input was good.
@@ -45,5 +48,6 @@ pub fn main() -> ExitCode {
 fn dispatch(arguments: Arguments) -> anyhow::Result<Verdict> {
     match arguments.command {
         Command::Diff(arguments) => diff::run(arguments),
+        Command::Record(arguments) => record::run(arguments),
     }
 }

@@ -1,0 +1,107 @@
+package java.cardmark;
+
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import jdk.internal.loader.BootLoader;
+import jdk.internal.misc.Unsafe;
+
+/** The tables in which HotSpot describes its own C++ structures to debuggers. */
+final class VmStructs {
+    private static final Unsafe UNSAFE = Unsafe.getUnsafe();
+
+    private final Map<String, Long> fields = new HashMap<>();
+    private final Map<String, Long> sizes = new HashMap<>();
+    private final Map<String, Long> constants = new HashMap<>();
+
+    VmStructs() throws Unsupported {
+        for (Row row : rows("gHotSpotVMStruct", "TypeName")) {
+            boolean isStatic = UNSAFE.getInt(row.column("IsStatic")) != 0;
+            long place = UNSAFE.getLong(row.column(isStatic ? "Address" : "Offset"));
+            fields.put(row.text("TypeName") + "::" + row.text("FieldName"), place);
+        }
+        for (Row row : rows("gHotSpotVMType", "TypeName")) {
+            sizes.put(row.text("TypeName"), UNSAFE.getLong(row.column("Size")));
+        }
+        for (Row row : rows("gHotSpotVMIntConstant", "Name")) {
+            constants.put(row.text("Name"), (long) UNSAFE.getInt(row.column("Value")));
+        }
+    }
+
+    /** A static field's address, or any other field's offset. */
+    long field(String name) throws Unsupported {
+        return find(fields, name);
+    }
+
+    int constant(String name) throws Unsupported {
+        return (int) find(constants, name);
+    }
+
+    boolean isOn(String flag) throws Unsupported {
+        return UNSAFE.getByte(flag(flag)) != 0;
+    }
+
+    /** The address of a {@code -XX} flag's value. */
+    long flag(String name) throws Unsupported {
+        long first = UNSAFE.getAddress(field("JVMFlag::flags"));
+        long count = UNSAFE.getLong(field("JVMFlag::numFlags"));
+        for (long index = 0; index < count; index++) {
+            long flag = first + index * find(sizes, "JVMFlag");
+            if (name.equals(textAt(flag + field("JVMFlag::_name")))) {
+                return UNSAFE.getAddress(flag + field("JVMFlag::_addr"));
+            }
+        }
+        throw missing(name);
+    }
+
+    private record Row(String table, long address) {
+        long column(String name) throws Unsupported {
+            return address + exported(table + "Entry" + name + "Offset");
+        }
+
+        String text(String name) throws Unsupported {
+            return textAt(column(name));
+        }
+    }
+
+    /** A table ends at the first row whose key is null. */
+    private static List<Row> rows(String table, String key) throws Unsupported {
+        long stride = exported(table + "EntryArrayStride");
+        var rows = new ArrayList<Row>();
+        var row = new Row(table, exported(table + "s"));
+        while (UNSAFE.getAddress(row.column(key)) != 0) {
+            rows.add(row);
+            row = new Row(table, row.address() + stride);
+        }
+        return rows;
+    }
+
+    private static long exported(String symbol) throws Unsupported {
+        long address = BootLoader.getNativeLibraries().find(symbol);
+        if (address == 0) {
+            throw missing(symbol);
+        }
+        return UNSAFE.getLong(address);
+    }
+
+    private static String textAt(long pointer) {
+        var text = new StringBuilder();
+        for (long at = UNSAFE.getAddress(pointer); at != 0 && UNSAFE.getByte(at) != 0; at++) {
+            text.append((char) UNSAFE.getByte(at));
+        }
+        return text.toString();
+    }
+
+    private static long find(Map<String, Long> table, String name) throws Unsupported {
+        Long value = table.get(name);
+        if (value == null) {
+            throw missing(name);
+        }
+        return value;
+    }
+
+    private static Unsupported missing(String name) {
+        return new Unsupported("this JVM does not describe " + name + "; use a 64-bit HotSpot, such as OpenJDK 25");
+    }
+}

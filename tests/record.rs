@@ -1,0 +1,9 @@
+//! `cardmark record`. The tests in `jdk` need a real JDK, and `.ci/record` runs them.
+#![cfg(feature = "cli")]
+
+#[path = "record/jdk.rs"]
+mod jdk;
+#[path = "record/mock.rs"]
+mod mock;
+#[path = "record/run.rs"]
+mod run;
