@@ -3,6 +3,7 @@
 mod diff;
 mod output;
 mod record;
+mod report;
 mod units;
 
 use std::process::ExitCode;
@@ -19,6 +20,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Turn result files into a page, a figure or a table
+    Report(report::Arguments),
     /// Compare two result files, and exit 1 on a regression
     Diff(diff::Arguments),
     /// Record a write log from a JVM program
@@ -47,6 +50,7 @@ pub fn main() -> ExitCode {
 
 fn dispatch(arguments: Arguments) -> anyhow::Result<Verdict> {
     match arguments.command {
+        Command::Report(arguments) => report::run(arguments),
         Command::Diff(arguments) => diff::run(arguments),
         Command::Record(arguments) => record::run(arguments),
     }

@@ -4,8 +4,6 @@
 //! distribution. Where there are too few samples for ranks to reach 95%, Student's t on logarithms
 //! widens their range. One or two samples get no interval. Nothing here is random.
 
-#![allow(dead_code)]
-
 use std::fmt;
 
 /// The fewest samples that get an interval.

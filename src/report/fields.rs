@@ -34,6 +34,11 @@ pub(crate) const SETTINGS: [&str; 23] = [
     "seed",
 ];
 
+/// The settings, and the two fields that say where a row of a report came from.
+pub(super) fn dimensions() -> Vec<&'static str> {
+    [&["machine"][..], &SETTINGS, &["file"]].concat()
+}
+
 /// What null means for a setting where it is a choice. Elsewhere, the setting does not apply.
 pub(super) fn meaning_of_null(setting: &str) -> Option<&'static str> {
     match setting {
@@ -65,7 +70,7 @@ pub(crate) fn describe(row: &Row, settings: &[&str]) -> String {
     settings.map(|setting| phrase(row, setting)).collect::<Vec<_>>().join(", ")
 }
 
-fn phrase(row: &Row, setting: &str) -> String {
+pub(super) fn phrase(row: &Row, setting: &str) -> String {
     let value = show(row, setting);
     match setting {
         "workload" | "barrier" | "remset" | "machine" | "file" => value,
@@ -75,4 +80,59 @@ fn phrase(row: &Row, setting: &str) -> String {
         "mutators" | "refiners" | "shards" | "stores" => format!("{value} {setting}"),
         _ => format!("{} {value}", setting.replace('_', "-")),
     }
+}
+
+/// What stands in for the time of a row that lost entries.
+pub(super) fn loss(row: &Row) -> Option<String> {
+    let entries = text::counted(row.lost() as usize, "entry", "entries");
+    (row.lost() > 0).then(|| format!("LOST {entries}"))
+}
+
+/// What an axis or a column calls a field, with its unit.
+pub(super) fn title(field: &str) -> String {
+    let known = match field {
+        WALL_TIME => "Wall time (ns per store)",
+        "cpu_ns_per_store" => "CPU time (ns per store)",
+        "mutator_ns_per_store" => "Mutator time (ns per store)",
+        "stores_per_sec" => "Throughput (stores per second)",
+        "drain_ms" => "Final drain (ms)",
+        "remset_bytes" => "Remembered-set memory (bytes)",
+        "remset_budget" => "Remembered-set budget (bytes)",
+        "remset_entries" => "Remembered-set entries",
+        "remset" => "Remembered set",
+        "mutators" => "Mutators (threads)",
+        "refiners" => "Refiners (threads)",
+        "backlog" => "Backlog (cards)",
+        "buffer" => "Buffer (cards)",
+        "region" => "Region size",
+        "card" => "Card size",
+        "heap" => "Heap size",
+        "young" => "Young generation size",
+        "sources" => "Sources (regions)",
+        "targets" => "Targets (regions)",
+        "skew" => "Skew (Zipf exponent)",
+        "work" => "Work (steps between stores)",
+        "rate" => "Rate (stores per second)",
+        _ => return title_from_name(field),
+    };
+    known.to_owned()
+}
+
+/// `latency.lag_ns.p99` becomes `Latency lag p99 (ns)`.
+fn title_from_name(field: &str) -> String {
+    let is_unit = |word: &&str| ["ns", "ms", "bytes", "share"].contains(word);
+    let (units, words): (Vec<&str>, Vec<&str>) = field.split(['.', '_']).partition(is_unit);
+    let mut title = text::printable(&words.join(" "));
+    if let Some(initial) = title.get_mut(..1) {
+        initial.make_ascii_uppercase();
+    }
+    match units.first().copied().or(field.starts_with("exits.").then_some("share of stores")) {
+        Some(unit) => format!("{title} ({unit})"),
+        None => title,
+    }
+}
+
+/// Whether a row with a barrier left all its cards to the drain.
+pub(super) fn is_fast_path_only(row: &Row) -> bool {
+    *row.get("fast_path_only") == true && !row.is_floor()
 }

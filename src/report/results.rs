@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 
 use super::fields::WALL_TIME;
 use super::text;
+use crate::measure::statistics::{Interval, median_interval};
 
 /// The newest format that this build reads.
 const FORMAT: u64 = 1;
@@ -104,10 +105,20 @@ impl Row {
         rounds.filter_map(|round| look_up(round, field).as_f64()).collect()
     }
 
-    /// Each round's wall time per store, or the median alone if the rounds were not kept. A row
-    /// that lost entries has none.
+    /// The interval of a figure that is a median over the rounds.
+    pub fn interval(&self, field: &str) -> Option<Interval> {
+        let is_median = field != "lost" && self.number(field).is_some();
+        median_interval(&self.samples(field)).filter(|_| is_median)
+    }
+
+    /// The wall time per store. A row that lost entries has none.
+    pub fn time(&self) -> Option<f64> {
+        self.number(WALL_TIME).filter(|_| self.lost() == 0)
+    }
+
+    /// Each round's wall time per store, or the median alone if the rounds were not kept.
     pub fn times(&self) -> Vec<f64> {
-        let Some(median) = self.number(WALL_TIME).filter(|_| self.lost() == 0) else {
+        let Some(median) = self.time() else {
             return Vec::new();
         };
         let samples = self.samples(WALL_TIME);
@@ -116,6 +127,25 @@ impl Row {
 
     pub fn lost(&self) -> u64 {
         self.number("lost").map_or(0, |lost| lost.ceil() as u64)
+    }
+
+    /// Whether the row has no barrier, and so bounds the others without competing.
+    pub fn is_floor(&self) -> bool {
+        self.0["barrier"] == "none"
+    }
+
+    pub(super) fn set(&mut self, field: &str, text: &str) {
+        self.0[field] = text.into();
+    }
+
+    /// Every value outside `samples`, by its dotted name.
+    pub(super) fn flatten(&self) -> Vec<(String, &Value)> {
+        let mut leaves = Vec::new();
+        let fields = self.0.as_object().into_iter().flatten();
+        for (name, value) in fields.filter(|(name, _)| *name != "samples") {
+            collect_leaves(name.clone(), value, &mut leaves);
+        }
+        leaves
     }
 
     pub fn key(&self, field: &str) -> Key<'_> {
@@ -148,6 +178,22 @@ fn look_up<'a>(object: &'a Value, field: &str) -> &'a Value {
         Ok(index) if value.is_array() => &value[index],
         _ => &value[step],
     })
+}
+
+fn collect_leaves<'a>(name: String, value: &'a Value, leaves: &mut Vec<(String, &'a Value)>) {
+    match value {
+        Value::Object(fields) => {
+            for (step, inner) in fields {
+                collect_leaves(format!("{name}.{step}"), inner, leaves);
+            }
+        }
+        Value::Array(items) => {
+            for (step, inner) in items.iter().enumerate() {
+                collect_leaves(format!("{name}.{step}"), inner, leaves);
+            }
+        }
+        _ => leaves.push((name, value)),
+    }
 }
 
 fn check_amount(object: &Value, name: &str) -> Result<()> {

@@ -60,3 +60,9 @@ pub(crate) fn change(ratio: f64) -> String {
 pub(crate) fn range(interval: Interval, format: fn(f64) -> String) -> String {
     format!("{} to {}", format(interval.low), format(interval.high))
 }
+
+/// A list that stops at `limit` items.
+pub(crate) fn first_few(items: &[String], limit: usize) -> String {
+    let shown = items[..limit.min(items.len())].join(", ");
+    if items.len() > limit { format!("{shown} and {} more", items.len() - limit) } else { shown }
+}

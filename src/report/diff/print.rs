@@ -79,7 +79,7 @@ impl fmt::Display for Diff<'_> {
             }
             writeln!(formatter, "Unmatched, only in {}:", text::printable(&file.name))?;
             for row in rows {
-                let loss = loss(row).map(|loss| format!(": {loss}")).unwrap_or_default();
+                let loss = fields::loss(row).map(|loss| format!(": {loss}")).unwrap_or_default();
                 writeln!(formatter, "  {}{loss}", fields::describe(row, &settings))?;
             }
             writeln!(formatter)?;
@@ -91,7 +91,7 @@ impl fmt::Display for Diff<'_> {
 impl Pair<'_> {
     fn verdict(&self) -> String {
         let visible = self.ratio.and_then(|ratio| ratio.smallest_visible_change());
-        loss(self.new).unwrap_or_else(|| match (self.change, visible) {
+        fields::loss(self.new).unwrap_or_else(|| match (self.change, visible) {
             (Change::Slower, _) => "SLOWER".to_owned(),
             (Change::Faster, _) | (_, None) => self.change.to_string(),
             (change, Some(visible)) => format!("{change} (could see {:.1}%)", 100.0 * visible),
@@ -117,10 +117,5 @@ fn side_json(row: &Row) -> Map<String, Value> {
 }
 
 fn time(row: &Row) -> String {
-    row.number(WALL_TIME).filter(|_| row.lost() == 0).map_or("–".to_owned(), text::number)
-}
-
-fn loss(row: &Row) -> Option<String> {
-    let entries = text::counted(row.lost() as usize, "entry", "entries");
-    (row.lost() > 0).then(|| format!("LOST {entries}"))
+    row.time().map_or("–".to_owned(), text::number)
 }

@@ -1,0 +1,71 @@
+//! Rows as CSV and as Markdown.
+
+use anyhow::Result;
+use indexmap::IndexSet;
+use serde_json::Value;
+
+use super::fields::WALL_TIME;
+use super::results::Row;
+use super::table::Table;
+
+/// Every field but the samples, at full precision, and the interval of the wall time.
+pub(crate) fn csv(rows: &[&Row]) -> Result<String> {
+    let leaves = rows.iter().flat_map(|row| row.flatten());
+    let mut names: IndexSet<String> = leaves.map(|(name, _)| name).collect();
+    // A null `exits` needs no column beside those of the rows that have some.
+    let parents = names.iter().filter_map(|name| name.split_once('.'));
+    let parents: IndexSet<String> = parents.map(|(parent, _)| parent.to_owned()).collect();
+    names.retain(|name| !parents.contains(name));
+
+    let mut writer = csv::Writer::from_writer(Vec::new());
+    let bounds = ["low", "high"].map(|end| format!("{WALL_TIME}_{end}"));
+    writer.write_record(names.iter().map(|name| defuse(name)).chain(bounds))?;
+    for row in rows {
+        let interval = row.time().and(row.interval(WALL_TIME));
+        let bounds = interval.map(|range| [range.low, range.high].map(|end| end.to_string()));
+        let cells = names.iter().map(|name| csv_cell(row.get(name)));
+        writer.write_record(cells.chain(bounds.unwrap_or_default()))?;
+    }
+    Ok(String::from_utf8(writer.into_inner()?)?)
+}
+
+fn csv_cell(value: &Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => defuse(text),
+        other => other.to_string(),
+    }
+}
+
+/// Puts an apostrophe before text that a spreadsheet would run as a formula.
+fn defuse(text: &str) -> String {
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
+    if is_formula || text.starts_with(['\t', '\r']) { format!("'{text}") } else { text.to_owned() }
+}
+
+/// The main figures, rounded for reading.
+pub(crate) fn markdown(rows: &[&Row]) -> String {
+    let Table { columns, fixed } = Table::new(rows);
+    let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
+    let mut document = line(columns.iter().map(|column| escape(&column.title)).collect());
+    let rules = columns.iter().map(|column| if column.numeric { "--:" } else { ":--" });
+    document += &line(rules.map(str::to_owned).collect());
+    for index in 0..rows.len() {
+        document += &line(columns.iter().map(|column| escape(&column.cells[index])).collect());
+    }
+    if !fixed.is_empty() {
+        document += &format!("\nThroughout: {}.\n", escape(&fixed));
+    }
+    document
+}
+
+fn escape(text: &str) -> String {
+    let escape_one = |character: char| match character {
+        '<' => "&lt;".to_owned(),
+        '>' => "&gt;".to_owned(),
+        '&' => "&amp;".to_owned(),
+        '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => format!("\\{character}"),
+        _ => character.to_string(),
+    };
+    text.chars().map(escape_one).collect()
+}

@@ -1,0 +1,106 @@
+//! Divides rows among charts, so that every mark in a chart stands for exactly one row.
+
+use std::collections::HashSet;
+
+use super::chart::{Caption, Note};
+use super::fields::{self, applies};
+use super::results::Row;
+use super::{group, text};
+
+/// Settings that define the experiment. Rows that differ in one share a panel only if it is an axis.
+/// Any other may follow an axis, as the default number of refiners follows the mutators.
+pub(super) const DEFINING: [&str; 7] =
+    ["machine", "workload", "barrier", "remset", "mutators", "work", "rate"];
+
+/// The rows of one chart. No two have the same values on its axes.
+pub(super) struct Panel<'a> {
+    pub rows: Vec<&'a Row>,
+    /// The settings that set it apart from the other panels.
+    pub split_on: Vec<&'static str>,
+    /// Counts from 1 among panels whose settings are all the same.
+    repeat: Option<usize>,
+}
+
+/// A row that a setting does not apply to, such as a set without shards, joins the panel of each of
+/// that setting's values.
+pub(super) fn split<'a>(rows: &[&'a Row], axes: &[&str]) -> Vec<Panel<'a>> {
+    let mut panels = Vec::new();
+    split_into(&mut panels, rows, axes, &[]);
+    let mut seen = HashSet::new();
+    let identity = |panel: &Panel| Vec::from_iter(panel.rows.iter().map(|&row| row as *const Row));
+    panels.retain(|panel| seen.insert(identity(panel)));
+    panels
+}
+
+fn split_into<'a>(
+    panels: &mut Vec<Panel<'a>>,
+    rows: &[&'a Row],
+    axes: &[&str],
+    split_on: &[&'static str],
+) {
+    let cells = group::by(rows, axes);
+    let is_defining = |setting: &str| {
+        DEFINING.contains(&setting) && !(setting == "mutators" && axes.contains(&"refiners"))
+    };
+    let must_split = |setting: &&str| match is_defining(setting) {
+        true => !axes.contains(setting) && group::varies(rows, setting),
+        false => cells.iter().any(|cell| cell.len() > 1 && group::varies(cell, setting)),
+    };
+    let Some(setting) = fields::dimensions().into_iter().find(must_split) else {
+        let repeats = cells.iter().map(Vec::len).max().unwrap_or(0);
+        panels.extend((0..repeats).map(|index| Panel {
+            rows: cells.iter().filter_map(|cell| cell.get(index).copied()).collect(),
+            split_on: split_on.to_vec(),
+            repeat: (repeats > 1).then_some(index + 1),
+        }));
+        return;
+    };
+    let (specific, shared): (Vec<&Row>, Vec<&Row>) =
+        rows.iter().partition(|row| applies(row, setting));
+    let split_on = [split_on, &[setting]].concat();
+    for part in group::by(&specific, &[setting]) {
+        split_into(panels, &[&part[..], &shared].concat(), axes, &split_on);
+    }
+}
+
+impl Panel<'_> {
+    /// The main settings that all rows share: `hot, bitmap, 2 mutators`.
+    pub fn title(&self) -> String {
+        let mut settings = fields::dimensions();
+        let main = ["workload", "barrier", "remset", "mutators"];
+        settings.retain(|setting| main.contains(setting) || self.split_on.contains(setting));
+        let title = group::describe_fixed(&self.rows, &settings);
+        match self.repeat {
+            Some(repeat) => format!("{title}, repeat {repeat}"),
+            None => title,
+        }
+    }
+
+    /// The title, with a note of the settings that vary although they are not `shown`.
+    pub fn caption(&self, shown: &[&str]) -> Caption {
+        let hidden = fields::SETTINGS.into_iter().filter(|setting| !shown.contains(setting));
+        let loose = hidden.filter(|setting| group::varies(&self.rows, setting));
+        let loose: Vec<String> = loose.map(|setting| self.values_of(setting)).collect();
+        let note = (!loose.is_empty()).then(|| format!("Not held fixed: {}.", loose.join("; ")));
+        Caption { title: self.title(), notes: note.map(Note::Plain).into_iter().collect() }
+    }
+
+    /// The same, for a chart that has no place for a row that lost entries.
+    pub fn caption_with_losses(&self, shown: &[&str]) -> Caption {
+        let mut caption = self.caption(shown);
+        let lossy = group::matching(&self.rows, |row| row.lost() > 0);
+        let names: Vec<String> = lossy.iter().map(|row| fields::describe(row, shown)).collect();
+        if !names.is_empty() {
+            let names = text::first_few(&Vec::from_iter(names.iter().map(|n| format!("[{n}]"))), 4);
+            caption.notes.push(Note::Alarm(format!("LOST ENTRIES, so not drawn: {names}.")));
+        }
+        caption
+    }
+
+    fn values_of(&self, setting: &str) -> String {
+        let mut examples = group::examples(&self.rows, setting);
+        examples.sort_by(|a, b| a.key(setting).cmp(&b.key(setting)));
+        let values: Vec<String> = examples.iter().map(|row| fields::show(row, setting)).collect();
+        format!("{} ({})", setting.replace('_', "-"), text::first_few(&values, 4))
+    }
+}

@@ -1,0 +1,166 @@
+//! Plots one field of a panel's rows against another.
+
+use std::collections::HashMap;
+
+use super::chart::axis::{Axis, Estimate};
+use super::chart::style::Style;
+use super::chart::xy::{Mark, Plot, Point, Series};
+use super::chart::{Chart, Note};
+use super::fields::{self, applies};
+use super::panel::{self, Panel};
+use super::results::{Key, Row};
+use super::{group, text};
+
+/// The setting whose values become the series, each with one style in every panel.
+pub(super) struct Legend<'a> {
+    pub field: &'a str,
+    ranks: HashMap<Key<'a>, usize>,
+}
+
+impl<'a> Legend<'a> {
+    pub fn new(rows: &[&'a Row], field: &'a str) -> Self {
+        let coloured = group::matching(rows, |row| !(field == "barrier" && row.is_floor()));
+        let keys = group::by(&coloured, &[field]).into_iter().map(|group| group[0].key(field));
+        Self { field, ranks: keys.zip(0..).collect() }
+    }
+
+    /// By barrier or by set, whichever varies and is not already on the x axis.
+    pub fn choose(rows: &[&'a Row], x: &str) -> Self {
+        let contenders = group::matching(rows, |row| !row.is_floor());
+        let mut fields = ["barrier", "remset", "workload"].into_iter().filter(|field| *field != x);
+        let fallback = if x == "barrier" { "workload" } else { "barrier" };
+        Self::new(rows, fields.find(|field| group::varies(&contenders, field)).unwrap_or(fallback))
+    }
+
+    pub fn len(&self) -> usize {
+        self.ranks.len()
+    }
+
+    pub fn series(&self, row: &Row, points: Vec<Point>) -> Series {
+        let name = match applies(row, self.field) {
+            true => fields::phrase(row, self.field),
+            false => format!("no {}", self.field),
+        };
+        let rank = self.ranks.get(&row.key(self.field));
+        Series { name, style: rank.map_or(Style::FLOOR, |&rank| Style::nth(rank)), points }
+    }
+}
+
+pub(super) struct Recipe<'a> {
+    pub x: &'a str,
+    pub y: &'a str,
+    pub legend: &'a Legend<'a>,
+    /// If `x` is a figure: the settings that may differ among a series' points, and label them.
+    pub along: &'a [&'a str],
+}
+
+impl Recipe<'_> {
+    /// The panels that have something to draw.
+    pub fn panels<'r>(&self, rows: &[&'r Row]) -> Vec<Panel<'r>> {
+        let rows = group::matching(rows, |row| self.is_drawn(row) || row.lost() > 0);
+        let mut panels = panel::split(&rows, &self.axes());
+        let is_placed = |row: &&Row| self.is_drawn(row) && applies(row, self.x);
+        panels.retain(|panel| panel.rows.iter().any(is_placed));
+        panels
+    }
+
+    pub fn is_drawn(&self, row: &Row) -> bool {
+        let has_x = self.along.is_empty() || row.number(self.x).is_some();
+        has_x && row.number(self.y).is_some() && (row.lost() == 0 || self.y == "lost")
+    }
+
+    fn axes(&self) -> Vec<&str> {
+        let varied = if self.along.is_empty() { &[self.x] } else { self.along };
+        [&[self.legend.field], varied].concat()
+    }
+
+    pub fn draw(&self, panel: &Panel) -> Chart {
+        let rows = group::matching(&panel.rows, |row| self.is_drawn(row));
+        let labelled = group::telling_apart(&rows, &[self.legend.field], self.along);
+        let order = if self.along.is_empty() { &[self.x] } else { &labelled[..] };
+        let shown = [&[self.legend.field], order].concat();
+        let across = match self.along {
+            [] => Across::setting(&rows, self.x),
+            _ => Across::figure(&rows, self.x, labelled.len() == 1),
+        };
+        let series = group::by(&rows, &[self.legend.field]).into_iter().map(|mut rows| {
+            rows.sort_by(|a, b| a.keys(order).cmp(&b.keys(order)));
+            let point =
+                |row: &&Row| self.point(row, across.position(row, self.x), &labelled, &shown);
+            self.legend.series(rows[0], rows.iter().map(point).collect())
+        });
+        let series: Vec<Series> = series.collect();
+
+        let mut caption = match self.y {
+            "lost" => panel.caption(&shown),
+            _ => panel.caption_with_losses(&shown),
+        };
+        if let [setting] = labelled[..] {
+            caption.notes.push(Note::Plain(format!("Labels: {}.", fields::title(setting))));
+        }
+        if rows.iter().any(|row| !applies(row, self.x)) {
+            let note = format!("A level line is a result to which {} does not apply.", self.x);
+            caption.notes.push(Note::Plain(note));
+        }
+        let heights: Vec<Estimate> = rows.iter().filter_map(|row| estimate(row, self.y)).collect();
+        let y_axis = if across.mark == Mark::Columns { Axis::from_zero } else { Axis::fitting };
+        let y = y_axis(fields::title(self.y), &heights);
+        Plot { x: across.axis, y, mark: across.mark, series }.draw(&caption)
+    }
+
+    fn point(&self, row: &Row, x: Option<f64>, labelled: &[&str], shown: &[&str]) -> Point {
+        let y = estimate(row, self.y).expect("a drawn row has its figure");
+        let label = match labelled {
+            [setting] if applies(row, setting) => fields::show(row, setting),
+            _ => fields::describe(row, labelled),
+        };
+        let interval = y.interval.map(|range| format!(" ({})", text::range(range, text::number)));
+        let figure = text::number(y.value) + &interval.unwrap_or_default();
+        Point { x, y, label, tip: format!("{}: {figure}", fields::describe(row, shown)) }
+    }
+}
+
+pub(super) fn estimate(row: &Row, field: &str) -> Option<Estimate> {
+    Some(Estimate { value: row.number(field)?, interval: row.interval(field) })
+}
+
+/// The x axis, and how rows find their places on it.
+struct Across<'r> {
+    axis: Axis,
+    mark: Mark,
+    /// The values in order, if they are not all numbers.
+    names: Option<Vec<Key<'r>>>,
+}
+
+impl<'r> Across<'r> {
+    fn figure(rows: &[&Row], field: &str, joined: bool) -> Self {
+        let values = rows.iter().filter_map(|row| row.number(field));
+        let values: Vec<_> = values.map(|value| Estimate { value, interval: None }).collect();
+        let mark = if joined { Mark::Lines } else { Mark::Points };
+        Self { axis: Axis::fitting(fields::title(field), &values), mark, names: None }
+    }
+
+    fn setting(rows: &[&'r Row], field: &str) -> Self {
+        let mut examples = group::examples(rows, field);
+        let numbers = examples.iter().filter(|row| row.number(field).is_some()).count();
+        if numbers > 0 {
+            examples.sort_by(|a, b| a.key(field).cmp(&b.key(field)));
+        }
+        let (title, labels) =
+            (fields::title(field), examples.iter().map(|r| fields::show(r, field)));
+        if numbers == examples.len() {
+            let ticks = examples.iter().filter_map(|row| row.number(field)).zip(labels).collect();
+            return Self { axis: Axis::through(title, ticks), mark: Mark::Lines, names: None };
+        }
+        Self {
+            axis: Axis::of_names(title, labels.collect()),
+            mark: if numbers > 0 { Mark::Lines } else { Mark::Columns },
+            names: Some(examples.iter().map(|row| row.key(field)).collect()),
+        }
+    }
+
+    fn position(&self, row: &Row, field: &str) -> Option<f64> {
+        let Some(names) = &self.names else { return row.number(field) };
+        names.iter().position(|name| *name == row.key(field)).map(|index| index as f64)
+    }
+}

@@ -1,0 +1,303 @@
+//! `report` and `diff`, run as users run them. Every figure here is made up.
+
+#![cfg(feature = "cli")]
+
+use std::fs;
+use std::process::Command;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+const SYNTHETIC: &str = include_str!("data/results/synthetic.json");
+const MINIMAL: &str = include_str!("data/results/minimal.json");
+
+struct Outcome {
+    status: i32,
+    stdout: String,
+    stderr: String,
+}
+
+struct Folder(TempDir);
+
+impl Folder {
+    fn with(files: &[(&str, &str)]) -> Self {
+        let folder = TempDir::new().unwrap();
+        for (name, text) in files {
+            fs::write(folder.path().join(name), text).unwrap();
+        }
+        Self(folder)
+    }
+
+    fn run(&self, arguments: &str) -> Outcome {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_cardmark"));
+        let output = command.args(arguments.split(' ')).current_dir(&self.0).output().unwrap();
+        Outcome {
+            status: output.status.code().unwrap(),
+            stdout: String::from_utf8(output.stdout).unwrap(),
+            stderr: String::from_utf8(output.stderr).unwrap(),
+        }
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+}
+
+/// What `report` writes to `out`.
+fn report(input: &str, out: &str, flags: &str) -> String {
+    let folder = Folder::with(&[("in.json", input)]);
+    let outcome = folder.run(format!("report in.json --out {out} {flags}").trim_end());
+    assert_eq!(outcome.status, 0, "{}", outcome.stderr);
+    folder.read(out)
+}
+
+fn diff(old: &str, new: &str, flags: &str) -> Outcome {
+    let folder = Folder::with(&[("old.json", old), ("new.json", new)]);
+    folder.run(format!("diff old.json new.json {flags}").trim_end())
+}
+
+/// A row with five rounds within 2% of `time`, and then `changes`.
+fn row(time: f64, changes: Value) -> Value {
+    let samples = [1.0, 0.98, 1.02, 0.99, 1.01].map(|by| json!({"wall_ns_per_store": time * by}));
+    let mut row = json!({
+        "workload": "w", "barrier": "b", "remset": "s", "mutators": 1,
+        "wall_ns_per_store": time, "lost": 0, "samples": samples,
+    });
+    row.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    row
+}
+
+fn file(rows: &[Value]) -> String {
+    json!({"format": 1, "machine": {"cpu": "x", "commit": "1"}, "results": rows}).to_string()
+}
+
+fn timed(time: f64) -> String {
+    file(&[row(time, json!({}))])
+}
+
+#[track_caller]
+fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "no {part:?} in:\n{text}");
+    }
+}
+
+#[test]
+fn diff_fails_only_for_a_clear_slowdown_beyond_the_threshold() {
+    let cases = [
+        (10.0, "", 0, "equivalent"),
+        (10.6, "", 0, "equivalent"),
+        (10.6, "--threshold 5%", 1, "slower"),
+        (12.0, "", 1, "slower"),
+        (12.0, "--threshold 30", 0, "equivalent"),
+        (5.0, "", 0, "faster"),
+    ];
+    for (time, flags, status, verdict) in cases {
+        let outcome = diff(&timed(10.0), &timed(time), &format!("--json {flags}"));
+        let document: Value = serde_json::from_str(&outcome.stdout).unwrap();
+        let pair = &document["matched"][0];
+        assert_eq!((outcome.status, &pair["verdict"]), (status, &json!(verdict)), "{time} {flags}");
+        assert!((pair["ratio"].as_f64().unwrap() - time / 10.0).abs() < 1e-9);
+        assert_eq!(outcome.stderr, "");
+    }
+    for threshold in ["0.1", "-5%", "nan", "inf", "five"] {
+        assert_eq!(diff(&timed(1.0), &timed(1.0), &format!("--threshold={threshold}")).status, 2);
+    }
+}
+
+#[test]
+fn diff_does_not_convict_on_noise_or_too_few_rounds() {
+    for (times, warned) in [(&[8.0, 9.0, 13.0, 20.0, 30.0][..], false), (&[13.0, 13.0], true)] {
+        let samples = Vec::from_iter(times.iter().map(|time| json!({"wall_ns_per_store": time})));
+        let outcome = diff(&timed(10.0), &file(&[row(13.0, json!({"samples": samples}))]), "");
+        assert_eq!((outcome.status, outcome.stderr.contains("too few rounds")), (0, warned));
+        assert_has(&outcome.stdout, &["+30.0%", "1 inconclusive"]);
+    }
+}
+
+#[test]
+fn diff_fails_for_a_new_loss_even_unmatched() {
+    let lossy =
+        |barrier| row(1.0, json!({"barrier": barrier, "lost": 3, "wall_ns_per_store": null}));
+    for new in [file(&[lossy("b")]), file(&[row(1.0, json!({})), lossy("extra")])] {
+        let outcome = diff(&timed(1.0), &new, "");
+        assert_eq!(outcome.status, 1);
+        assert_has(&outcome.stdout, &["LOST 3 entries"]);
+        assert_eq!(diff(&new, &timed(1.0), "").status, 0);
+    }
+}
+
+#[test]
+fn diff_matches_by_settings_and_lists_the_rest() {
+    let old = [
+        row(1.0, json!({"shards": 4, "skew": 1, "seed": 1, "stores": 10})),
+        row(5.0, json!({"shards": 8, "rate": null})),
+        row(1.0, json!({"shards": 16})),
+    ];
+    let new = [
+        row(9.0, json!({"shards": 32})),
+        row(5.0, json!({"shards": 8})),
+        row(1.0, json!({"shards": 4, "skew": 1.0, "seed": 2, "stores": 20})),
+    ];
+    let outcome = diff(&file(&old), &file(&new), "");
+    assert_eq!(outcome.status, 0);
+    let unmatched =
+        ["only in old.json:\n  w, b, 16 shards", "only in new.json:\n  w, b, 32 shards"];
+    assert_has(&outcome.stdout, &unmatched);
+    assert_has(&outcome.stdout, &["2 equivalent"]);
+    assert_has(&outcome.stderr, &["1 pair ran different numbers of stores"]);
+
+    let outcome = diff(&file(&old[2..]), &file(&new[..1]), "");
+    assert_eq!(outcome.status, 2);
+    assert_has(&outcome.stderr, &["no results match", "in shards"]);
+}
+
+#[test]
+fn diff_warns_of_another_machine_but_not_another_commit() {
+    let old = timed(1.0);
+    let warning = diff(&old, &old.replace(r#""x""#, r#""y""#), "").stderr;
+    assert_has(&warning, &["different machines", "cpu was x and is y"]);
+    assert_eq!(diff(&old, &old.replace(r#""1""#, r#""2""#), "").stderr, "");
+}
+
+#[test]
+fn a_bad_file_is_named_and_the_old_output_survives() {
+    let cases = [
+        (MINIMAL.replace(r#""format": 1"#, r#""format": 2"#), "format is 2"),
+        (MINIMAL[..80].to_owned(), "line 2"),
+        ("[]".to_owned(), "lacks \"format\""),
+        ("[".repeat(100_000), "recursion limit"),
+        (file(&[json!(3)]), "results[0]"),
+        (file(&[row(1.0, json!({"lost": "many"}))]), "results[0]: \"lost\""),
+        (file(&[row(1.0, json!({"samples": [{"wall_ns_per_store": -1}]}))]), "samples[0]"),
+        (file(&[]), "results"),
+    ];
+    for (text, cause) in cases {
+        let folder =
+            Folder::with(&[("bad.json", &text), ("good.json", MINIMAL), ("o.html", "kept")]);
+        for command in ["report bad.json --out o.html", "diff good.json bad.json"] {
+            let outcome = folder.run(command);
+            assert_eq!((outcome.status, outcome.stdout.as_str()), (2, ""), "{command}: {cause}");
+            assert_has(&outcome.stderr, &["bad.json", cause]);
+        }
+        assert_eq!(folder.read("o.html"), "kept");
+    }
+}
+
+#[test]
+fn bad_flags_say_what_is_valid() {
+    let folder = Folder::with(&[("in.json", SYNTHETIC), ("in.md", SYNTHETIC)]);
+    let cases = [
+        ("--out o.pdf", ".html, .svg, .csv or .md"),
+        ("--out o.html --x shards", "FILE.svg"),
+        ("--out o.svg --y speed", "latency.lag_ns.p99"),
+        ("--out o.svg --y barrier", "not a number"),
+        ("--out o.md --where mutators=3", "there are: 1, 2, 4"),
+        ("--out missing/o.md", "cannot write"),
+        ("in.md --out in.md", "would replace"),
+    ];
+    for (flags, advice) in cases {
+        let outcome = folder.run(&format!("report in.json {flags}"));
+        assert_eq!(outcome.status, 2, "{flags}");
+        assert_has(&outcome.stderr, &[advice]);
+    }
+}
+
+#[test]
+fn a_minimal_file_works_however_it_was_saved() {
+    let windows = format!("\u{feff}{}", MINIMAL.replace('\n', "\r\n"));
+    for out in ["o.html", "o.SVG", "o.csv", "o.md"] {
+        let document = report(MINIMAL, out, "");
+        assert!(document.contains("made-up") && !document.contains("NaN"), "{document}");
+        assert_eq!(report(&windows, out, ""), document);
+    }
+    assert_eq!(diff(MINIMAL, &windows, "").status, 0);
+}
+
+#[test]
+fn the_summary_claims_only_clear_differences() {
+    let barrier = |name, time| row(time, json!({"barrier": name}));
+    let mut close = barrier("close", 2.01);
+    close["samples"].as_array_mut().unwrap().reverse();
+    let mut rows = vec![barrier("none", 1.0), barrier("slow", 6.0), barrier("quick", 2.0)];
+    let page = report(&file(&rows), "o.html", "");
+    assert_has(&page, &["<em>quick</em> is fastest, at 2.00", "<em>slow</em> takes 3.00×"]);
+    assert_has(&page, &["The floor, with no barrier, is 1.00 ns"]);
+
+    rows.push(close);
+    let page = report(&file(&rows), "o.html", "");
+    assert_has(&page, &["no clear difference from <em>close</em>"]);
+    assert!(!page.contains("is fastest"));
+}
+
+#[test]
+fn a_lossy_row_is_never_given_a_time() {
+    let input = file(&[row(2.0, json!({})), row(1.23, json!({"barrier": "leaky", "lost": 1}))]);
+    for out in ["o.html", "o.svg", "o.md"] {
+        let document = report(&input, out, "");
+        assert!(document.contains("LOST") && !document.contains("1.23"), "{document}");
+    }
+}
+
+#[test]
+fn a_figure_gives_each_row_a_mark_of_its_own() {
+    let rows = [
+        row(1.0, json!({"shards": 4, "card": 128, "backlog": 4})),
+        row(2.0, json!({"shards": 8, "card": 128, "backlog": 8})),
+        row(3.0, json!({"shards": 4, "card": 512})),
+        row(4.0, json!({"shards": 4, "card": 512})),
+        row(5.0, json!({"remset": "flat", "card": 128})),
+    ];
+    let figure = report(&file(&rows), "o.svg", "--x shards --series remset");
+    assert_has(
+        &figure,
+        &["card 128 B<", "card 512 B, repeat 2<", "Not held fixed: backlog (4, 8)"],
+    );
+    assert_has(&figure, &["4 shards: 1.00", "8 shards: 2.00", ": 3.00", ": 4.00", "flat: 5.00"]);
+    assert_has(&figure, &["Wall time (ns per store)"]);
+    assert_eq!(figure.matches("<title>").count(), rows.len());
+
+    let selected = report(&file(&rows), "o.svg", "--x shards --series remset --where card=128B");
+    assert_eq!(selected.matches("<title>").count(), 3);
+    let nested = report(SYNTHETIC, "o.svg", "--x barrier --y latency.operation_ns.p99");
+    assert_has(&nested, &["Latency operation p99 (ns)", "gamma: 768"]);
+}
+
+#[test]
+fn too_many_panels_say_what_to_select() {
+    let rows: Vec<Value> = (0..40).map(|work| row(1.0, json!({"work": work}))).collect();
+    let outcome = Folder::with(&[("in.json", &file(&rows))]).run("report in.json --out o.svg");
+    assert_eq!(outcome.status, 2);
+    assert_has(&outcome.stderr, &["40 panels", "--where", "work: 0, 1, 2"]);
+}
+
+#[test]
+fn two_machines_are_never_ranked_together() {
+    let other = timed(2.0).replace(r#""x""#, r#""y""#);
+    let folder = Folder::with(&[("a.json", &timed(1.0)), ("b.json", &other)]);
+    assert_eq!(folder.run("report a.json b.json --out o.html").status, 0);
+    assert_has(&folder.read("o.html"), &["<strong>x, w, b", "<strong>y, w, b"]);
+}
+
+#[test]
+fn users_text_stays_text() {
+    for out in ["o.html", "o.svg", "o.md"] {
+        let document = report(SYNTHETIC, out, "");
+        assert_has(&document, &["&lt;script&gt;"]);
+        assert!(!document.contains("<script") && !document.contains("<img"));
+    }
+    assert_has(&report(SYNTHETIC, "o.md", ""), &[r#"| =1+1\|"a,b" |"#]);
+
+    let names = ["=1+1", "+1", "-1", "@a", " =1", "\t1", "a,\"b\"\nc\u{1b}"];
+    let input = file(&names.map(|name| row(0.125, json!({"workload": name, "new": {"a": -1}}))));
+    let table = report(&input, "o.csv", "");
+    let mut reader = csv::Reader::from_reader(table.as_bytes());
+    assert_eq!(reader.headers().unwrap().iter().nth(6), Some("new.a"));
+    let records: Vec<_> = reader.records().map(Result::unwrap).collect();
+    let workloads: Vec<&str> = records.iter().map(|record| &record[0]).collect();
+    assert_eq!(workloads, ["'=1+1", "'+1", "'-1", "'@a", "' =1", "'\t1", names[6]]);
+    assert_eq!((&records[0][4], &records[0][6]), ("0.125", "-1"));
+    assert_eq!(report(&input, "o.md", "").lines().filter(|line| line.ends_with('|')).count(), 9);
+    assert!(!report(&input, "o.svg", "").contains('\u{1b}'));
+    assert!(!diff(&input, &input, "").stdout.contains('\u{1b}'));
+}
