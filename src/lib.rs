@@ -1,5 +1,49 @@
 //! Measures and verifies a garbage collector's concurrent remembered-set pipeline.
+//!
+//! Mutators store references into a [`heap`] through a [`barrier`], which marks cards. Workers
+//! refine the marked cards into a [`remset`] for each region. A drain stops the world and finishes
+//! the job, and [`verify`] checks the outcome against a walk of the heap.
+//!
+//! ```
+//! use cardmark::barrier::Fenceless;
+//! use cardmark::heap::{Card, Geometry, Heap, Region, RegionKind::*};
+//! use cardmark::{Options, Pipeline};
+//!
+//! let heap = Heap::new(Geometry::new(1 << 20, 512, 2)?, &[Old, Young])?;
+//! let (slot, young_object) = (heap.slot(1024)?, heap.reference(1 << 20)?);
+//! let pipeline = Pipeline::<Fenceless>::new(heap, &Options::default())?;
+//!
+//! let mut mutator = pipeline.mutator();
+//! mutator.enter(|m| {
+//!     m.store(slot, young_object);
+//!     m.poll();
+//! })?;
+//!
+//! let pause = pipeline.drain()?;
+//! assert_eq!(pause.cards(Region(1)), [Card(2)]);
+//! assert!(pause.verify().is_clean());
+//! # Ok::<(), cardmark::Error>(())
+//! ```
 
+// The ground.
+mod bits;
+mod buckets;
+mod error;
+pub mod heap;
+mod safepoint;
+pub mod sync;
+
+// The pipeline. A store travels through `barrier`, `queue`, `refine` and `remset`.
+pub mod barrier;
+mod pipeline;
+mod queue;
+mod refine;
+pub mod remset;
+
+// What consumes the sets.
+pub mod verify;
+
+// The instrument.
 #[cfg(feature = "cli")]
 pub mod cli;
 #[cfg(feature = "cli")]
@@ -8,3 +52,9 @@ mod measure;
 mod record;
 #[cfg(feature = "cli")]
 mod report;
+
+pub use error::{Error, Result};
+pub use pipeline::{Mutator, Options, Pause, Pipeline, Running};
+pub use refine::Statistics;
+#[doc(hidden)]
+pub use refine::{ScanPath, Scanner};

@@ -1,0 +1,24 @@
+//! The classic card mark.
+
+use super::{Barrier, Exit, Marker, Protocol};
+use crate::heap::{Ref, Slot, Slots};
+
+/// `card`: marks on every store, as HotSpot's Parallel collector does. The drain does the rest.
+pub struct CardMark;
+
+impl Barrier for CardMark {
+    const NAME: &'static str = "card";
+    const DESCRIPTION: &'static str = "Always marks the card, as Parallel does; the drain sweeps";
+    const PROTOCOL: Protocol = Protocol::SweptAtDrain;
+
+    #[inline(always)]
+    fn after_store(marker: &mut Marker<'_>, slot: Slot, _: Ref) -> Exit {
+        marker.mark(slot);
+        Exit::Marked
+    }
+
+    #[inline(always)]
+    fn after_copy(marker: &mut Marker<'_>, slots: Slots) {
+        marker.cards_of(slots).for_each(|slot| marker.mark(slot));
+    }
+}

@@ -1,0 +1,57 @@
+//! G1's barrier up to JDK 25.
+
+use super::{Barrier, Exit, Marker, Protocol};
+use crate::heap::{CardState, Ref, Slot, Slots};
+use crate::sync::{Ordering, fence};
+
+/// `g1`: filters, a StoreLoad fence, a dirty check, a mark and an enqueue.
+pub struct G1;
+
+impl Barrier for G1 {
+    const NAME: &'static str = "g1";
+    const DESCRIPTION: &'static str = "G1 up to JDK 25: filters, fence, dirty check, mark, enqueue";
+    const PROTOCOL: Protocol = Protocol::Fenced;
+
+    #[inline(always)]
+    fn after_store(marker: &mut Marker<'_>, slot: Slot, value: Ref) -> Exit {
+        after_store(marker, slot, value, store_load_fence)
+    }
+
+    #[inline(always)]
+    fn after_copy(marker: &mut Marker<'_>, slots: Slots) {
+        // One fence serves the whole range, and a young array needs none.
+        if marker.cards_of(slots).any(|slot| !marker.card(slot).is_settled()) {
+            store_load_fence();
+            marker.enqueue_clean_cards(slots);
+        }
+    }
+}
+
+#[inline(always)]
+pub(super) fn after_store(
+    marker: &mut Marker<'_>,
+    slot: Slot,
+    value: Ref,
+    fence: impl Fn(),
+) -> Exit {
+    if let Some(exit) = marker.filter(slot, value) {
+        return exit;
+    }
+    let card = marker.card(slot);
+    if card.is_settled() {
+        return Exit::at(card);
+    }
+    fence();
+    if marker.card(slot) != CardState::CLEAN {
+        return Exit::Dirty;
+    }
+    marker.mark_and_enqueue(slot);
+    Exit::Marked
+}
+
+#[inline(always)]
+fn store_load_fence() {
+    // Pairs with the fence in `Refiner::clean`. If this one is first, the scan sees the store. If
+    // that one is, the load that follows sees the card clean, and it is queued again.
+    fence(Ordering::SeqCst);
+}

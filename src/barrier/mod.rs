@@ -1,0 +1,105 @@
+//! What a mutator does after it stores a reference. One barrier to a file.
+
+mod card;
+mod cond_card;
+mod dual_table;
+mod fenceless;
+mod field_log;
+mod g1;
+mod g1_handshake;
+mod marker;
+mod none;
+
+pub use card::CardMark;
+pub use cond_card::CondCardMark;
+pub use dual_table::DualTable;
+pub use fenceless::Fenceless;
+pub use field_log::FieldLog;
+pub use g1::G1;
+pub use g1_handshake::G1Handshake;
+pub use marker::Marker;
+pub use none::NoBarrier;
+
+use crate::heap::{Ref, Slot, Slots};
+
+/// A post-write barrier. Its methods are compiled into the store loop, so mark them
+/// `#[inline(always)]`. They must not block.
+pub trait Barrier: 'static {
+    /// The name on the command line and in results.
+    const NAME: &'static str;
+    /// One line for `cardmark list`.
+    const DESCRIPTION: &'static str;
+    /// How refinement finds this barrier's marks and keeps from racing with them.
+    const PROTOCOL: Protocol;
+
+    /// Runs after `value` is stored into `slot`. Timed runs ignore the result, at no cost.
+    fn after_store(marker: &mut Marker<'_>, slot: Slot, value: Ref) -> Exit;
+
+    /// Runs after a copy into `slots`.
+    fn after_copy(marker: &mut Marker<'_>, slots: Slots);
+}
+
+/// The refiners' half of a barrier.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub enum Protocol {
+    /// Nothing is remembered.
+    Off,
+    /// Marked cards stay in the table until the drain sweeps it.
+    SweptAtDrain,
+    /// Marked cards are queued. A refiner cleans them, fences and scans, so the barrier must fence
+    /// between its store and its load of the card.
+    Fenced,
+    /// Marked cards are queued. A refiner cleans them, handshakes with every mutator and scans.
+    Handshaken,
+    /// Marks are counted. A refiner swaps two tables by handshake, and sweeps the one left behind.
+    SwappedTables,
+    /// As [`Protocol::Handshaken`], for slots instead of cards. Only [`FieldLog`] can log a slot.
+    SlotLog,
+}
+
+impl Protocol {
+    /// Whether anything is refined before the drain.
+    pub(crate) fn is_concurrent(self) -> bool {
+        !matches!(self, Self::Off | Self::SweptAtDrain)
+    }
+}
+
+/// Where a store left its barrier.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[non_exhaustive]
+pub enum Exit {
+    /// The value is null.
+    Null,
+    /// The slot and the value are in one region.
+    SameRegion,
+    /// The slot is in a young region.
+    Young,
+    /// The card was marked already.
+    Dirty,
+    /// The store went all the way, and marked.
+    Marked,
+}
+
+/// Something to be done with each barrier's type.
+pub trait Visitor {
+    /// Does it with `B`.
+    fn visit<B: Barrier>(&mut self);
+}
+
+/// Visits every barrier of this crate. Listing one here puts it in the command and in the tests.
+pub fn visit_all(visitor: &mut impl Visitor) {
+    visitor.visit::<NoBarrier>();
+    visitor.visit::<CardMark>();
+    visitor.visit::<CondCardMark>();
+    visitor.visit::<G1>();
+    visitor.visit::<G1Handshake>();
+    visitor.visit::<DualTable>();
+    visitor.visit::<FieldLog>();
+    visitor.visit::<Fenceless>();
+}
+
+/// Emits nothing, but has the code that follows laid out away from the fast path.
+#[cold]
+#[inline(always)]
+fn rarely() {}

@@ -1,0 +1,111 @@
+//! A heap, a barrier, refinement workers and remembered sets, put together.
+
+mod attendance;
+mod mutator;
+mod options;
+mod pause;
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+pub use mutator::{Mutator, Running};
+pub use options::Options;
+pub use pause::Pause;
+
+use crate::barrier::{Barrier, Fenceless};
+use crate::heap::Heap;
+use crate::queue::Backlog;
+use crate::refine::{Refiner, Refinery, Role, Statistics};
+use crate::remset::RemSet;
+use crate::sync::Ordering::Relaxed;
+use crate::sync::thread::{self, JoinHandle};
+use crate::{Error, Result};
+
+/// The whole pipeline behind barrier `B`. The crate's front page has an example.
+pub struct Pipeline<B: Barrier = Fenceless> {
+    shared: Arc<Shared>,
+    workers: Vec<JoinHandle<()>>,
+    barrier: PhantomData<fn() -> B>,
+}
+
+/// What outlives the pipeline for as long as a mutator's handle does.
+struct Shared {
+    refinery: Refinery,
+    buffer_size: usize,
+    /// Set before the mutator parks and read in a pause, so the safepoint's lock orders it.
+    mutator_panicked: std::sync::atomic::AtomicBool,
+}
+
+impl<B: Barrier> Pipeline<B> {
+    /// Starts the workers on `heap`, with empty sets.
+    ///
+    /// # Errors
+    /// If an option is out of range, or the system refuses address space or a thread.
+    pub fn new(heap: Heap, options: &Options) -> Result<Self> {
+        let sets = options.build_sets(heap.geometry())?;
+        Self::with_sets(heap, sets, options)
+    }
+
+    pub(crate) fn with_sets(heap: Heap, sets: Box<dyn RemSet>, options: &Options) -> Result<Self> {
+        options.check()?;
+        let backlog = Backlog::new(options.backlog);
+        let shared = Arc::new(Shared {
+            refinery: Refinery::new(heap, B::PROTOCOL, sets, backlog, options.defer_young)?,
+            buffer_size: options.buffer,
+            mutator_panicked: false.into(),
+        });
+        let mut pipeline = Self { shared, workers: Vec::new(), barrier: PhantomData };
+        if B::PROTOCOL.is_concurrent() {
+            for index in 0..options.refiners {
+                pipeline.workers.push(start_worker(index, Arc::clone(&pipeline.shared))?);
+            }
+        }
+        Ok(pipeline)
+    }
+
+    /// The heap, which issues slots and references.
+    pub fn heap(&self) -> &Heap {
+        &self.shared.refinery.heap
+    }
+
+    /// A new mutator, parked. Its handle can be sent to any thread.
+    pub fn mutator(&self) -> Mutator<B> {
+        Mutator::new(Arc::clone(&self.shared))
+    }
+
+    /// Stops every mutator and worker, and refines all that is pending. They stay stopped until
+    /// the returned pause is dropped.
+    ///
+    /// # Errors
+    /// [`Error::Reentered`] from inside a mutator's scope (see [`Running::blocking`]) or another
+    /// pause. [`Error::MutatorPanicked`] once after a scope ends in a panic.
+    /// [`Error::RefinementPanicked`] ever after a panic in a remembered set.
+    pub fn drain(&self) -> Result<Pause<'_>> {
+        let pause = Pause::begin(&self.shared.refinery)?;
+        if self.shared.mutator_panicked.swap(false, Relaxed) {
+            return Err(Error::MutatorPanicked);
+        }
+        Ok(pause)
+    }
+
+    /// What refinement has done so far.
+    pub fn statistics(&self) -> Statistics {
+        self.shared.refinery.statistics()
+    }
+}
+
+fn start_worker(index: usize, shared: Arc<Shared>) -> Result<JoinHandle<()>> {
+    let work = move || Refiner::new(Role::Worker).work(&shared.refinery);
+    thread::Builder::new().name(format!("refiner-{index}")).spawn(work).map_err(Error::no_thread)
+}
+
+impl<B: Barrier> Drop for Pipeline<B> {
+    fn drop(&mut self) {
+        self.shared.refinery.backlog.close();
+        self.shared.refinery.safepoint.close();
+        for worker in self.workers.drain(..) {
+            // A worker contains its panics, and the drain has reported them.
+            let _ = worker.join();
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! A pipeline's settings.
+
+use crate::Result;
+use crate::error::require;
+use crate::heap::Geometry;
+use crate::remset::{self, RemSet, Strategy};
+
+/// A pipeline's settings. Start from the default and set fields.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// Worker threads, from 0 to 1,024. The default is 1.
+    pub refiners: usize,
+    /// Workers sleep until more cards than this are queued, and at four times as many mutators
+    /// refine too. `None` leaves everything to the drain. The default is 4,096.
+    pub backlog: Option<usize>,
+    /// Cards in a mutator's buffer, from 1 to 1,048,576. The default is 256.
+    pub buffer: usize,
+    /// Whether a card found to point into young regions is left to the drain. The default is no.
+    pub defer_young: bool,
+    /// How the remembered sets are kept. The default is [`remset::ADAPTIVE`].
+    pub remset: Strategy,
+    /// Shards for a strategy that takes a count, from 1 to 65,536. The default is 256.
+    pub shards: usize,
+    /// Bytes past which a strategy that can coarsen does so. By default every set is exact.
+    pub remset_budget: Option<usize>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            refiners: 1,
+            backlog: Some(4096),
+            buffer: 256,
+            defer_young: false,
+            remset: remset::ADAPTIVE,
+            shards: 256,
+            remset_budget: None,
+        }
+    }
+}
+
+impl Options {
+    pub(crate) fn check(&self) -> Result<()> {
+        let Self { refiners, buffer, shards, .. } = *self;
+        require!(refiners <= 1024, "{refiners} refiners are past the limit of 1,024");
+        require!(
+            (1..=1 << 20).contains(&buffer),
+            "a buffer holds 1 to 1,048,576 cards, not {buffer}"
+        );
+        require!((1..=1 << 16).contains(&shards), "there are 1 to 65,536 shards, not {shards}");
+        Ok(())
+    }
+
+    /// Empty sets for a heap of `geometry`, as a pipeline with these options would make them.
+    ///
+    /// # Errors
+    /// If an option is out of range or does not suit the strategy.
+    pub fn build_sets(&self, geometry: Geometry) -> Result<Box<dyn RemSet>> {
+        self.check()?;
+        self.remset.build(&remset::Config {
+            geometry,
+            shards: self.shards,
+            budget: self.remset_budget,
+        })
+    }
+}

@@ -1,0 +1,84 @@
+//! Turning marked cards into remembered-set entries: clean, order against the mutators, scan,
+//! insert. Workers, assisting mutators and the drain all run this code.
+
+mod drain;
+mod marks;
+mod refiner;
+mod scan;
+mod statistics;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+pub(crate) use marks::Marks;
+pub(crate) use refiner::{Refiner, Role, Step};
+pub use scan::{ScanPath, Scanner};
+pub use statistics::Statistics;
+
+use crate::barrier::Protocol;
+use crate::heap::Heap;
+use crate::queue::{Backlog, Unit};
+use crate::remset::RemSet;
+use crate::safepoint::Safepoint;
+use crate::sync::{Pool, RwLock, capacity};
+use crate::{Result, buckets};
+
+/// Units that are scanned and inserted in one step. A pause or a poll waits for at most one step.
+const PIECE: usize = capacity(256, 1);
+
+/// Cards of the table that one sweep covers, so that refiners can share a large table.
+const SWEEP_CARDS: usize = capacity(1 << 20, 2);
+
+/// All that mutators and refiners share.
+pub(crate) struct Refinery {
+    pub(crate) heap: Heap,
+    pub(crate) protocol: Protocol,
+    pub(crate) marks: Marks,
+    pub(crate) backlog: Arc<Backlog>,
+    pub(crate) safepoint: Safepoint,
+    /// Refiners share the lock; a pause takes it whole, to settle or clear the sets.
+    pub(crate) sets: RwLock<Box<dyn RemSet>>,
+    pub(crate) pool: Pool,
+    pub(crate) defer_young: bool,
+    pub(crate) counters: statistics::Counters,
+}
+
+impl Refinery {
+    pub(crate) fn new(
+        heap: Heap,
+        protocol: Protocol,
+        sets: Box<dyn RemSet>,
+        backlog: Backlog,
+        defer_young: bool,
+    ) -> Result<Self> {
+        Ok(Self {
+            marks: Marks::new(&heap, protocol)?,
+            heap,
+            protocol,
+            backlog: Arc::new(backlog),
+            safepoint: Safepoint::default(),
+            sets: RwLock::new(sets),
+            pool: Pool::new()?,
+            defer_young,
+            counters: statistics::Counters::default(),
+        })
+    }
+
+    /// The heap's regions, divided into sweeps.
+    fn sweeps(&self) -> impl ExactSizeIterator<Item = Range<usize>> + use<> {
+        let geometry = self.heap.geometry();
+        let step = SWEEP_CARDS.div_ceil(geometry.cards_per_region());
+        let regions = geometry.regions();
+        (0..regions).step_by(step).map(move |first| first..regions.min(first + step))
+    }
+}
+
+/// Puts units close to address order, which suits the prefetcher, the TLB and the sets.
+fn in_address_order(units: Vec<Unit>) -> Vec<Unit> {
+    let (Some(&lowest), Some(&highest)) = (units.iter().min(), units.iter().max()) else {
+        return units;
+    };
+    let bucket_bits = units.len().ilog2().clamp(1, 16);
+    let shift = (Unit::BITS - (highest - lowest).leading_zeros()).saturating_sub(bucket_bits);
+    buckets::sorted(&units, 1 << bucket_bits, |unit| ((unit - lowest) >> shift) as usize)
+}

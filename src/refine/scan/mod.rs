@@ -1,0 +1,223 @@
+//! Finding the regions that a card points into.
+//!
+//! A card is read in groups of 64 words, each under one word of the heap's slot bitmap. A
+//! [`Kernel`] drops the lanes that are null or point into the card's own region, and then those
+//! that repeat the first target: most cards have only one. The rest go through a table of stamps.
+
+#[cfg(all(target_arch = "aarch64", not(cardmark_loom)))]
+mod neon;
+mod path;
+mod scalar;
+#[cfg(test)]
+mod tests;
+#[cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(cardmark_loom)))]
+mod vector;
+#[cfg(all(target_arch = "x86_64", not(cardmark_loom)))]
+mod x86;
+
+use std::ops::Range;
+
+pub use path::ScanPath;
+
+use crate::bits;
+use crate::heap::{Card, Heap, Region, RegionKind, Slot};
+use crate::queue::Unit;
+use crate::remset::Entry;
+use crate::sync::Ordering::Relaxed;
+use crate::sync::prefetch;
+
+/// How far ahead of the scan cards and slots are prefetched, to cover a miss to memory.
+const CARDS_AHEAD: usize = 4;
+const SLOTS_AHEAD: usize = 24;
+
+/// The words in a cache line, and how many lines of a card are prefetched. The hardware takes over
+/// on longer cards.
+const LINE_WORDS: usize = 16;
+const PREFETCHED_LINES: usize = 8;
+
+/// The part of a scan that an instruction set can speed up.
+trait Kernel: Copy {
+    /// Passes `targets` the region of each reference in the `slots` lanes of a group of 64 words,
+    /// apart from null and `source`. Regions are numbered from 1 here. Repeats may be left out.
+    fn scan_group(self, heap: &Heap, group: usize, slots: u64, source: u32, targets: &mut Targets);
+
+    /// Appends the index of each dirty card in `cards`.
+    fn find_dirty(
+        self,
+        table: &[crate::sync::AtomicU8],
+        cards: Range<usize>,
+        dirty: &mut Vec<Unit>,
+    );
+}
+
+/// Scans cards. Refinement has one on each thread; it is public for the benchmarks' sake.
+pub struct Scanner {
+    path: ScanPath,
+    targets: Targets,
+    found: Found,
+}
+
+/// The outcome of a scan.
+#[derive(Default)]
+pub(super) struct Found {
+    pub(super) entries: Vec<Entry>,
+    /// Units that point into young regions, if those are deferred. They add no entries.
+    pub(super) deferred: Vec<Unit>,
+}
+
+impl Scanner {
+    /// A scanner that uses the instructions of `path`.
+    pub fn new(path: ScanPath) -> Self {
+        Self { path, targets: Targets::default(), found: Found::default() }
+    }
+
+    /// The entries that `cards` call for now, each once.
+    ///
+    /// # Panics
+    /// If the heap has no such card.
+    pub fn scan(&mut self, heap: &Heap, cards: &[Card]) -> &[Entry] {
+        let bias = heap.geometry().cards_per_region() as u32;
+        let units: Vec<Unit> = cards.iter().map(|card| card.0 + bias).collect();
+        &self.scan_units(heap, &units, false).entries
+    }
+
+    pub(super) fn scan_units(
+        &mut self,
+        heap: &Heap,
+        units: &[Unit],
+        defer_young: bool,
+    ) -> &mut Found {
+        self.found.clear();
+        self.targets.fit(heap.geometry().regions());
+        self.path.scan(self, heap, units, defer_young);
+        &mut self.found
+    }
+
+    /// Inlined into each path's entry point, and so compiled for its instruction set.
+    #[inline(always)]
+    fn scan_with(&mut self, kernel: impl Kernel, heap: &Heap, units: &[Unit], defer_young: bool) {
+        let geometry = heap.geometry();
+        units.iter().take(CARDS_AHEAD).for_each(|&unit| prefetch_card(heap, unit));
+        for (index, &unit) in units.iter().enumerate() {
+            if let Some(&upcoming) = units.get(index + CARDS_AHEAD) {
+                prefetch_card(heap, upcoming);
+            }
+            let first = unit << geometry.card_shift;
+            let source = geometry.region_at(first);
+            if !heap.kind(source).is_source() {
+                continue;
+            }
+            self.targets.start_card();
+            let words = first as usize..first as usize + (1 << geometry.card_shift);
+            for (group, mask) in bits::words(words) {
+                let slots = heap.slot_bits()[group].load(Relaxed) & mask;
+                if slots != 0 {
+                    kernel.scan_group(heap, group, slots, source.0 + 1, &mut self.targets);
+                }
+            }
+            let targets = self.targets.of_card().iter().map(|&target| Region(target - 1));
+            self.found.add(heap, unit, geometry.card_at(first), targets, defer_young);
+        }
+    }
+
+    /// The slot log's counterpart of a scan.
+    pub(super) fn read_slots(
+        &mut self,
+        heap: &Heap,
+        units: &[Unit],
+        defer_young: bool,
+    ) -> &mut Found {
+        self.found.clear();
+        let geometry = heap.geometry();
+        let fetch = |&unit: &Unit| prefetch(heap.view().word(Slot(unit)));
+        units.iter().take(SLOTS_AHEAD).for_each(fetch);
+        for (index, &unit) in units.iter().enumerate() {
+            units.get(index + SLOTS_AHEAD).inspect(|&upcoming| fetch(upcoming));
+            let (source, value) = (geometry.region_at(unit), heap.load(Slot(unit)));
+            if value.is_null() || !heap.kind(source).is_source() {
+                continue;
+            }
+            let entry = Entry { target: geometry.region_at(value.0), card: geometry.card_at(unit) };
+            // Neighbouring slots tend to repeat an entry.
+            if entry.target != source && self.found.entries.last() != Some(&entry) {
+                self.found.add(heap, unit, entry.card, std::iter::once(entry.target), defer_young);
+            }
+        }
+        &mut self.found
+    }
+}
+
+impl Found {
+    fn clear(&mut self) {
+        self.entries.clear();
+        self.deferred.clear();
+    }
+
+    #[inline(always)]
+    fn add(
+        &mut self,
+        heap: &Heap,
+        unit: Unit,
+        card: Card,
+        targets: impl Iterator<Item = Region> + Clone,
+        defer_young: bool,
+    ) {
+        if defer_young && targets.clone().any(|target| heap.kind(target) == RegionKind::Young) {
+            self.deferred.push(unit);
+        } else {
+            self.entries.extend(targets.map(|target| Entry { target, card }));
+        }
+    }
+}
+
+#[inline(always)]
+fn prefetch_card(heap: &Heap, unit: Unit) {
+    let shift = heap.geometry().card_shift;
+    let first = (unit as usize) << shift;
+    prefetch(heap.slot_bits().as_ptr().wrapping_add(first / 64));
+    for line in 0..(1usize << shift).div_ceil(LINE_WORDS).min(PREFETCHED_LINES) {
+        prefetch(heap.words().as_ptr().wrapping_add(first + line * LINE_WORDS));
+    }
+}
+
+/// The distinct targets of the card being scanned, numbered from 1.
+#[derive(Default)]
+struct Targets {
+    /// For each target, the last scan that met it.
+    stamps: Vec<u64>,
+    scan: u64,
+    distinct: Vec<u32>,
+    count: usize,
+}
+
+impl Targets {
+    fn fit(&mut self, regions: usize) {
+        if self.stamps.len() != regions + 1 {
+            self.stamps = vec![0; regions + 1];
+            self.distinct = vec![0; regions + 1];
+        }
+    }
+
+    #[inline(always)]
+    fn start_card(&mut self) {
+        self.scan += 1;
+        self.count = 0;
+    }
+
+    /// Has no branch on whether a target is new, which could not be predicted.
+    #[inline(always)]
+    fn extend(&mut self, targets: impl Iterator<Item = u32>) {
+        let (stamps, distinct) = (&mut self.stamps[..], &mut self.distinct[..]);
+        let (scan, mut count) = (self.scan, self.count);
+        for target in targets {
+            distinct[count] = target;
+            count += usize::from(std::mem::replace(&mut stamps[target as usize], scan) != scan);
+        }
+        self.count = count;
+    }
+
+    #[inline(always)]
+    fn of_card(&self) -> &[u32] {
+        &self.distinct[..self.count]
+    }
+}

@@ -1,0 +1,53 @@
+//! The scan and the sweep in terms of a few vector operations.
+//!
+//! Mutators store into a card while it is scanned. A vector load that races with atomic stores is
+//! outside Rust's memory model, so each instruction set loads in `asm!`. There the load acts as a
+//! Relaxed load of every lane: no CPU that has these instructions tears an aligned 4-byte word.
+
+use std::ops::Range;
+
+use super::scalar::Scalar;
+use super::{Kernel, Targets};
+use crate::bits;
+use crate::heap::Heap;
+use crate::queue::Unit;
+use crate::sync::{AtomicU8, AtomicU32};
+
+/// The region numbers of a group's 64 words.
+#[repr(align(64))]
+pub(super) struct Regions(pub(super) [u32; 64]);
+
+/// An instruction set. A value of the type proves that this CPU has it.
+pub(super) trait Vector: Copy {
+    /// Loads a group and shifts each word right.
+    fn load_shifted(self, words: &[AtomicU32; 64], shift: u32) -> Regions;
+
+    /// The lanes that equal either of two regions.
+    fn lanes_equal(self, regions: &Regions, either: [u32; 2]) -> u64;
+
+    /// The cards that are dirty.
+    fn dirty_cards(self, cards: &[AtomicU8; 64]) -> u64;
+}
+
+impl<V: Vector> Kernel for V {
+    #[inline(always)]
+    fn scan_group(self, heap: &Heap, group: usize, slots: u64, source: u32, targets: &mut Targets) {
+        let regions = self.load_shifted(heap.view().group(group), heap.geometry().region_shift);
+        let crossing = slots & !self.lanes_equal(&regions, [0, source]);
+        let Some(lane) = bits::ones(crossing).next() else { return };
+        let first = regions.0[lane];
+        let others = crossing & !self.lanes_equal(&regions, [first, first]);
+        targets.extend(bits::ones(others | 1 << lane).map(|lane| regions.0[lane]));
+    }
+
+    #[inline(always)]
+    fn find_dirty(self, table: &[AtomicU8], cards: Range<usize>, dirty: &mut Vec<Unit>) {
+        let (groups, rest) = table[cards.clone()].as_chunks();
+        for (group, first) in groups.iter().zip(cards.clone().step_by(64)) {
+            for lane in bits::ones(self.dirty_cards(group)) {
+                dirty.push((first + lane) as Unit);
+            }
+        }
+        Scalar.find_dirty(table, cards.end - rest.len()..cards.end, dirty);
+    }
+}

@@ -1,0 +1,171 @@
+//! AVX2 and AVX-512.
+
+use std::arch::asm;
+use std::arch::x86_64::*;
+use std::mem::transmute;
+
+use super::vector::{Regions, Vector};
+use crate::heap::CardState;
+use crate::sync::{AtomicU8, AtomicU32};
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(super) struct Avx2(());
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub(super) struct Avx512(());
+
+impl Avx2 {
+    pub(super) fn detect() -> Option<Self> {
+        let present = is_x86_feature_detected!("avx2")
+            && is_x86_feature_detected!("bmi1")
+            && is_x86_feature_detected!("bmi2");
+        present.then_some(Self(()))
+    }
+
+    /// Runs `work`, compiled for this instruction set if it inlines.
+    #[inline]
+    pub(super) fn run(self, work: impl FnOnce()) {
+        #[target_feature(enable = "avx2,bmi1,bmi2")]
+        fn enabled(work: impl FnOnce()) {
+            work();
+        }
+        // SAFETY: `self` proves that the CPU has these features.
+        unsafe { enabled(work) }
+    }
+}
+
+impl Avx512 {
+    pub(super) fn detect() -> Option<Self> {
+        let present = is_x86_feature_detected!("avx512f") && is_x86_feature_detected!("avx512bw");
+        Avx2::detect().filter(|_| present).map(|_| Self(()))
+    }
+
+    /// Runs `work`, compiled for this instruction set if it inlines.
+    #[inline]
+    pub(super) fn run(self, work: impl FnOnce()) {
+        #[target_feature(enable = "avx512f,avx512bw,bmi1,bmi2")]
+        fn enabled(work: impl FnOnce()) {
+            work();
+        }
+        // SAFETY: `self` proves that the CPU has these features.
+        unsafe { enabled(work) }
+    }
+}
+
+/// Loads 32 bytes of atomics.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn load_256<T, const N: usize>(atomics: &[T; N]) -> __m256i {
+    const { assert!(size_of::<[T; N]>() == 32) };
+    let lanes;
+    // SAFETY: reads only the 32 bytes that `atomics` borrows, and needs no alignment.
+    unsafe {
+        asm!("vmovdqu {}, [{}]", out(ymm_reg) lanes, in(reg) atomics, options(nostack, readonly, preserves_flags));
+    }
+    lanes
+}
+
+/// Loads 64 bytes of atomics.
+#[inline]
+#[target_feature(enable = "avx512f")]
+fn load_512<T, const N: usize>(atomics: &[T; N]) -> __m512i {
+    const { assert!(size_of::<[T; N]>() == 64) };
+    let lanes;
+    // SAFETY: reads only the 64 bytes that `atomics` borrows, and needs no alignment.
+    unsafe {
+        asm!("vmovdqu32 {}, [{}]", out(zmm_reg) lanes, in(reg) atomics, options(nostack, readonly, preserves_flags));
+    }
+    lanes
+}
+
+impl Vector for Avx2 {
+    #[inline(always)]
+    fn load_shifted(self, words: &[AtomicU32; 64], shift: u32) -> Regions {
+        // SAFETY: `self` proves AVX2. Eight vectors are 64 integers.
+        unsafe {
+            let shift = _mm256_set1_epi32(shift as i32);
+            let mut vectors = [_mm256_setzero_si256(); 8];
+            for (vector, words) in vectors.iter_mut().zip(words.as_chunks::<8>().0) {
+                *vector = _mm256_srlv_epi32(load_256(words), shift);
+            }
+            Regions(transmute::<[__m256i; 8], [u32; 64]>(vectors))
+        }
+    }
+
+    #[inline(always)]
+    fn lanes_equal(self, regions: &Regions, either: [u32; 2]) -> u64 {
+        // SAFETY: `self` proves AVX2. 64 integers are eight vectors.
+        unsafe {
+            let mut hits = transmute::<[u32; 64], [__m256i; 8]>(regions.0);
+            let (one, other) =
+                (_mm256_set1_epi32(either[0] as i32), _mm256_set1_epi32(either[1] as i32));
+            for hit in &mut hits {
+                *hit =
+                    _mm256_or_si256(_mm256_cmpeq_epi32(*hit, one), _mm256_cmpeq_epi32(*hit, other));
+            }
+            // Packing works within 128-bit halves; this order undoes its interleaving.
+            let order = _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7);
+            let mut lanes = 0;
+            for (half, &[a, b, c, d]) in hits.as_chunks().0.iter().enumerate() {
+                let bytes = _mm256_packs_epi16(_mm256_packs_epi32(a, b), _mm256_packs_epi32(c, d));
+                let mask = _mm256_movemask_epi8(_mm256_permutevar8x32_epi32(bytes, order));
+                lanes |= u64::from(mask as u32) << (32 * half);
+            }
+            lanes
+        }
+    }
+
+    #[inline(always)]
+    fn dirty_cards(self, cards: &[AtomicU8; 64]) -> u64 {
+        let mut lanes = 0;
+        for (half, cards) in cards.as_chunks::<32>().0.iter().enumerate() {
+            // SAFETY: `self` proves AVX2.
+            let mask = unsafe {
+                let dirty = _mm256_set1_epi8(CardState::DIRTY.0 as i8);
+                _mm256_movemask_epi8(_mm256_cmpeq_epi8(load_256(cards), dirty))
+            };
+            lanes |= u64::from(mask as u32) << (32 * half);
+        }
+        lanes
+    }
+}
+
+impl Vector for Avx512 {
+    #[inline(always)]
+    fn load_shifted(self, words: &[AtomicU32; 64], shift: u32) -> Regions {
+        // SAFETY: `self` proves AVX-512. Four vectors are 64 integers.
+        unsafe {
+            let shift = _mm512_set1_epi32(shift as i32);
+            let mut vectors = [_mm512_setzero_si512(); 4];
+            for (vector, words) in vectors.iter_mut().zip(words.as_chunks::<16>().0) {
+                *vector = _mm512_srlv_epi32(load_512(words), shift);
+            }
+            Regions(transmute::<[__m512i; 4], [u32; 64]>(vectors))
+        }
+    }
+
+    #[inline(always)]
+    fn lanes_equal(self, regions: &Regions, either: [u32; 2]) -> u64 {
+        // SAFETY: `self` proves AVX-512. 64 integers are four vectors.
+        unsafe {
+            let vectors = transmute::<[u32; 64], [__m512i; 4]>(regions.0);
+            let (one, other) =
+                (_mm512_set1_epi32(either[0] as i32), _mm512_set1_epi32(either[1] as i32));
+            let mut lanes = 0;
+            for (quarter, &vector) in vectors.iter().enumerate() {
+                let mask =
+                    _mm512_cmpeq_epi32_mask(vector, one) | _mm512_cmpeq_epi32_mask(vector, other);
+                lanes |= u64::from(mask) << (16 * quarter);
+            }
+            lanes
+        }
+    }
+
+    #[inline(always)]
+    fn dirty_cards(self, cards: &[AtomicU8; 64]) -> u64 {
+        // SAFETY: `self` proves AVX-512, with its byte instructions.
+        unsafe {
+            _mm512_cmpeq_epi8_mask(load_512(cards), _mm512_set1_epi8(CardState::DIRTY.0 as i8))
+        }
+    }
+}

@@ -1,0 +1,75 @@
+//! One source span's containers: an open-addressed table in the arena, at most half full.
+
+use std::ops::Range;
+
+use super::container::Container;
+use crate::heap::Region;
+use crate::sync::AtomicU64;
+use crate::sync::Ordering::Relaxed;
+
+/// A table's place and size, packed so that one atomic word publishes both. Zero is no table.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Directory(pub(super) u64);
+
+impl Directory {
+    pub(super) const NONE: Self = Self(0);
+
+    /// `len` is a power of two from 2.
+    pub(super) fn new(start: usize, len: usize) -> Self {
+        Self((start as u64) << 8 | u64::from(len.ilog2()))
+    }
+
+    #[inline]
+    fn bits(self) -> u32 {
+        u32::from(self.0 as u8)
+    }
+
+    #[inline]
+    pub(super) fn block(self) -> Range<usize> {
+        let start = (self.0 >> 8) as usize;
+        start..start + if self == Self::NONE { 0 } else { 1 << self.bits() }
+    }
+
+    #[inline]
+    pub(super) fn open(self, arena: &[AtomicU64]) -> Cells<'_> {
+        Cells { cells: &arena[self.block()], shift: u32::BITS - self.bits() }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Cells<'a> {
+    cells: &'a [AtomicU64],
+    shift: u32,
+}
+
+impl<'a> Cells<'a> {
+    #[inline]
+    pub(super) fn len(self) -> usize {
+        self.cells.len()
+    }
+
+    /// The cell that holds `target`'s container, or the vacant one where it belongs. The table
+    /// must exist.
+    #[inline]
+    pub(super) fn find(self, target: Region) -> (&'a AtomicU64, Container) {
+        // Fibonacci hashing gives a run of regions almost no collisions.
+        let mut index = (target.0.wrapping_mul(0x9E37_79B9) >> self.shift) as usize;
+        loop {
+            let cell = &self.cells[index];
+            let container = Container(cell.load(Relaxed));
+            if container.target() == target || container.is_vacant() {
+                return (cell, container);
+            }
+            index = (index + 1) & (self.cells.len() - 1);
+        }
+    }
+
+    pub(super) fn place(self, container: Container) {
+        self.find(container.target()).0.store(container.0, Relaxed);
+    }
+
+    pub(super) fn containers(self) -> impl Iterator<Item = Container> + 'a {
+        let cells = self.cells.iter().map(|cell| Container(cell.load(Relaxed)));
+        cells.filter(|container| !container.is_vacant())
+    }
+}

@@ -1,0 +1,92 @@
+//! The concurrent map that a Rust programmer would reach for first.
+//!
+//! It is keyed by region pair, with a bitmap for a value. Keyed by entry it takes less memory for
+//! sparse sets, but is slower on every workload: each card then costs a lock and a table slot.
+
+use dashmap::DashMap;
+use rustc_hash::FxBuildHasher;
+
+use super::{Config, Entry, RegionSet, RemSet, Spans, Strategy, Tally, visit_word};
+use crate::Result;
+use crate::error::require;
+use crate::heap::Region;
+
+/// `dashmap`: a DashMap with a count of shards, which must be a power of two from 2.
+pub const DASHMAP: Strategy =
+    Strategy::new("dashmap", "A DashMap with --shards shards, keyed by region pair", build)
+        .sharded();
+
+fn build(&Config { geometry, shards, .. }: &Config) -> Result<Box<dyn RemSet>> {
+    require!(
+        shards >= 2 && shards.is_power_of_two(),
+        "dashmap needs a power of two from 2 for its shards, not {shards}"
+    );
+    let pairs = DashMap::with_hasher_and_shard_amount(FxBuildHasher, shards);
+    Ok(Box::new(Dashed { pairs, spans: Spans::new(geometry) }))
+}
+
+struct Dashed {
+    pairs: DashMap<(Region, u32), Cards, FxBuildHasher>,
+    spans: Spans,
+}
+
+struct Cards {
+    bitmap: Box<[u64]>,
+    inserts: u64,
+}
+
+impl RemSet for Dashed {
+    fn insert(&self, entries: &[Entry]) -> Tally {
+        let mut tally = Tally::default();
+        let key_of = |entry: &Entry| (entry.target, self.spans.of(entry.card));
+        for run in entries.chunk_by(|a, b| key_of(a) == key_of(b)) {
+            let key = key_of(&run[0]);
+            let place = self.pairs.try_entry(key).unwrap_or_else(|| {
+                tally.contended += 1;
+                self.pairs.entry(key)
+            });
+            let mut cards = place.or_insert_with(|| Cards {
+                bitmap: vec![0; self.spans.bitmap_words()].into(),
+                inserts: 0,
+            });
+            cards.inserts += run.len() as u64;
+            for entry in run {
+                let offset = self.spans.offset_of(entry.card);
+                let (word, bit) = (&mut cards.bitmap[offset as usize / 64], 1 << (offset % 64));
+                tally.duplicates += usize::from(*word & bit != 0);
+                *word |= bit;
+            }
+        }
+        tally
+    }
+
+    fn read(&self, targets: &RegionSet, visit: &mut dyn FnMut(Entry)) {
+        for pair in self.pairs.iter().filter(|pair| targets.contains(pair.key().0)) {
+            let &(target, span) = pair.key();
+            for (offset, &word) in (0..).step_by(64).zip(&pair.bitmap) {
+                visit_word(target, self.spans.card(span, offset), word, visit);
+            }
+        }
+    }
+
+    fn clear(&mut self, targets: &RegionSet) {
+        self.pairs.retain(|&(target, _), _| !targets.contains(target));
+    }
+
+    fn bytes(&self) -> usize {
+        let shards = self.pairs.shards();
+        let tables: usize =
+            shards.iter().map(|shard| shard.read().allocation_info().1.size()).sum();
+        size_of_val(shards)
+            + tables
+            + self.pairs.len() * self.spans.bitmap_words() * size_of::<u64>()
+    }
+
+    fn shard_loads(&self) -> Vec<u64> {
+        let mut loads = vec![0; self.pairs.shards().len()];
+        for pair in &self.pairs {
+            loads[self.pairs.determine_map(pair.key())] += pair.inserts;
+        }
+        loads
+    }
+}

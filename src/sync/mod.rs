@@ -1,0 +1,53 @@
+//! The atomics, locks and threads that the pipeline is written on.
+//!
+//! They are those of `std` and parking_lot, or loom's under `cfg(cardmark_loom)`. Code written on
+//! this module therefore runs under loom unchanged.
+
+#[cfg_attr(cardmark_loom, path = "modelled.rs")]
+#[cfg_attr(not(cardmark_loom), path = "native/mod.rs")]
+mod primitives;
+
+pub use std::sync::atomic::Ordering;
+
+pub use primitives::{
+    AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Mutex, MutexGuard, fence,
+};
+pub(crate) use primitives::{AtomicIsize, Condvar, Pool, Queue, RwLock, Table, View, thread};
+
+/// Chooses a capacity. Under loom it is tiny, so that hand-over and growth happen inside a model.
+pub(crate) const fn capacity(native: usize, modelled: usize) -> usize {
+    if cfg!(cardmark_loom) { modelled } else { native }
+}
+
+/// A statistic. No protocol reads one, so loom is spared it.
+#[derive(Default)]
+pub(crate) struct Counter(std::sync::atomic::AtomicU64);
+
+impl Counter {
+    pub(crate) fn add(&self, amount: usize) {
+        if amount != 0 {
+            self.0.fetch_add(amount as u64, Ordering::Relaxed);
+        }
+    }
+
+    pub(crate) fn get(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+/// Starts loading the cache line that holds `item`.
+#[inline(always)]
+pub(crate) fn prefetch<T>(item: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch cannot fault, and every x86-64 CPU has SSE.
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(item.cast());
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch cannot fault, and changes no register or memory.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) item, options(nostack, readonly, preserves_flags));
+    }
+    let _ = item;
+}

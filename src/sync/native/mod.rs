@@ -1,0 +1,15 @@
+//! The primitives of an ordinary build.
+
+mod pool;
+mod table;
+
+pub(crate) use std::sync::atomic::AtomicIsize;
+pub use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, fence};
+pub(crate) use std::thread;
+
+pub(crate) use crossbeam_queue::SegQueue as Queue;
+pub(crate) use parking_lot::{Condvar, RwLock};
+pub use parking_lot::{Mutex, MutexGuard};
+
+pub(crate) use pool::Pool;
+pub(crate) use table::{Table, View};

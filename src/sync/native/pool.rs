@@ -1,0 +1,43 @@
+//! The threads that work during a pause.
+
+use std::io;
+
+use rayon::prelude::*;
+
+use crate::{Error, Result};
+
+/// A pipeline's own rayon pool. The global pool would not do: its threads may be stopped mutators.
+pub(crate) struct Pool(rayon::ThreadPool);
+
+impl Pool {
+    pub(crate) fn new() -> Result<Self> {
+        let builder = rayon::ThreadPoolBuilder::new().thread_name(|index| format!("pause-{index}"));
+        builder.build().map(Self).map_err(|error| Error::no_thread(io::Error::other(error)))
+    }
+
+    pub(crate) fn threads(&self) -> usize {
+        self.0.current_num_threads()
+    }
+
+    /// Maps `items` in parallel. A lone item is not worth waking a thread for.
+    pub(crate) fn map<T: Sync, R: Send>(
+        &self,
+        items: &[T],
+        job: impl Fn(&T) -> R + Sync,
+    ) -> Vec<R> {
+        if items.len() <= 1 {
+            return items.iter().map(job).collect();
+        }
+        self.0.install(|| items.par_iter().with_max_len(1).map(&job).collect())
+    }
+
+    pub(crate) fn sort<T: Ord + Send>(&self, items: &mut [T]) {
+        self.0.install(|| items.par_sort_unstable());
+    }
+
+    /// Runs `job` once on each thread.
+    #[cfg(feature = "cli")]
+    pub(crate) fn broadcast(&self, job: impl Fn() + Sync) {
+        self.0.broadcast(|_| job());
+    }
+}

@@ -1,0 +1,17 @@
+//! The library, as an embedder uses it.
+
+mod heap;
+mod mutators;
+mod sets;
+
+use cardmark::heap::{Geometry, Heap, RegionKind};
+
+const REGION: u64 = 1 << 16;
+const CARD: u64 = 512;
+
+/// `old` old regions, followed by two young ones.
+fn heap_with(old: usize) -> Heap {
+    let mut kinds = vec![RegionKind::Old; old];
+    kinds.extend([RegionKind::Young; 2]);
+    Heap::new(Geometry::new(REGION, CARD, kinds.len()).unwrap(), &kinds).unwrap()
+}
