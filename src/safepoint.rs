@@ -145,7 +145,7 @@ impl Safepoint {
 
     /// Blocks until `ticket` has passed or the safepoint is closed. The caller is not running.
     pub(crate) fn wait_for(&self, ticket: Ticket) {
-        for _ in 0..SPINS {
+        for _ in std::iter::repeat_n((), SPINS) {
             if self.has_passed(ticket) {
                 return;
             }

@@ -11,8 +11,8 @@ use crate::sync::capacity;
 /// Units that are cleaned together, and so share one fence or handshake.
 const BATCH: usize = capacity(4096, 2);
 
-/// With this few tasks left, the next batch is cleaned first, so that its handshake overlaps them.
-const LOW_WATER: usize = capacity(4, 0);
+/// With fewer tasks than this, the next batch is cleaned first, so that its handshake overlaps them.
+const LOW_WATER: usize = capacity(5, 1);
 
 #[derive(Default)]
 pub(super) struct Board {
@@ -66,7 +66,7 @@ impl Backlog {
             .front()
             .and_then(|task| task.ticket)
             .filter(|&ticket| Some(ticket) > board.passed && !safepoint.has_passed(ticket));
-        let next = if may_start && (awaited.is_some() || board.tasks.len() <= LOW_WATER) {
+        let next = if may_start && (awaited.is_some() || board.tasks.len() < LOW_WATER) {
             if swaps_tables {
                 board.sweeps = 1;
                 Next::Swap(self.take_marks())

@@ -93,8 +93,8 @@ pub struct Strategy {
     name: &'static str,
     description: &'static str,
     build: fn(&Config) -> Result<Box<dyn RemSet>>,
-    pub(crate) takes_shards: bool,
-    pub(crate) coarsens: bool,
+    takes_shards: bool,
+    coarsens: bool,
 }
 
 impl Strategy {
@@ -125,6 +125,16 @@ impl Strategy {
     /// One line for `cardmark list`.
     pub const fn description(&self) -> &'static str {
         self.description
+    }
+
+    /// Whether it heeds [`Config::shards`].
+    pub const fn takes_shards(&self) -> bool {
+        self.takes_shards
+    }
+
+    /// Whether it heeds [`Config::budget`].
+    pub const fn coarsens(&self) -> bool {
+        self.coarsens
     }
 
     pub(crate) fn build(&self, config: &Config) -> Result<Box<dyn RemSet>> {

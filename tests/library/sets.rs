@@ -1,15 +1,17 @@
 //! What is particular to one strategy. The conformance suite covers what they share.
 
+use cardmark::Options;
 use cardmark::heap::{Card, Geometry, Region};
 use cardmark::remset::{self, Entry, RegionSet};
-use cardmark::Options;
 
 #[test]
 fn a_budget_coarsens_adaptive_to_a_superset_and_bounds_its_bitmaps() {
     let geometry = Geometry::new(1 << 20, 512, 64).unwrap();
     let entries: Vec<Entry> = (0..geometry.cards() as u32)
         .step_by(256)
-        .flat_map(|card| (0..64).map(move |target| Entry { card: Card(card), target: Region(target) }))
+        .flat_map(|card| {
+            (0..64).map(move |target| Entry { card: Card(card), target: Region(target) })
+        })
         .collect();
     let fill = |strategy, budget| {
         let mut options = Options::default();
