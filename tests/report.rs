@@ -264,6 +264,13 @@ fn a_figure_gives_each_row_a_mark_of_its_own() {
 }
 
 #[test]
+fn a_page_of_several_studies_compares_barriers_in_one_and_sets_in_another() {
+    let page = report(SYNTHETIC, "o.html", "");
+    assert_has(&page, &["<title>set-b, 4 mutators: ", "<title>gamma, backlog unbounded: "]);
+    assert!(!page.contains("<title>alpha, 4 mutators: "));
+}
+
+#[test]
 fn too_many_panels_say_what_to_select() {
     let rows: Vec<Value> = (0..40).map(|work| row(1.0, json!({"work": work}))).collect();
     let outcome = Folder::with(&[("in.json", &file(&rows))]).run("report in.json --out o.svg");

@@ -1,5 +1,7 @@
 //! Rows as CSV and as Markdown.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use indexmap::IndexSet;
 use serde_json::Value;
@@ -13,9 +15,11 @@ pub(crate) fn csv(rows: &[&Row]) -> Result<String> {
     let leaves = rows.iter().flat_map(|row| row.flatten());
     let mut names: IndexSet<String> = leaves.map(|(name, _)| name).collect();
     // A null `exits` needs no column beside those of the rows that have some.
-    let parents = names.iter().filter_map(|name| name.split_once('.'));
-    let parents: IndexSet<String> = parents.map(|(parent, _)| parent.to_owned()).collect();
-    names.retain(|name| !parents.contains(name));
+    names.retain(|name| {
+        let values = || rows.iter().map(|row| row.get(name));
+        let is_nested = |value: &Value| value.is_object() || value.is_array();
+        !values().any(is_nested) || values().any(|value| !is_nested(value) && !value.is_null())
+    });
 
     let mut writer = csv::Writer::from_writer(Vec::new());
     let bounds = ["low", "high"].map(|end| format!("{WALL_TIME}_{end}"));
@@ -23,17 +27,18 @@ pub(crate) fn csv(rows: &[&Row]) -> Result<String> {
     for row in rows {
         let interval = row.time().and(row.interval(WALL_TIME));
         let bounds = interval.map(|range| [range.low, range.high].map(|end| end.to_string()));
-        let cells = names.iter().map(|name| csv_cell(row.get(name)));
+        let values: HashMap<String, &Value> = row.flatten().into_iter().collect();
+        let cells = names.iter().map(|name| csv_cell(values.get(name).copied()));
         writer.write_record(cells.chain(bounds.unwrap_or_default()))?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)
 }
 
-fn csv_cell(value: &Value) -> String {
+fn csv_cell(value: Option<&Value>) -> String {
     match value {
-        Value::Null => String::new(),
-        Value::String(text) => defuse(text),
-        other => other.to_string(),
+        None | Some(Value::Null) => String::new(),
+        Some(Value::String(text)) => defuse(text),
+        Some(other) => other.to_string(),
     }
 }
 

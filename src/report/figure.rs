@@ -20,6 +20,7 @@ pub(crate) struct Figure {
 }
 
 /// Plots `y` against `x`, with a panel for each combination of the settings that are on no axis.
+/// The panels of one workload share a y axis.
 pub(crate) fn draw(rows: &[&Row], x: &str, y: &str, series: Option<&str>) -> Result<Figure> {
     for field in [x, y].into_iter().chain(series) {
         require_field(rows, field)?;
@@ -42,9 +43,15 @@ pub(crate) fn draw(rows: &[&Row], x: &str, y: &str, series: Option<&str>) -> Res
         let (count, advice) = (panels.len(), selection_advice(rows, &panels));
         bail!("these results need {count} panels, and a figure holds {MOST_PANELS}; {advice}");
     }
-    let charts: Vec<_> = panels.iter().map(|panel| recipe.draw(panel)).collect();
-    let placed = panels.iter().flat_map(|panel| &panel.rows).filter(|row| recipe.is_drawn(row));
-    let drawn: HashSet<*const Row> = placed.map(|&row| row as *const Row).collect();
+    let placed: Vec<&Row> = panels.iter().flat_map(|panel| &panel.rows).copied().collect();
+    let draw_panel = |panel: &Panel| {
+        let workloads: HashSet<_> = panel.rows.iter().map(|row| row.key("workload")).collect();
+        let peers = group::matching(&placed, |row| workloads.contains(&row.key("workload")));
+        recipe.draw_to_scale(panel, &peers)
+    };
+    let charts: Vec<_> = panels.iter().map(draw_panel).collect();
+    let drawn = placed.iter().filter(|row| recipe.is_drawn(row));
+    let drawn: HashSet<_> = drawn.map(|row| row.identity()).collect();
     let title = format!("{} against {}", fields::title(y), fields::title(x));
     Ok(Figure { svg: chart::document(&title, &charts), left_out: rows.len() - drawn.len() })
 }

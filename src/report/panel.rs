@@ -27,7 +27,7 @@ pub(super) fn split<'a>(rows: &[&'a Row], axes: &[&str]) -> Vec<Panel<'a>> {
     let mut panels = Vec::new();
     split_into(&mut panels, rows, axes, &[]);
     let mut seen = HashSet::new();
-    let identity = |panel: &Panel| Vec::from_iter(panel.rows.iter().map(|&row| row as *const Row));
+    let identity = |panel: &Panel| Vec::from_iter(panel.rows.iter().map(|row| row.identity()));
     panels.retain(|panel| seen.insert(identity(panel)));
     panels
 }
@@ -85,16 +85,14 @@ impl Panel<'_> {
         Caption { title: self.title(), notes: note.map(Note::Plain).into_iter().collect() }
     }
 
-    /// The same, for a chart that has no place for a row that lost entries.
-    pub fn caption_with_losses(&self, shown: &[&str]) -> Caption {
-        let mut caption = self.caption(shown);
-        let lossy = group::matching(&self.rows, |row| row.lost() > 0);
-        let names: Vec<String> = lossy.iter().map(|row| fields::describe(row, shown)).collect();
-        if !names.is_empty() {
-            let names = text::first_few(&Vec::from_iter(names.iter().map(|n| format!("[{n}]"))), 4);
-            caption.notes.push(Note::Alarm(format!("LOST ENTRIES, so not drawn: {names}.")));
+    /// Those of the rows that are of some kind, as a short list.
+    pub fn name_rows(&self, shown: &[&str], kind: fn(&Row) -> bool) -> Option<String> {
+        let rows = group::matching(&self.rows, kind);
+        if rows.len() == self.rows.len() {
+            return Some("all results".to_owned());
         }
-        caption
+        let names = rows.iter().map(|row| format!("[{}]", fields::describe(row, shown)));
+        (!rows.is_empty()).then(|| text::first_few(&Vec::from_iter(names), 4))
     }
 
     fn values_of(&self, setting: &str) -> String {

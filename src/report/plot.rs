@@ -5,11 +5,12 @@ use std::collections::HashMap;
 use super::chart::axis::{Axis, Estimate};
 use super::chart::style::Style;
 use super::chart::xy::{Mark, Plot, Point, Series};
-use super::chart::{Chart, Note};
+use super::chart::{Caption, Chart, Note};
 use super::fields::{self, applies};
 use super::panel::{self, Panel};
 use super::results::{Key, Row};
 use super::{group, text};
+use crate::measure::statistics::Interval;
 
 /// The setting whose values become the series, each with one style in every panel.
 pub(super) struct Legend<'a> {
@@ -20,7 +21,7 @@ pub(super) struct Legend<'a> {
 impl<'a> Legend<'a> {
     pub fn new(rows: &[&'a Row], field: &'a str) -> Self {
         let coloured = group::matching(rows, |row| !(field == "barrier" && row.is_floor()));
-        let keys = group::by(&coloured, &[field]).into_iter().map(|group| group[0].key(field));
+        let keys = group::examples(&coloured, field).into_iter().map(|row| row.key(field));
         Self { field, ranks: keys.zip(0..).collect() }
     }
 
@@ -34,6 +35,13 @@ impl<'a> Legend<'a> {
 
     pub fn len(&self) -> usize {
         self.ranks.len()
+    }
+
+    /// The rows of each series, in the same order in every panel.
+    pub fn divide<'r>(&self, rows: &[&'r Row]) -> Vec<Vec<&'r Row>> {
+        let mut series = group::by(rows, &[self.field]);
+        series.sort_by_key(|rows| self.ranks.get(&rows[0].key(self.field)).copied());
+        series
     }
 
     pub fn series(&self, row: &Row, points: Vec<Point>) -> Series {
@@ -75,6 +83,11 @@ impl Recipe<'_> {
     }
 
     pub fn draw(&self, panel: &Panel) -> Chart {
+        self.draw_to_scale(panel, &panel.rows)
+    }
+
+    /// Draws the panel with a y axis that would hold all of `peers`.
+    pub fn draw_to_scale(&self, panel: &Panel, peers: &[&Row]) -> Chart {
         let rows = group::matching(&panel.rows, |row| self.is_drawn(row));
         let labelled = group::telling_apart(&rows, &[self.legend.field], self.along);
         let order = if self.along.is_empty() { &[self.x] } else { &labelled[..] };
@@ -83,7 +96,7 @@ impl Recipe<'_> {
             [] => Across::setting(&rows, self.x),
             _ => Across::figure(&rows, self.x, labelled.len() == 1),
         };
-        let series = group::by(&rows, &[self.legend.field]).into_iter().map(|mut rows| {
+        let series = self.legend.divide(&rows).into_iter().map(|mut rows| {
             rows.sort_by(|a, b| a.keys(order).cmp(&b.keys(order)));
             let point =
                 |row: &&Row| self.point(row, across.position(row, self.x), &labelled, &shown);
@@ -91,21 +104,30 @@ impl Recipe<'_> {
         });
         let series: Vec<Series> = series.collect();
 
-        let mut caption = match self.y {
-            "lost" => panel.caption(&shown),
-            _ => panel.caption_with_losses(&shown),
-        };
-        if let [setting] = labelled[..] {
-            caption.notes.push(Note::Plain(format!("Labels: {}.", fields::title(setting))));
-        }
-        if rows.iter().any(|row| !applies(row, self.x)) {
-            let note = format!("A level line is a result to which {} does not apply.", self.x);
-            caption.notes.push(Note::Plain(note));
-        }
-        let heights: Vec<Estimate> = rows.iter().filter_map(|row| estimate(row, self.y)).collect();
+        let caption = self.caption(panel, &labelled, &shown);
+        let peers = peers.iter().filter(|row| self.is_drawn(row));
+        let heights: Vec<Estimate> = peers.filter_map(|row| estimate(row, self.y)).collect();
         let y_axis = if across.mark == Mark::Columns { Axis::from_zero } else { Axis::fitting };
         let y = y_axis(fields::title(self.y), &heights);
         Plot { x: across.axis, y, mark: across.mark, series }.draw(&caption)
+    }
+
+    fn caption(&self, panel: &Panel, labelled: &[&str], shown: &[&str]) -> Caption {
+        let mut caption = panel.caption(shown);
+        let mut note = |text| caption.notes.push(Note::Plain(text));
+        if let [setting] = labelled {
+            note(format!("Point labels: {}.", fields::title(setting).to_lowercase()));
+        }
+        if panel.rows.iter().any(|row| self.is_drawn(row) && !applies(row, self.x)) {
+            note(format!("A level line is a result with no {} setting.", self.x));
+        }
+        if let Some(names) = panel.name_rows(shown, fields::is_fast_path_only) {
+            note(format!("Fast path only: {names}."));
+        }
+        if let Some(names) = panel.name_rows(shown, |row| row.lost() > 0) {
+            caption.notes.push(Note::Alarm(format!("LOST ENTRIES, and so no time: {names}.")));
+        }
+        caption
     }
 
     fn point(&self, row: &Row, x: Option<f64>, labelled: &[&str], shown: &[&str]) -> Point {
@@ -134,8 +156,13 @@ struct Across<'r> {
 
 impl<'r> Across<'r> {
     fn figure(rows: &[&Row], field: &str, joined: bool) -> Self {
-        let values = rows.iter().filter_map(|row| row.number(field));
-        let values: Vec<_> = values.map(|value| Estimate { value, interval: None }).collect();
+        // A little room to each side keeps points off the frame.
+        let with_room = |value: f64| Estimate {
+            value,
+            interval: Some(Interval { low: value / 1.05, high: value * 1.05 }),
+        };
+        let values: Vec<_> =
+            rows.iter().filter_map(|row| row.number(field)).map(with_room).collect();
         let mark = if joined { Mark::Lines } else { Mark::Points };
         Self { axis: Axis::fitting(fields::title(field), &values), mark, names: None }
     }

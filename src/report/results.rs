@@ -134,6 +134,11 @@ impl Row {
         self.0["barrier"] == "none"
     }
 
+    /// Tells this row from another with the same fields.
+    pub(super) fn identity(&self) -> *const Self {
+        self
+    }
+
     pub(super) fn set(&mut self, field: &str, text: &str) {
         self.0[field] = text.into();
     }

@@ -55,23 +55,19 @@ impl Axis {
             return Self::from_zero(title, estimates);
         }
         let (least, most) = reach(estimates);
-        let (first, last) = (least.log10().floor() as i32, most.log10().ceil() as i32);
-        let decades = (first..=last).step_by(1 + last.abs_diff(first) as usize / 10);
-        Self {
-            title: title + ", log scale",
-            ticks: decades.map(|decade| tick(10f64.powi(decade))).collect(),
-            named: false,
-            low: 10f64.powi(first),
-            high: 10f64.powi(last),
-            logarithmic: true,
-        }
+        let (low, high) = (least / 1.2, most * 1.2);
+        let (first, last) = (low.log10().floor() as i32, high.min(f64::MAX).log10().ceil() as i32);
+        let digits: &[f64] = if high < 1000.0 * low { &[1.0, 2.0, 5.0] } else { &[1.0] };
+        let decades = (first..=last).step_by(1 + last.abs_diff(first) as usize / 12);
+        let values = decades.flat_map(|power| digits.iter().map(move |d| d * 10f64.powi(power)));
+        let ticks = values.filter(|value| (low..=high).contains(value)).map(tick).collect();
+        Self { title: title + ", log scale", ticks, named: false, low, high, logarithmic: true }
     }
 
     /// A tick at each of a setting's values, which ascend. Doublings are spaced evenly.
     pub fn through(title: String, ticks: Vec<(f64, String)>) -> Self {
         let (least, most) = extremes(ticks.iter().map(|(value, _)| *value));
-        let logarithmic = least > 0.0 && ticks.len() > 2 && ticks[ticks.len() / 2].0 < most / 2.0;
-        let logarithmic = logarithmic || is_geometric(&ticks);
+        let logarithmic = least > 0.0 && is_geometric(&ticks);
         let (title, low, high) = if logarithmic {
             let padding = (most / least).powf(0.05);
             (title + ", log scale", least / padding, most * padding)
@@ -101,9 +97,13 @@ impl Axis {
     }
 }
 
+/// Whether the middle value lies nearer the centre of a logarithmic scale than of a linear one.
 fn is_geometric(ticks: &[(f64, String)]) -> bool {
-    let doubles = |pair: &[(f64, String)]| pair[0].0 > 0.0 && pair[1].0 >= 2.0 * pair[0].0;
-    ticks.len() > 2 && ticks.windows(2).all(doubles)
+    let [(least, _), _, .., (most, _)] = ticks else { return false };
+    let middle = ticks[(ticks.len() - 1) / 2].0.midpoint(ticks[ticks.len() / 2].0);
+    let linear = (middle - least) / (most - least);
+    let logarithmic = (middle / least).ln() / (most / least).ln();
+    (logarithmic - 0.5).abs() < (linear - 0.5).abs()
 }
 
 fn tick(value: f64) -> (f64, String) {

@@ -3,6 +3,7 @@
 pub(super) mod axis;
 pub(super) mod bars;
 mod canvas;
+mod labels;
 pub(super) mod style;
 pub(super) mod xy;
 

@@ -2,6 +2,7 @@
 
 use super::axis::{Axis, Estimate};
 use super::canvas::{Anchor, Canvas, Font, LINE_HEIGHT, Place};
+use super::labels::FreeSpace;
 use super::style::{GRID, INK, Style};
 use super::{Caption, Chart, MARGIN, WIDTH, legend};
 
@@ -9,6 +10,7 @@ const HEIGHT: f64 = 250.0;
 const LEFT: f64 = 68.0;
 const NARROWEST_COLUMN: f64 = 9.0;
 const WIDEST_COLUMN: f64 = 44.0;
+const MOST_LABELS: usize = 60;
 const WIDEST_NAME: f64 = 110.0;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -80,15 +82,14 @@ impl Plot {
     fn draw_legend(&self, canvas: &mut Canvas, width: f64, top: f64) -> f64 {
         let names: Vec<&str> = self.series.iter().map(|series| series.name.as_str()).collect();
         legend(canvas, &names, (width, top), |canvas, index, (x, y)| {
-            let (style, is_level) = (self.series[index].style, self.series[index].is_level());
-            if is_level || self.mark == Mark::Lines {
-                canvas.curve(&[(x, y), (x + 24.0, y)], style);
+            let series = &self.series[index];
+            if series.is_level() || (self.mark == Mark::Lines && series.points.len() > 1) {
+                canvas.curve(&[(x, y), (x + 24.0, y)], series.style);
             }
             match self.mark {
-                _ if is_level => {}
-                Mark::Columns => canvas.bar((x, y - 6.0), (x + 24.0, y + 6.0), style.fill),
-                Mark::Lines => canvas.marker((x + 12.0, y), style),
-                Mark::Points => canvas.marker((x + 19.0, y), style),
+                _ if series.is_level() => {}
+                Mark::Columns => canvas.bar((x, y - 6.0), (x + 24.0, y + 6.0), series.style.fill),
+                Mark::Lines | Mark::Points => canvas.marker((x + 12.0, y), series.style),
             }
         })
     }
@@ -204,26 +205,21 @@ impl Area<'_> {
         }
     }
 
-    /// Puts each label at a free corner of its point, or leaves it to the tooltip.
     fn draw_labels(&self, canvas: &mut Canvas) {
-        let points = || self.plot.series.iter().flat_map(Series::placed);
-        // The centre and half width of each marker and label so far.
-        let mut taken: Vec<(Place, f64)> = points().map(|point| (self.place(point), 4.0)).collect();
-        for (x, point) in points().filter(|(_, point)| !point.label.is_empty()) {
-            let (x, y) = self.place((x, point));
-            let half = Font::NOTE.width(&point.label) / 2.0;
-            let is_free = |&(x, y): &Place| {
-                let inside = x - half > LEFT && x + half < self.right && y + 6.0 < self.bottom;
-                let misses = |&((other_x, other_y), other_half): &(Place, f64)| {
-                    (x - other_x).abs() > half + other_half || (y - other_y).abs() > 11.0
-                };
-                inside && y > self.top && taken.iter().all(misses)
-            };
-            let corners = [(1.0, -1.0), (1.0, 1.0), (-1.0, -1.0), (-1.0, 1.0)];
-            let places = corners.map(|(side, up)| (x + side * (half + 5.0), y + up * 9.0));
-            if let Some(place) = places.into_iter().find(is_free) {
+        let points = self.plot.series.iter().flat_map(Series::placed);
+        let labelled: Vec<_> = points.filter(|(_, point)| !point.label.is_empty()).collect();
+        if !(1..=MOST_LABELS).contains(&labelled.len()) {
+            return;
+        }
+        let mut space = FreeSpace::within((LEFT, self.top), (self.right, self.bottom));
+        for series in &self.plot.series {
+            let places: Vec<Place> = series.placed().map(|point| self.place(point)).collect();
+            space.avoid(&places, self.plot.mark == Mark::Lines);
+        }
+        for (x, point) in labelled {
+            if let Some(place) = space.take(self.place((x, point)), Font::NOTE.width(&point.label))
+            {
                 canvas.text(place, &point.label, Font::NOTE, Anchor::Middle);
-                taken.push((place, half));
             }
         }
     }

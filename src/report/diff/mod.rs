@@ -91,7 +91,7 @@ impl<'a> Diff<'a> {
             |pair| pair.ratio.is_some_and(|ratio| ratio.interval.is_none()),
             &format!("had too few rounds for a verdict; use --rounds {FEWEST_SAMPLES} or more"),
         );
-        warn_of(|pair| pair.old.lost() > 0, "lost entries in the old run, which so has no time");
+        warn_of(|pair| pair.old.lost() > 0, "cannot be compared, since the old run lost entries");
         warnings
     }
 

@@ -60,7 +60,7 @@ impl Diff<'_> {
     fn conclusion(&self) -> String {
         let changes = [Change::Slower, Change::Faster, Change::Equivalent, Change::Inconclusive];
         let counts = changes.map(|change| (self.count(change), change.to_string()));
-        let counts = [(self.losses(), "lost entries".to_owned())].into_iter().chain(counts);
+        let counts = [(self.losses(), "with lost entries".to_owned())].into_iter().chain(counts);
         let counts = counts.filter(|(count, _)| *count > 0);
         let counts: Vec<String> = counts.map(|(count, what)| format!("{count} {what}")).collect();
         let outcome = if self.regressed() { "Regression" } else { "No regression found" };

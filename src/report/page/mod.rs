@@ -1,5 +1,7 @@
 //! The report: one HTML page, with no script and nothing to fetch.
 
+mod bar_charts;
+mod line_charts;
 mod sections;
 mod summary;
 

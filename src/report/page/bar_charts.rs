@@ -1,0 +1,91 @@
+//! The page's bar charts, each of the rows that ran one load.
+
+use super::sections::{Charts, filed};
+use crate::report::chart::Note;
+use crate::report::chart::bars::{self, Bar};
+use crate::report::chart::style::{Fill, Style};
+use crate::report::fields::{self, WALL_TIME};
+use crate::report::group;
+use crate::report::plot::estimate;
+use crate::report::ranking::{self, Gap, Ranking, gap};
+use crate::report::results::Row;
+
+const MOST_BARS: usize = 20;
+
+const EXITS: [(&str, &str); 5] = [
+    ("exits.null", "null value"),
+    ("exits.same_region", "same region"),
+    ("exits.young", "young source"),
+    ("exits.dirty", "already dirty"),
+    ("exits.marked", "marked"),
+];
+
+/// Everything that competes in one chart, or the barriers alone if that is too many.
+fn rankings<'a>(rows: &[&'a Row]) -> Vec<Ranking<'a>> {
+    let rankings = ranking::by_load(rows);
+    let is_crowded = |ranking: &Ranking| {
+        ranking.panel.rows.len() > MOST_BARS && group::varies(&ranking.contenders(), "barrier")
+    };
+    match rankings.iter().any(is_crowded) {
+        true => ranking::among(rows, &["barrier", "defer_young", "file"]),
+        false => rankings,
+    }
+}
+
+pub(super) fn times(rows: &[&Row]) -> Charts {
+    let mut charts = Vec::new();
+    for ranking in rankings(rows) {
+        let contenders = ranking.contenders();
+        let mut caption = ranking.panel.caption(&ranking.naming);
+        if ranking.panel.rows.iter().any(|row| fields::is_fast_path_only(row)) {
+            let note = "† Fast path only: every card was left to the final drain.";
+            caption.notes.push(Note::Plain(note.into()));
+        }
+        let bars: Vec<_> =
+            ranking.panel.rows.iter().map(|r| bar(&ranking, r, &contenders)).collect();
+        for bars in bars.chunks(MOST_BARS) {
+            let chart = bars::with_intervals(&caption, fields::title(WALL_TIME), bars);
+            charts.push(filed(&ranking.panel, chart));
+            caption.title = ranking.panel.title() + ", continued";
+        }
+    }
+    charts
+}
+
+fn bar(ranking: &Ranking, row: &Row, contenders: &[&Row]) -> Bar {
+    let remark = match contenders {
+        _ if row.is_floor() => "floor".to_owned(),
+        _ if row.time().is_none() => "no time".to_owned(),
+        [] | [_] => String::new(),
+        [best, ..] if best.identity() == row.identity() => "baseline".to_owned(),
+        [best, ..] => match gap(row, best) {
+            Gap::Clear(ratio) => ratio,
+            Gap::Unclear => "no clear difference".to_owned(),
+            Gap::TooFewRounds => "too few rounds".to_owned(),
+        },
+    };
+    Bar {
+        name: ranking.name(row) + if fields::is_fast_path_only(row) { " †" } else { "" },
+        estimate: row.time().and(estimate(row, WALL_TIME)),
+        fill: if row.is_floor() { Style::FLOOR.fill } else { Fill::PLAIN },
+        remark: fields::loss(row).map_or(Note::Plain(remark), Note::Alarm),
+    }
+}
+
+pub(super) fn exits(rows: &[&Row]) -> Charts {
+    let counted = group::matching(rows, |row| row.get("exits").is_object() && row.lost() == 0);
+    let mut charts = Vec::new();
+    for ranking in rankings(&counted) {
+        let percentages =
+            |row: &Row| EXITS.map(|(field, _)| 100.0 * row.number(field).unwrap_or(0.0));
+        let bars =
+            ranking.panel.rows.iter().map(|row| (ranking.name(row), percentages(row).into()));
+        let caption = ranking.panel.caption(&ranking.naming);
+        for bars in Vec::from_iter(bars).chunks(MOST_BARS) {
+            let chart =
+                bars::stacked(&caption, "Stores (%)".into(), &EXITS.map(|exit| exit.1), bars);
+            charts.push(filed(&ranking.panel, chart));
+        }
+    }
+    charts
+}

@@ -1,0 +1,126 @@
+//! The page's charts with a series for each barrier or remembered set.
+
+use std::collections::HashSet;
+
+use super::sections::{Charts, filed};
+use crate::report::chart::Chart;
+use crate::report::chart::axis::{Axis, Estimate};
+use crate::report::chart::xy::{Mark, Plot, Point};
+use crate::report::fields::{self, WALL_TIME};
+use crate::report::panel::{self, Panel};
+use crate::report::plot::{Legend, Recipe};
+use crate::report::results::Row;
+use crate::report::{group, text};
+
+const THROUGHPUT: &str = "stores_per_sec";
+
+const HISTOGRAMS: [(&str, &str); 3] = [
+    ("latency.operation_ns", "Operation latency (ns)"),
+    ("latency.lag_ns", "Refinement lag (ns)"),
+    ("latency.pause_ns", "Pause (ns)"),
+];
+
+const PERCENTILES: [(&str, &str); 4] =
+    [("p50", "50%"), ("p99", "99%"), ("p999", "99.9%"), ("max", "max")];
+
+/// Draws each row among other barriers if there are any, else among other sets, else alone.
+fn compare<'a>(
+    rows: &[&'a Row],
+    panels: impl Fn(&Legend) -> Vec<Panel<'a>>,
+    draw: impl Fn(&Legend, &Panel) -> Chart,
+) -> Charts {
+    let mut charts = Vec::new();
+    let mut drawn = HashSet::new();
+    for (field, needs_rivals) in [("barrier", true), ("remset", true), ("barrier", false)] {
+        let legend = Legend::new(rows, field);
+        let mut panels = panels(&legend);
+        panels.retain(|panel| {
+            let has_rivals = group::varies(&contenders(&panel.rows), field);
+            let adds_rows = panel.rows.iter().any(|row| !drawn.contains(&row.identity()));
+            adds_rows && (has_rivals || !needs_rivals)
+        });
+        for panel in panels {
+            drawn.extend(panel.rows.iter().map(|row| row.identity()));
+            charts.push(filed(&panel, draw(&legend, &panel)));
+        }
+    }
+    charts
+}
+
+fn contenders<'a>(rows: &[&'a Row]) -> Vec<&'a Row> {
+    group::matching(rows, |row| !row.is_floor())
+}
+
+/// Throughput against `x`, wherever `swept` varies within a series. The floor is left out, since
+/// it would flatten every other line.
+fn curves(all: &[&Row], rows: &[&Row], x: &str, swept: &str) -> Charts {
+    let along: &[&str] = if x == swept { &[] } else { &[swept] };
+    let rows = contenders(rows);
+    let panels = |legend: &Legend| {
+        let mut panels = Recipe { x, y: THROUGHPUT, legend, along }.panels(&rows);
+        panels.retain(|panel| {
+            let series = legend.divide(&panel.rows);
+            series.iter().any(|series| group::varies(series, swept))
+        });
+        panels
+    };
+    compare(all, panels, |legend, panel| Recipe { x, y: THROUGHPUT, legend, along }.draw(panel))
+}
+
+pub(super) fn sweeps(rows: &[&Row], settings: &[&str]) -> Charts {
+    settings.iter().flat_map(|setting| curves(rows, rows, setting, setting)).collect()
+}
+
+pub(super) fn backlogs(rows: &[&Row]) -> Charts {
+    // Without collections, the final drain is the only pause.
+    let pause = |row: &Row| if row.number("pause_ms").is_some() { "pause_ms" } else { "drain_ms" };
+    let against = |x| {
+        let comparable = group::matching(rows, |row| pause(row) == x || row.lost() > 0);
+        curves(rows, &comparable, x, "backlog")
+    };
+    ["drain_ms", "pause_ms"].into_iter().flat_map(against).collect()
+}
+
+pub(super) fn memory(rows: &[&Row]) -> Charts {
+    let legend = Legend::new(rows, "remset");
+    let along = &["shards", "remset_budget"];
+    let recipe = Recipe { x: "remset_bytes", y: WALL_TIME, legend: &legend, along };
+    let with_sets = group::matching(rows, |row| !row.is_floor() && fields::applies(row, "remset"));
+    let panels = recipe.panels(&with_sets);
+    let comparisons = panels.iter().filter(|panel| panel.rows.len() > 1);
+    comparisons.map(|panel| filed(panel, recipe.draw(panel))).collect()
+}
+
+pub(super) fn latencies(rows: &[&Row]) -> Charts {
+    let charts_of = |(histogram, title): (&str, &str)| {
+        let recorded = group::matching(rows, |row| !percentiles(row, histogram).is_empty());
+        let draw = |legend: &Legend, panel: &Panel| {
+            let series =
+                panel.rows.iter().map(|row| legend.series(row, percentiles(row, histogram)));
+            let series: Vec<_> = series.collect();
+            let points = series.iter().flat_map(|series| &series.points);
+            let y = Axis::fitting(title.into(), &Vec::from_iter(points.map(|point| point.y)));
+            let x = Axis::of_names(
+                "Percentile".into(),
+                PERCENTILES.map(|(_, name)| name.into()).into(),
+            );
+            Plot { x, y, mark: Mark::Lines, series }.draw(&panel.caption(&[legend.field]))
+        };
+        compare(rows, |legend| panel::split(&recorded, &[legend.field]), draw)
+    };
+    HISTOGRAMS.into_iter().flat_map(charts_of).collect()
+}
+
+fn percentiles(row: &Row, histogram: &str) -> Vec<Point> {
+    let histogram = row.get(histogram);
+    if histogram["count"] == 0 || row.lost() > 0 {
+        return Vec::new();
+    }
+    let point = |(index, (key, name)): (usize, (&str, &str))| {
+        let value = histogram[key].as_f64()?;
+        let tip = format!("{name}: {} ns", text::number(value));
+        let y = Estimate { value, interval: None };
+        Some(Point { x: Some(index as f64), y, label: String::new(), tip })
+    };
+    PERCENTILES.into_iter().enumerate().filter_map(point).collect()
+}
