@@ -165,7 +165,7 @@ fn a_bad_file_is_named_and_the_old_output_survives() {
     let cases = [
         (MINIMAL.replace(r#""format": 1"#, r#""format": 2"#), "format is 2"),
         (MINIMAL[..80].to_owned(), "line 2"),
-        ("[]".to_owned(), "lacks \"format\""),
+        ("[]".to_owned(), "\"format\" is not"),
         ("[".repeat(100_000), "recursion limit"),
         (file(&[json!(3)]), "results[0]"),
         (file(&[row(1.0, json!({"lost": "many"}))]), "results[0]: \"lost\""),
@@ -211,7 +211,7 @@ fn a_minimal_file_works_however_it_was_saved() {
         assert!(document.contains("made-up") && !document.contains("NaN"), "{document}");
         assert_eq!(report(&windows, out, ""), document);
     }
-    assert_eq!(diff(MINIMAL, &windows, "").status, 0);
+    assert_eq!(diff(MINIMAL, &windows.replace(": 1,", ": 1.0,"), "").status, 0);
 }
 
 #[test]

@@ -13,7 +13,7 @@ use super::text;
 use crate::measure::statistics::{Interval, median_interval};
 
 /// The newest format that this build reads.
-const FORMAT: u64 = 1;
+const FORMAT: f64 = 1.0;
 const LARGEST_FILE: u64 = 256 << 20;
 
 /// The document that one `run` writes.
@@ -39,12 +39,12 @@ impl ResultFile {
     }
 
     pub fn from_value(name: &str, mut document: Value) -> Result<Self> {
-        match document["format"].as_u64() {
+        match document["format"].as_f64() {
             Some(FORMAT) => {}
             Some(format) if format > FORMAT => {
                 bail!("its format is {format}, and this build reads {FORMAT}; use a newer cardmark")
             }
-            _ => bail!("it lacks \"format\": {FORMAT}; `cardmark run --out` writes result files"),
+            _ => bail!("its \"format\" is not the number {FORMAT}; is it from `cardmark run`?"),
         }
         let Value::Array(rows) = document["results"].take() else {
             bail!("\"results\" must be a list");
