@@ -25,6 +25,16 @@
 //! # Ok::<(), cardmark::Error>(())
 //! ```
 
+#[cfg(cardmark_faults)]
+#[macro_use]
+pub mod faults;
+
+/// Marks where a checking build can plant a fault. Here it is nothing.
+#[cfg(not(cardmark_faults))]
+macro_rules! fault {
+    ($($ignored:tt)+) => {};
+}
+
 // The ground.
 mod bits;
 mod buckets;

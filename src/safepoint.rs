@@ -95,6 +95,7 @@ impl Safepoint {
         // The lock orders this against `has_passed`. If that came first and skipped the seat, the
         // refiner's cleans are visible here; if it comes second, it finds the seat running.
         let _state = self.start_running()?;
+        fault!(UnparkUnlocked => drop(_state));
         // Acquire pairs with the Release in `take_ticket`, as in `answer`.
         let signal = self.signal.load(Acquire);
         seat.0.store(signal, Relaxed);
@@ -104,6 +105,7 @@ impl Safepoint {
     pub(crate) fn park(&self, seat: &Seat) {
         let mut state = self.state.lock();
         seat.0.store(PARKED, Relaxed);
+        fault!(ParkWakesNobody => return self.stop_running(&mut state));
         self.wake_sleepers(&state);
         self.stop_running(&mut state);
     }
@@ -134,9 +136,16 @@ impl Safepoint {
     /// Starts a handshake. A batch takes its own after its last clean: a mutator may have
     /// answered an earlier ticket before those cleans, and so still see the cards as dirty.
     pub(crate) fn take_ticket(&self) -> Ticket {
+        fault!(NoHandshake => return Ticket(0));
+        fault!(JoinsHandshake => if let Some(ticket) = self.in_flight() { return ticket });
         // Release pairs with the Acquire in `answer` and `unpark`. Every change to the signal is a
         // read-modify-write, so a mutator that reads a later value synchronises with this too.
         Ticket(self.signal.fetch_add(2, Release) + 2)
+    }
+
+    #[cfg(cardmark_faults)]
+    fn in_flight(&self) -> Option<Ticket> {
+        Some(Ticket(self.signal.load(Relaxed))).filter(|&newest| !self.has_passed(newest))
     }
 
     pub(crate) fn has_passed(&self, ticket: Ticket) -> bool {
@@ -167,12 +176,14 @@ impl Safepoint {
 
     /// Waits out any pause, then holds the next one off until the guard is dropped.
     pub(crate) fn hold_off_pauses(&self) -> Result<Unpaused<'_>> {
+        fault!(PauseIgnoresWorker => return Ok(Unpaused(self)));
         self.start_running().map(|_| Unpaused(self))
     }
 
     /// Releases everyone who waits, for good.
     pub(crate) fn close(&self) {
         self.state.lock().closed = true;
+        fault!(CloseWakesNobody => return);
         self.answered.notify_all();
         self.resumed.notify_all();
     }

@@ -49,7 +49,10 @@ impl Attendance {
     /// Refines until the backlog no longer overflows.
     fn assist(&mut self, refinery: &Refinery, buffer: &mut CardBuffer) {
         while refinery.backlog.is_overflowing() {
-            match self.refiner.step(refinery) {
+            fault!(PauseIgnoresAssist => self.park(refinery, buffer));
+            let step = self.refiner.step(refinery);
+            fault!(PauseIgnoresAssist => self.resume(refinery, buffer));
+            match step {
                 Step::Worked => self.answer(refinery, buffer),
                 Step::Blocked(ticket) => {
                     self.park(refinery, buffer);
@@ -91,6 +94,7 @@ impl Attendance {
     /// An answer covers any swap before its ticket, so the table is chosen again after each.
     fn note_answer(&mut self, answer: u64, refinery: &Refinery, buffer: &mut CardBuffer) {
         self.last_answer = answer;
+        fault!(KeepsOldTable => return);
         let table = refinery.marks.active_table();
         if std::mem::replace(&mut self.table, table) != table {
             buffer.write_off_marks();

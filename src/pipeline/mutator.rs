@@ -122,6 +122,7 @@ impl<B: Barrier> Running<'_, B> {
     pub fn swap(&mut self, slot: Slot, value: Ref) -> Ref {
         // AcqRel pairs with other swaps and exchanges of the slot, for the caller's own data.
         let previous = self.words.word(slot).swap(value.0, AcqRel);
+        fault!(SwapSkipsBarrier => return Ref(previous));
         B::after_store(&mut self.marker, slot, value);
         Ref(previous)
     }
@@ -134,6 +135,7 @@ impl<B: Barrier> Running<'_, B> {
     pub fn compare_exchange(&mut self, slot: Slot, current: Ref, new: Ref) -> Result<Ref, Ref> {
         // Both orderings pair with other swaps and exchanges of the slot, for the caller's own data.
         self.words.word(slot).compare_exchange(current.0, new.0, AcqRel, Acquire).map_err(Ref)?;
+        fault!(ExchangeSkipsBarrier => return Ok(current));
         B::after_store(&mut self.marker, slot, new);
         Ok(current)
     }
@@ -144,7 +146,10 @@ impl<B: Barrier> Running<'_, B> {
     /// If their lengths differ.
     #[inline(always)]
     pub fn copy(&mut self, from: Slots, to: Slots) {
+        fault!(CopyBarrierFirst => B::after_copy(&mut self.marker, to));
         self.refinery.heap.copy(from, to);
+        fault!(CopyBarrierFirst => return);
+        fault!(CopyBarrierShort => let to = to.slice(0..to.len().saturating_sub(1)));
         B::after_copy(&mut self.marker, to);
     }
 

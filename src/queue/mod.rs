@@ -78,6 +78,7 @@ impl Backlog {
         self.enqueued.add(count);
         let before = self.dirty.fetch_add(count as isize, Relaxed);
         if (before..before + count as isize).contains(&(self.limit as isize)) {
+            fault!(WakeUnlocked => return self.has_work.notify_one());
             // A worker reads the count and goes to sleep under this lock. So it has either seen
             // the count cross the limit, or is asleep by now and is woken.
             let _board = self.board.lock();
@@ -103,6 +104,7 @@ impl Backlog {
         {
             units.extend(buffer);
         }
+        fault!(BufferLostInQueue => self.full_buffers.pop());
         self.dirty.fetch_sub(units.len() as isize, Relaxed);
         units
     }
@@ -122,6 +124,8 @@ impl Backlog {
         pending.dirty.extend(self.dequeue(usize::MAX));
         pending.cleaned = self.clear_board();
         pending.deferred = std::mem::take(&mut self.deferred.lock());
+        fault!(DrainSkipsCleaned => pending.cleaned.clear());
+        fault!(DrainSkipsDeferred => pending.deferred.clear());
         pending
     }
 
@@ -147,6 +151,9 @@ impl Backlog {
         // while the cards are in neither place.
         let mut shelf = self.shelf.lock();
         if let Some(mut buffer) = shelf.remove(&owner) {
+            fault!(BufferDroppedAtExit => return);
+            fault!(BufferHandedOnTwice => self.enqueue(buffer.clone()));
+            fault!(ExitUnlocked => drop(shelf));
             buffer.shrink_to_fit();
             self.enqueue(buffer);
         }

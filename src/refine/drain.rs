@@ -28,6 +28,7 @@ impl Refinery {
     /// Cleans and returns every pending unit.
     fn take_pending(&self) -> Vec<Unit> {
         let Pending { mut dirty, cleaned, deferred } = self.backlog.take_all();
+        fault!(DrainLeavesDirty => return [dirty, cleaned, deferred].concat());
         self.marks.reset(&deferred);
         self.marks.clean(&mut dirty);
         let mut units = in_address_order([dirty, cleaned, deferred].concat());
@@ -39,6 +40,7 @@ impl Refinery {
                 .collect();
             // Both tables, since the pause may have come during a swap or a sweep.
             for table in 0..self.marks.tables().len() {
+                fault!(DrainSkipsOtherTable => if table != self.marks.active_table() { continue });
                 let sweep =
                     |regions: &_| self.marks.sweep(&self.heap, table, Clone::clone(regions));
                 units.extend(self.pool.map(&sweeps, sweep).concat());

@@ -118,7 +118,9 @@ impl Marks {
         let (table, path) = (&self.tables[table], ScanPath::fastest());
         let mut units = Vec::new();
         for region in heap.sources(regions) {
-            path.find_dirty(table.bytes(), used_marks(heap, region), &mut units);
+            let cards = used_marks(heap, region);
+            fault!(LastCardSkipped => let cards = cards.start..cards.end - 1);
+            path.find_dirty(table.bytes(), cards, &mut units);
         }
         units.iter().for_each(|&unit| table.set(unit as usize, CardState::CLEAN));
         units

@@ -69,8 +69,11 @@ impl Refiner {
 
     fn clean(refinery: &Refinery, units: Vec<Unit>) {
         let mut units = in_address_order(units);
+        fault!(ScanBeforeClean => Self::new(Role::Worker).scan(refinery, &units));
         refinery.marks.clean(&mut units);
+        fault!(ScanBeforeClean => return);
         let ticket = if refinery.protocol == Protocol::Fenced {
+            fault!(NoRefinerFence => return refinery.backlog.post(scans(&units, None)));
             // Pairs with the fence in the `g1` barrier. If that one is first, the scan sees its
             // store. If this one is, the barrier sees the card clean and queues it again.
             fence(Ordering::SeqCst);
@@ -105,6 +108,8 @@ impl Refiner {
         } else {
             self.scanner.scan_units(heap, units, defer_young)
         };
+        fault!(YoungTargetFiltered => crate::faults::filter_young_targets(heap, &mut found.entries));
+        fault!(SourceMapped => crate::faults::filter_mapped_sources(heap, &mut found.entries));
         if !found.deferred.is_empty() {
             refinery.marks.defer(&mut found.deferred);
             refinery.backlog.defer(&found.deferred);

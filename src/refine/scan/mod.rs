@@ -109,6 +109,7 @@ impl Scanner {
             }
             self.targets.start_card();
             let words = first as usize..first as usize + (1 << geometry.card_shift);
+            fault!(LastSlotSkipped => let words = words.start..words.end - 1);
             for (group, mask) in bits::words(words) {
                 let slots = heap.slot_bits()[group].load(Relaxed) & mask;
                 if slots != 0 {
@@ -195,6 +196,7 @@ impl Targets {
         if self.stamps.len() != regions + 1 {
             self.stamps = vec![0; regions + 1];
             self.distinct = vec![0; regions + 1];
+            fault!(EmptyStampIsReal => self.stamps.fill(self.scan + 1));
         }
     }
 

@@ -78,7 +78,9 @@ impl RemSet for Adaptive {
             let known = run.iter().take_while(|&&entry| self.contains(cells, entry)).count();
             tally.duplicates += known;
             if known < run.len() {
-                let mut containers = lock_counting(&row.containers, &mut tally);
+                let lock = &row.containers;
+                fault!(GrowthUnlocked => let lock = &Mutex::new(cells.containers().count() as u32));
+                let mut containers = lock_counting(lock, &mut tally);
                 tally.duplicates += self.add(row, &mut containers, &run[known..]);
             }
         }

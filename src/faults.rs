@@ -1,0 +1,210 @@
+//! Faults that can be planted in the pipeline, to show that a check catches them.
+//!
+//! This module exists only under `cfg(cardmark_faults)`. Each fault is one `fault!` line at the
+//! place that it breaks, and in an ordinary build that line expands to nothing.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::Error;
+use crate::heap::Heap;
+use crate::remset::Entry;
+
+/// `fault!(Name => action)` runs `action` while that fault is planted, and
+/// `fault!(Name => let x = value)` replaces `x`.
+macro_rules! fault {
+    ($fault:ident => let $name:ident = $value:expr) => {
+        let $name = if $crate::faults::Fault::$fault.is_planted() { $value } else { $name };
+    };
+    ($fault:ident => $action:expr) => {
+        if $crate::faults::Fault::$fault.is_planted() {
+            $action;
+        }
+    };
+}
+
+macro_rules! faults {
+    ($($(#[$doc:meta])+ $variant:ident = $name:literal,)+) => {
+        /// A way to lose an entry, strand a card or hang.
+        #[derive(Clone, Copy, PartialEq, Eq, Debug)]
+        #[non_exhaustive]
+        pub enum Fault {
+            $($(#[$doc])+ $variant,)+
+        }
+
+        impl Fault {
+            /// Every fault.
+            pub const ALL: &[Self] = &[$(Self::$variant),+];
+
+            /// The name that [`FromStr`] reads.
+            pub fn name(self) -> &'static str {
+                match self {
+                    $(Self::$variant => $name,)+
+                }
+            }
+        }
+    };
+}
+
+faults! {
+    /// References into young regions are not remembered.
+    YoungTargetFiltered = "young-target-filtered",
+    /// A reference into a continuation is not mapped to the start of its object.
+    TargetNotMapped = "target-not-mapped",
+    /// A slot in a continuation is taken to be in the region where its object starts.
+    SourceMapped = "source-mapped",
+    /// The scan's duplicate filter starts out holding a real card.
+    EmptyStampIsReal = "empty-stamp-is-real",
+    /// A scan stops one slot short of the card's end.
+    LastSlotSkipped = "last-slot-skipped",
+    /// A sweep stops one card short of the region's end.
+    LastCardSkipped = "last-card-skipped",
+    /// An address is cut to 32 bits.
+    AddressWraps = "address-wraps",
+    /// The range barrier is given one slot too few.
+    CopyBarrierShort = "copy-barrier-short",
+    /// The range barrier runs before the copy.
+    CopyBarrierFirst = "copy-barrier-first",
+    /// A swap runs no barrier.
+    SwapSkipsBarrier = "swap-skips-barrier",
+    /// A compare-and-swap runs no barrier.
+    ExchangeSkipsBarrier = "exchange-skips-barrier",
+    /// `g1` has no fence between the store and the load of the card.
+    NoBarrierFence = "no-barrier-fence",
+    /// A refiner has no fence between the clean and the scan.
+    NoRefinerFence = "no-refiner-fence",
+    /// A refiner scans or sweeps without a handshake.
+    NoHandshake = "no-handshake",
+    /// A refiner scans a card and then cleans it.
+    ScanBeforeClean = "scan-before-clean",
+    /// A batch joins a handshake that is already in flight.
+    JoinsHandshake = "joins-handshake",
+    /// A mutator takes its seat outside the lock, so that a handshake can skip it.
+    UnparkUnlocked = "unpark-unlocked",
+    /// A mutator answers a table swap, but goes on marking the old table.
+    KeepsOldTable = "keeps-old-table",
+    /// A handle's last buffer is dropped with it.
+    BufferDroppedAtExit = "buffer-dropped-at-exit",
+    /// A handle's last buffer is handed on twice.
+    BufferHandedOnTwice = "buffer-handed-on-twice",
+    /// A drain can look while an exiting handle's buffer is neither shelved nor queued.
+    ExitUnlocked = "exit-unlocked",
+    /// A buffer that is taken from the queue but does not fit the batch is dropped.
+    BufferLostInQueue = "buffer-lost-in-queue",
+    /// A pause does not wait for a worker's step.
+    PauseIgnoresWorker = "pause-ignores-worker",
+    /// A pause does not wait for an assisting mutator's step.
+    PauseIgnoresAssist = "pause-ignores-assist",
+    /// A drain leaves out cards that are cleaned but not yet scanned.
+    DrainSkipsCleaned = "drain-skips-cleaned",
+    /// A drain leaves out deferred cards.
+    DrainSkipsDeferred = "drain-skips-deferred",
+    /// A drain sweeps only the table that mutators are marking.
+    DrainSkipsOtherTable = "drain-skips-other-table",
+    /// A drain scans queued cards, but leaves them dirty.
+    DrainLeavesDirty = "drain-leaves-dirty",
+    /// Workers are woken without the lock that they go to sleep under.
+    WakeUnlocked = "wake-unlocked",
+    /// A mutator that parks does not wake the refiner that waits for it.
+    ParkWakesNobody = "park-wakes-nobody",
+    /// Shutting down does not wake a worker that waits for a handshake.
+    CloseWakesNobody = "close-wakes-nobody",
+    /// `bitmap` sets a bit with a load and a store.
+    BitSetUnatomically = "bit-set-unatomically",
+    /// `adaptive` adds to its containers, and grows them, without the row's lock.
+    GrowthUnlocked = "growth-unlocked",
+}
+
+impl Fault {
+    /// Plants this fault, in place of any other, until the guard is dropped. It applies to the
+    /// whole process or, under loom, to the models that this thread runs.
+    pub fn plant(self) -> Planted {
+        planted::set(Some(self));
+        Planted(())
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_planted(self) -> bool {
+        planted::is(self)
+    }
+}
+
+/// Keeps a fault planted.
+#[must_use = "the fault is removed when this is dropped"]
+pub struct Planted(());
+
+impl Drop for Planted {
+    fn drop(&mut self) {
+        planted::set(None);
+    }
+}
+
+/// All of a model's threads share one thread of the operating system.
+#[cfg(cardmark_loom)]
+mod planted {
+    use std::cell::Cell;
+
+    use super::Fault;
+
+    thread_local!(static PLANTED: Cell<Option<Fault>> = const { Cell::new(None) });
+
+    pub(super) fn set(fault: Option<Fault>) {
+        PLANTED.set(fault);
+    }
+
+    pub(super) fn is(fault: Fault) -> bool {
+        PLANTED.get() == Some(fault)
+    }
+}
+
+#[cfg(not(cardmark_loom))]
+mod planted {
+    use std::sync::atomic::AtomicU8;
+    use std::sync::atomic::Ordering::Relaxed;
+
+    use super::Fault;
+
+    const NONE: u8 = u8::MAX;
+
+    static PLANTED: AtomicU8 = AtomicU8::new(NONE);
+
+    pub(super) fn set(fault: Option<Fault>) {
+        PLANTED.store(fault.map_or(NONE, |fault| fault as u8), Relaxed);
+    }
+
+    #[inline(always)]
+    pub(super) fn is(fault: Fault) -> bool {
+        PLANTED.load(Relaxed) == fault as u8
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(self.name())
+    }
+}
+
+impl FromStr for Fault {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        Self::ALL.iter().copied().find(|fault| fault.name() == text).ok_or_else(|| {
+            let valid: Vec<_> = Self::ALL.iter().map(|fault| fault.name()).collect();
+            Error::Invalid(format!("unknown fault {text:?}; the faults are {}", valid.join(", ")))
+        })
+    }
+}
+
+/// What [`Fault::YoungTargetFiltered`] does to a scan's entries.
+pub(crate) fn filter_young_targets(heap: &Heap, entries: &mut Vec<Entry>) {
+    entries.retain(|entry| heap.kind(entry.target) != crate::heap::RegionKind::Young);
+}
+
+/// What [`Fault::SourceMapped`] does to a scan's entries.
+pub(crate) fn filter_mapped_sources(heap: &Heap, entries: &mut Vec<Entry>) {
+    let geometry = heap.geometry();
+    entries.retain(|entry| {
+        let object = heap.reference(u64::from(entry.card.0) * geometry.card_size());
+        !object.is_ok_and(|object| geometry.region_at(object.0) == entry.target)
+    });
+}
