@@ -196,12 +196,12 @@ impl FromStr for Fault {
 }
 
 /// What [`Fault::YoungTargetFiltered`] does to a scan's entries.
-pub(crate) fn filter_young_targets(heap: &Heap, entries: &mut Vec<Entry>) {
+pub(crate) fn drop_young(heap: &Heap, entries: &mut Vec<Entry>) {
     entries.retain(|entry| heap.kind(entry.target) != crate::heap::RegionKind::Young);
 }
 
 /// What [`Fault::SourceMapped`] does to a scan's entries.
-pub(crate) fn filter_mapped_sources(heap: &Heap, entries: &mut Vec<Entry>) {
+pub(crate) fn drop_own_object(heap: &Heap, entries: &mut Vec<Entry>) {
     let geometry = heap.geometry();
     entries.retain(|entry| {
         let object = heap.reference(u64::from(entry.card.0) * geometry.card_size());

@@ -92,6 +92,21 @@ impl<B: Barrier> Pipeline<B> {
     pub fn statistics(&self) -> Statistics {
         self.shared.refinery.statistics()
     }
+
+    /// Lets a model take refinement's steps on a thread of its own.
+    #[cfg(cardmark_loom)]
+    pub(crate) fn modelled_refinery(&self) -> &Refinery {
+        &self.shared.refinery
+    }
+
+    pub(crate) fn stop_workers(&mut self) {
+        self.shared.refinery.backlog.close();
+        self.shared.refinery.safepoint.close();
+        for worker in self.workers.drain(..) {
+            // A worker contains its panics, and the drain has reported them.
+            let _ = worker.join();
+        }
+    }
 }
 
 fn start_worker(index: usize, shared: Arc<Shared>) -> Result<JoinHandle<()>> {
@@ -101,11 +116,6 @@ fn start_worker(index: usize, shared: Arc<Shared>) -> Result<JoinHandle<()>> {
 
 impl<B: Barrier> Drop for Pipeline<B> {
     fn drop(&mut self) {
-        self.shared.refinery.backlog.close();
-        self.shared.refinery.safepoint.close();
-        for worker in self.workers.drain(..) {
-            // A worker contains its panics, and the drain has reported them.
-            let _ = worker.join();
-        }
+        self.stop_workers();
     }
 }

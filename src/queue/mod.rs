@@ -78,7 +78,7 @@ impl Backlog {
         self.enqueued.add(count);
         let before = self.dirty.fetch_add(count as isize, Relaxed);
         if (before..before + count as isize).contains(&(self.limit as isize)) {
-            fault!(WakeUnlocked => return self.has_work.notify_one());
+            fault!(WakeUnlocked => { self.has_work.notify_one(); return });
             // A worker reads the count and goes to sleep under this lock. So it has either seen
             // the count cross the limit, or is asleep by now and is woken.
             let _board = self.board.lock();

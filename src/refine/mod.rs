@@ -27,7 +27,7 @@ use crate::{Result, buckets};
 const PIECE: usize = capacity(256, 1);
 
 /// Cards of the table that one sweep covers, so that refiners can share a large table.
-const SWEEP_CARDS: usize = capacity(1 << 20, 2);
+const SWEEP_CARDS: usize = capacity(1 << 20, 4);
 
 /// All that mutators and refiners share.
 pub(crate) struct Refinery {

@@ -108,8 +108,8 @@ impl Refiner {
         } else {
             self.scanner.scan_units(heap, units, defer_young)
         };
-        fault!(YoungTargetFiltered => crate::faults::filter_young_targets(heap, &mut found.entries));
-        fault!(SourceMapped => crate::faults::filter_mapped_sources(heap, &mut found.entries));
+        fault!(YoungTargetFiltered => crate::faults::drop_young(heap, &mut found.entries));
+        fault!(SourceMapped => crate::faults::drop_own_object(heap, &mut found.entries));
         if !found.deferred.is_empty() {
             refinery.marks.defer(&mut found.deferred);
             refinery.backlog.defer(&found.deferred);

@@ -74,7 +74,8 @@ impl RemSet for Bitmap {
             let (word, bit) = (&self.words[index], 1 << (entry.card.0 % 64));
             // Reading a new page before writing it would fault twice.
             let is_known = !self.touch(index / PAGE_WORDS) && word.load(Relaxed) & bit != 0;
-            fault!(BitSetUnatomically => { word.store(word.load(Relaxed) | bit, Relaxed); continue });
+            fault!(BitSetUnatomically => word.store(word.load(Relaxed) | bit, Relaxed));
+            fault!(BitSetUnatomically => continue);
             if is_known {
                 tally.duplicates += 1;
             } else if word.fetch_or(bit, Relaxed) & bit != 0 {
