@@ -59,6 +59,10 @@ pub mod cli;
 #[cfg(feature = "cli")]
 mod measure;
 #[cfg(feature = "cli")]
+pub mod conformance;
+#[cfg(feature = "cli")]
+mod workload;
+#[cfg(feature = "cli")]
 mod record;
 #[cfg(feature = "cli")]
 mod report;

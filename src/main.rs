@@ -1,5 +1,7 @@
 //! The `cardmark` command.
 
+use cardmark::cli::{self, Registry};
+
 fn main() -> std::process::ExitCode {
-    cardmark::cli::main()
+    cli::main(&Registry::builtin())
 }

@@ -1,25 +1,43 @@
 //! The command line. Each command has a file of its own.
 
 mod diff;
+mod list;
 mod output;
 mod record;
 mod report;
+mod replay;
+mod run;
+mod selection;
 mod units;
+mod values;
 
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+use crate::Error;
+pub use crate::measure::registry::Registry;
+
 /// Measures and verifies write barriers, card refinement and remembered sets.
+///
+/// With no command, it runs `run`.
 #[derive(Parser)]
-#[command(name = "cardmark", version)]
+#[command(name = "cardmark", version, args_conflicts_with_subcommands = true)]
 struct Arguments {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+    #[command(flatten)]
+    run: run::Arguments,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    /// Measure each combination of settings, and verify every round
+    Run(Box<run::Arguments>),
+    /// Send a write log through the pipeline, and print its remembered sets
+    Replay(replay::Arguments),
+    /// Name the barriers, remembered sets and workloads
+    List(list::Arguments),
     /// Turn result files into a page, a figure or a table
     Report(report::Arguments),
     /// Compare two result files, and exit 1 on a regression
@@ -37,19 +55,25 @@ enum Verdict {
 }
 
 /// Runs the command with this process's arguments, and returns its exit status.
-pub fn main() -> ExitCode {
-    match dispatch(Arguments::parse()) {
+pub fn main(registry: &Registry) -> ExitCode {
+    let Arguments { command, run } = Arguments::parse();
+    match dispatch(command.unwrap_or(Command::Run(Box::new(run))), registry) {
         Ok(Verdict::Passed) => ExitCode::SUCCESS,
         Ok(Verdict::Failed) => ExitCode::from(1),
         Err(error) => {
             output::note(format_args!("error: {error:#}"));
-            ExitCode::from(2)
+            let is_failed_check =
+                matches!(error.downcast_ref(), Some(Error::MutatorPanicked | Error::RefinementPanicked));
+            ExitCode::from(if is_failed_check { 1 } else { 2 })
         }
     }
 }
 
-fn dispatch(arguments: Arguments) -> anyhow::Result<Verdict> {
-    match arguments.command {
+fn dispatch(command: Command, registry: &Registry) -> anyhow::Result<Verdict> {
+    match command {
+        Command::Run(arguments) => run::run(*arguments, registry),
+        Command::Replay(arguments) => replay::run(arguments, registry),
+        Command::List(arguments) => list::run(arguments, registry),
         Command::Report(arguments) => report::run(arguments),
         Command::Diff(arguments) => diff::run(arguments),
         Command::Record(arguments) => record::run(arguments),

@@ -16,13 +16,6 @@ pub fn size(text: &str) -> Result<u64, String> {
         .ok_or_else(|| "expected a size in bytes such as 512, 64KiB, 1MiB or 2GiB".to_owned())
 }
 
-/// Writes a size in the largest unit that it fills.
-pub fn format_size(bytes: u64) -> String {
-    let (unit, scale) = SIZE_UNITS.into_iter().find(|unit| bytes >= unit.1).unwrap_or(("B", 1));
-    let decimals = usize::from(!bytes.is_multiple_of(scale));
-    format!("{:.decimals$} {unit}", bytes as f64 / scale as f64)
-}
-
 fn scaled(text: &str, units: &[(&str, u64)]) -> Option<u64> {
     let text = text.trim().replace('_', "");
     let (number, unit) = text.split_at(text.find(char::is_alphabetic).unwrap_or(text.len()));
@@ -50,8 +43,6 @@ mod tests {
         assert_eq!(count("18446744073709551615"), Ok(u64::MAX));
         assert_eq!(size("64 kib"), Ok(65_536));
         assert_eq!(size("1.5GiB"), Ok(3 << 29));
-        assert_eq!(format_size(3 << 29), "1.5 GiB");
-        assert_eq!(format_size(0), "0 B");
     }
 
     #[test]

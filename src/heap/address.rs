@@ -84,6 +84,12 @@ impl Slots {
     }
 }
 
+impl From<Slot> for Slots {
+    fn from(slot: Slot) -> Self {
+        Self { first: slot.0, len: 1 }
+    }
+}
+
 /// A card's number: a slot's address divided by the card size.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 pub struct Card(pub u32);

@@ -16,4 +16,5 @@ mod plot;
 mod ranking;
 pub(crate) mod results;
 mod table;
+pub(crate) mod terminal;
 pub(crate) mod text;

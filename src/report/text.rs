@@ -40,6 +40,13 @@ pub(crate) fn size(bytes: u64) -> String {
     exact(bytes, &[(1 << 30, " GiB"), (1 << 20, " MiB"), (1 << 10, " KiB")], " B")
 }
 
+/// A measured size, to three digits.
+pub(crate) fn rough_size(bytes: f64) -> String {
+    let power = ((bytes / 1e3).log(1024.0) + 1.0).clamp(0.0, 3.0) as usize;
+    let unit = ["B", "KiB", "MiB", "GiB"][power];
+    format!("{} {unit}", number(bytes / 1024f64.powi(power as i32)))
+}
+
 fn exact(amount: u64, units: &[(u64, &str)], smallest: &str) -> String {
     match units.iter().find(|(unit, _)| amount >= *unit && amount.is_multiple_of(*unit)) {
         Some((unit, suffix)) => format!("{}{suffix}", amount / unit),

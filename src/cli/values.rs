@@ -1,0 +1,69 @@
+//! The values that flags take, and their limits.
+
+use std::ops::RangeInclusive;
+
+use super::units;
+
+/// `None` is unbounded.
+#[derive(Clone, Copy)]
+pub struct Backlog(pub Option<usize>);
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Switch {
+    Off,
+    On,
+}
+
+fn count_in(text: &str, range: RangeInclusive<u64>) -> Result<u64, String> {
+    let count = units::count(text)?;
+    if !range.contains(&count) {
+        return Err(format!("it must be from {} to {}", range.start(), range.end()));
+    }
+    Ok(count)
+}
+
+pub fn mutators(text: &str) -> Result<usize, String> {
+    count_in(text, 1..=1024).map(|count| count as usize)
+}
+
+pub fn refiners(text: &str) -> Result<usize, String> {
+    count_in(text, 0..=1024).map(|count| count as usize)
+}
+
+pub fn up_to_65536(text: &str) -> Result<u64, String> {
+    count_in(text, 1..=65_536)
+}
+
+pub fn buffer(text: &str) -> Result<usize, String> {
+    count_in(text, 1..=1 << 20).map(|count| count as usize)
+}
+
+pub fn work(text: &str) -> Result<u32, String> {
+    count_in(text, 0..=1_000_000).map(|count| count as u32)
+}
+
+pub fn stores(text: &str) -> Result<u64, String> {
+    count_in(text, 1..=1_000_000_000_000)
+}
+
+pub fn rounds(text: &str) -> Result<usize, String> {
+    count_in(text, 1..=10_000).map(|count| count as usize)
+}
+
+pub fn backlog(text: &str) -> Result<Backlog, String> {
+    if text.trim().eq_ignore_ascii_case("unbounded") {
+        return Ok(Backlog(None));
+    }
+    let cards = units::count(text).map_err(|problem| format!("{problem}, or `unbounded`"))?;
+    Ok(Backlog(Some(cards as usize)))
+}
+
+pub fn power_of_two(text: &str) -> Result<u64, String> {
+    let size = units::size(text)?;
+    size.is_power_of_two().then_some(size).ok_or_else(|| format!("{size} is not a power of two"))
+}
+
+pub fn skew(text: &str) -> Result<f64, String> {
+    let exponent = text.trim().parse().ok().filter(|exponent| (0.0..=100.0).contains(exponent));
+    exponent.ok_or_else(|| "it must be a number from 0 to 100".to_owned())
+}

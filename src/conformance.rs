@@ -1,0 +1,149 @@
+//! The checks that every barrier and every remembered-set strategy must pass.
+//!
+//! ```no_run
+//! use cardmark::barrier::Fenceless;
+//! use cardmark::cli::Registry;
+//! use cardmark::{conformance, remset};
+//!
+//! let pair = Registry::empty().with_barrier::<Fenceless>().with_remset(remset::BITMAP);
+//! conformance::check(&pair).unwrap();
+//! ```
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::thread;
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::Options;
+use crate::barrier::Protocol;
+use crate::cli::Registry;
+use crate::heap::{Card, Geometry, Region};
+use crate::measure::plan::{Load, Trial};
+use crate::measure::registry::Entrant;
+use crate::measure::replay::Replay;
+use crate::measure::round::Pass;
+use crate::remset::{Entry, RegionSet, RemSet, Strategy};
+use crate::workload::log::WriteLog;
+use crate::workload::stream::{Random, lower, upper};
+use crate::workload::{self, Shape};
+
+/// Small regions keep each round's heap to a few megabytes.
+const SHAPE: Shape =
+    Shape { mutators: 8, region: 1 << 16, card: 512, sources: Some(64), targets: None, skew: None, seed: 1 };
+const REFINERS: usize = 3;
+const STORES: u64 = 100_000;
+
+/// Checks each strategy against a plain model. Then, for each pair of a barrier and a strategy,
+/// replays the contract's cases and runs every workload with 8 mutators and 3 refiners.
+///
+/// # Errors
+/// With the first failure, naming the pair and the case. Also if there is no pair to check.
+pub fn check(registry: &Registry) -> Result<()> {
+    let barriers: Vec<_> = registry.barriers.iter().filter(|barrier| barrier.protocol != Protocol::Off).collect();
+    ensure!(!barriers.is_empty() && !registry.remsets.is_empty(), "there is no barrier and set to check");
+    let (cases, loads) = (contract_cases()?, loads()?);
+    for &remset in &registry.remsets {
+        check_against_model(remset).with_context(|| format!("remset {}", remset.name()))?;
+        for &&barrier in &barriers {
+            check_cases(barrier, remset, &cases)
+                .and_then(|()| check_loads(barrier, remset, &loads))
+                .with_context(|| format!("barrier {} with remset {}", barrier.name, remset.name()))?;
+        }
+    }
+    Ok(())
+}
+
+#[derive(Deserialize)]
+struct Case {
+    name: String,
+    log: Value,
+    expected: BTreeMap<u32, Vec<u32>>,
+}
+
+fn contract_cases() -> Result<Vec<Case>> {
+    Ok(serde_json::from_str(include_str!("../data/contract.json"))?)
+}
+
+fn loads() -> Result<Vec<Arc<Load>>> {
+    let load = |recipe: &workload::Recipe| {
+        let workload = Arc::new((recipe.build)(&SHAPE)?);
+        Ok(Arc::new(Load::new(recipe.name, workload, Some(STORES), 0)))
+    };
+    workload::ALL.iter().map(load).collect()
+}
+
+fn check_cases(barrier: Entrant, remset: Strategy, cases: &[Case]) -> Result<()> {
+    for Case { name, log, expected } in cases {
+        let log = WriteLog::read(log.to_string().as_bytes())?;
+        for (mutators, refiners) in [(1, 0), (3, 2)] {
+            let options = Options { remset, refiners, ..Options::default() };
+            let sets = (barrier.replay)(&Replay { log: &log, mutators, options })?.sets;
+            ensure!(sets == *expected, "case {name} gave {sets:?}, not {expected:?}");
+        }
+    }
+    Ok(())
+}
+
+fn check_loads(barrier: Entrant, remset: Strategy, loads: &[Arc<Load>]) -> Result<()> {
+    for load in loads {
+        for defer_young in [false, true] {
+            // A short backlog keeps workers and assisting mutators busy even in a short round.
+            let options =
+                Options { remset, refiners: REFINERS, backlog: Some(64), buffer: 16, defer_young, ..Options::default() };
+            let trial = Trial { barrier, options, load: Arc::clone(load) };
+            if let Some(failure) = (barrier.round)(&trial, Pass::Timed)?.check.failure {
+                bail!("workload {} with defer_young {defer_young}: {failure}", load.name);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Inserts from several threads, reads and clears some targets, and goes round again.
+fn check_against_model(remset: Strategy) -> Result<()> {
+    for (region_size, card_size, regions) in [(64, 16, 5), (1 << 20, 512, 70), (1 << 24, 128, 3)] {
+        let geometry = Geometry::new(region_size, card_size, regions)?;
+        let mut sets = Options { remset, shards: 8, ..Options::default() }.build_sets(geometry)?;
+        let (mut model, mut random) = (BTreeSet::new(), Random::new(region_size, 0));
+        for count in [10, 40_000, 1000, 40_000] {
+            let entries: Vec<Entry> = (0..count).map(|_| random_entry(geometry, random.next())).collect();
+            thread::scope(|scope| {
+                for share in entries.chunks(count / 4) {
+                    scope.spawn(|| share.chunks(100).for_each(|batch| _ = sets.insert(batch)));
+                }
+            });
+            sets.settle();
+            model.extend(entries);
+            let some = RegionSet::new(geometry, geometry.all_regions().filter(|_| random.next() % 3 == 0));
+            compare(&*sets, &model, &some).context("after inserts")?;
+            sets.clear(&some);
+            model.retain(|entry| !some.contains(entry.target));
+            compare(&*sets, &model, &RegionSet::new(geometry, geometry.all_regions())).context("after a clear")?;
+        }
+    }
+    Ok(())
+}
+
+fn random_entry(geometry: Geometry, random: u64) -> Entry {
+    Entry { card: Card(upper(random, geometry.cards() as u32)), target: Region(lower(random, geometry.regions() as u32)) }
+}
+
+fn compare(sets: &dyn RemSet, model: &BTreeSet<Entry>, targets: &RegionSet) -> Result<()> {
+    let mut expected: BTreeSet<&Entry> = model.iter().filter(|entry| targets.contains(entry.target)).collect();
+    let mut unexpected = None;
+    sets.read(targets, &mut |entry| {
+        if !expected.remove(&entry) {
+            unexpected = Some(entry);
+        }
+    });
+    if let Some(entry) = expected.first() {
+        bail!("{entry:?} is lost");
+    }
+    if let Some(entry) = unexpected {
+        bail!("{entry:?} was read twice, or should not have been");
+    }
+    Ok(())
+}

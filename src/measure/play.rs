@@ -1,0 +1,139 @@
+//! The store loop. Every barrier gets this same one, compiled around its fast path.
+
+use std::hint::black_box;
+
+use crate::barrier::{Barrier, Exit};
+use crate::workload::stream::{Block, Share, Write};
+use crate::{Mutator, Result, Running};
+
+/// Stores between polls.
+pub(super) const OPERATION: usize = 64;
+
+/// Stores in the loop's body. It is fixed, or the compiler would unroll the smallest barriers most.
+const UNROLL: usize = 4;
+
+/// Makes a mutator's stores, with `work` steps of computation after each.
+pub(super) fn play<B: Barrier>(mutator: &mut Mutator<B>, share: Share<'_>, work: u32) -> Result<()> {
+    if work == 0 { play_flat_out(mutator, share) } else { play_with(mutator, share, Thinking::new(work)).map(drop) }
+}
+
+/// Kept out of line, so that its assembly can be found by name.
+#[inline(never)]
+fn play_flat_out<B: Barrier>(mutator: &mut Mutator<B>, share: Share<'_>) -> Result<()> {
+    play_with(mutator, share, ())
+}
+
+/// What happens around the stores.
+pub(super) trait Accompaniment {
+    fn after_store(&mut self, _write: Write, _exit: Exit) {}
+
+    fn after_copy(&mut self, _references: usize) {}
+}
+
+impl Accompaniment for () {}
+
+#[inline(always)]
+pub(super) fn play_with<B: Barrier, A: Accompaniment>(
+    mutator: &mut Mutator<B>,
+    mut share: Share<'_>,
+    mut accompaniment: A,
+) -> Result<A> {
+    mutator.enter(
+        #[inline(always)]
+        |m| {
+            while let Some(block) = share.next_block() {
+                match block {
+                    Block::Stores(writes) => store_all(m, writes, &mut accompaniment),
+                    Block::Copy { from, to } => {
+                        m.copy(from, to);
+                        accompaniment.after_copy(to.len());
+                        m.poll();
+                    }
+                }
+            }
+            accompaniment
+        },
+    )
+}
+
+#[inline(always)]
+fn store_all<B: Barrier>(m: &mut Running<'_, B>, writes: &[Write], accompaniment: &mut impl Accompaniment) {
+    for operation in writes.chunks(OPERATION) {
+        let (bodies, rest) = operation.as_chunks::<UNROLL>();
+        for [a, b, c, d] in bodies {
+            store(m, *a, accompaniment);
+            store(m, *b, accompaniment);
+            store(m, *c, accompaniment);
+            store(m, *d, accompaniment);
+        }
+        for &write in rest {
+            store(m, write, accompaniment);
+        }
+        m.poll();
+    }
+}
+
+#[inline(always)]
+fn store<B: Barrier>(m: &mut Running<'_, B>, write: Write, accompaniment: &mut impl Accompaniment) {
+    let exit = m.store_with_exit(write.slot, write.value);
+    accompaniment.after_store(write, exit);
+}
+
+/// `--work`: a serial chain of a shift, an XOR and a multiply, about five cycles a step.
+pub(super) struct Thinking {
+    steps: u32,
+    state: u64,
+}
+
+impl Thinking {
+    pub(super) fn new(steps: u32) -> Self {
+        Self { steps, state: black_box(1) }
+    }
+
+    #[inline(always)]
+    fn think(&mut self) {
+        for _ in 0..self.steps {
+            self.state = (self.state ^ self.state >> 29).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+        }
+    }
+}
+
+impl Accompaniment for Thinking {
+    #[inline(always)]
+    fn after_store(&mut self, _: Write, _: Exit) {
+        self.think();
+    }
+
+    #[inline(always)]
+    fn after_copy(&mut self, references: usize) {
+        (0..references).for_each(|_| self.think());
+    }
+}
+
+impl Drop for Thinking {
+    #[inline(always)]
+    fn drop(&mut self) {
+        black_box(self.state);
+    }
+}
+
+/// Counts where stores leave the barrier, in a pass that is not timed.
+pub(super) struct ExitCounter {
+    /// Indexed by [`Exit`].
+    pub counts: [u64; 5],
+    thinking: Thinking,
+}
+
+impl ExitCounter {
+    pub(super) fn new(work: u32) -> Self {
+        Self { counts: [0; 5], thinking: Thinking::new(work) }
+    }
+}
+
+impl Accompaniment for ExitCounter {
+    #[inline(always)]
+    fn after_store(&mut self, _: Write, exit: Exit) {
+        self.counts[exit as usize] += 1;
+        self.thinking.think();
+    }
+}

@@ -1,0 +1,104 @@
+//! Sending a write log through the pipeline so that the sets come out as the contract's.
+//!
+//! Refinement reads a slot's present value, while the contract counts overwritten values too. So
+//! the writes go in waves of distinct slots, with a drain after each. Their order does not change
+//! the sets, and neither does a repeat of a slot and a target region.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Result, ensure};
+
+use super::play::play;
+use super::team::{self, Job};
+use crate::barrier::{Barrier, Protocol};
+use crate::heap::Heap;
+use crate::verify::Report;
+use crate::workload::log::WriteLog;
+use crate::workload::stream::{Share, Write};
+use crate::{Mutator, Options, Pipeline};
+
+/// Writes that share a heap. Each can touch a page of the heap and one of the sets, so a fresh
+/// pipeline for each part is what bounds the memory of a large, sparse log.
+const PART: usize = 1 << 15;
+
+/// Waves get threads of their own if they are this long, or among this many of the longest.
+/// Starting threads for each of 65,000 one-write waves would take seconds.
+const LONG_WAVE: usize = 1024;
+const THREADED_WAVES: usize = 8;
+
+pub(crate) struct Replay<'a> {
+    pub log: &'a WriteLog,
+    pub mutators: usize,
+    pub options: Options,
+}
+
+#[derive(Default)]
+pub(crate) struct Replayed {
+    /// The cards of each region that has any, ascending.
+    pub sets: BTreeMap<u32, Vec<u32>>,
+    /// The verifier's report, if it found a loss.
+    pub failure: Option<Report>,
+}
+
+pub(super) fn run<B: Barrier>(replay: &Replay<'_>) -> Result<Replayed> {
+    ensure!(B::PROTOCOL != Protocol::Off, "barrier {} keeps no sets, so it cannot replay", B::NAME);
+    let Replay { log, mutators, options } = replay;
+    // With the usual sizes a short log would leave the workers nothing to do.
+    let options = Options { backlog: Some(64), buffer: 16, ..options.clone() };
+    options.build_sets(log.geometry)?;
+    let mut replayed = Replayed::default();
+    for part in distinct_writes(log).chunks(PART) {
+        let pipeline = Pipeline::<B>::new(Heap::new(log.geometry, &log.kinds)?, &options)?;
+        let mut handles: Vec<_> = (0..*mutators).map(|_| pipeline.mutator()).collect();
+        // The shortest wave goes first, so that a sweeping drain has few slots to cover until then.
+        for (rank, wave) in waves(part).iter().enumerate().rev() {
+            wave.iter().for_each(|write| pipeline.heap().declare(write.slot.into()));
+            if rank < THREADED_WAVES || wave.len() >= LONG_WAVE {
+                store_on_threads(&mut handles, wave)?;
+            } else {
+                play(&mut handles[rank % mutators], Share::of(wave), 0)?;
+            }
+            pipeline.drain()?;
+        }
+        let pause = pipeline.drain()?;
+        let entries = pause.sorted_entries();
+        let report = pause.verify_entries(&entries);
+        replayed.failure = replayed.failure.or((!report.is_clean()).then_some(report));
+        for entry in entries {
+            replayed.sets.entry(entry.target.0).or_default().push(entry.card.0);
+        }
+    }
+    // Parts ascend by slot, so only a card that two of them share can come twice.
+    replayed.sets.values_mut().for_each(Vec::dedup);
+    Ok(replayed)
+}
+
+/// One write for each slot and target region, by slot.
+fn distinct_writes(log: &WriteLog) -> Vec<Write> {
+    let key = |write: &Write| (write.slot, write.value.0 >> log.geometry.region_shift);
+    let mut writes = log.writes.clone();
+    writes.sort_unstable_by_key(key);
+    writes.dedup_by_key(|write| key(write));
+    writes
+}
+
+/// Wave `n` holds each slot's write number `n`.
+fn waves(by_slot: &[Write]) -> Vec<Vec<Write>> {
+    let mut waves: Vec<Vec<Write>> = Vec::new();
+    for writes in by_slot.chunk_by(|a, b| a.slot == b.slot) {
+        waves.resize_with(waves.len().max(writes.len()), Vec::new);
+        waves.iter_mut().zip(writes).for_each(|(wave, &write)| wave.push(write));
+    }
+    waves
+}
+
+/// Deals the writes out one at a time, so that mutators meet on cards.
+fn store_on_threads<B: Barrier>(mutators: &mut [Mutator<B>], wave: &[Write]) -> Result<()> {
+    let threads = mutators.len().min(wave.len());
+    let jobs = mutators[..threads].iter_mut().enumerate().map(|(index, mutator)| {
+        let writes: Vec<Write> = wave[index..].iter().step_by(threads).copied().collect();
+        Box::new(move || play(mutator, Share::of(&writes), 0)) as Job<'_, ()>
+    });
+    team::run_together(jobs.collect())?;
+    Ok(())
+}

@@ -1,0 +1,175 @@
+//! One round of one trial: a fresh heap, the stores, the drain, and then the checks.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::plan::Trial;
+use super::play::{ExitCounter, play, play_with};
+use super::team::{self, Finished, Job};
+use crate::barrier::{Barrier, Protocol};
+use crate::remset::Entry;
+use crate::{Pause, Pipeline};
+
+/// What a round is for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pass {
+    /// Warms the machine up, and counts where stores leave the barrier. Its times are dropped.
+    Counting,
+    Timed,
+}
+
+/// Stores by [`Exit`](crate::barrier::Exit).
+pub(crate) type Exits = [u64; 5];
+
+pub(crate) struct Round {
+    pub times: Times,
+    pub counts: Counts,
+    pub exits: Exits,
+    pub check: Check,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Times {
+    pub stores_per_sec: f64,
+    pub wall_ns_per_store: f64,
+    pub cpu_ns_per_store: f64,
+    pub mutator_ns_per_store: f64,
+    pub drain_ms: f64,
+    pub handshake_wait_ms: f64,
+    pub iterate_ms: f64,
+    pub clear_ms: f64,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Counts {
+    pub cards_enqueued: u64,
+    pub cards_refined: u64,
+    pub cards_drained: u64,
+    pub mutator_refined_share: f64,
+    pub handshakes: u64,
+    pub inserts: u64,
+    pub duplicate_inserts: u64,
+    pub contended_inserts: u64,
+    pub busiest_shard_share: Option<f64>,
+    pub remset_entries: u64,
+    pub remset_bytes: u64,
+}
+
+/// How the sets stand to their two bounds.
+#[derive(Default)]
+pub(crate) struct Check {
+    /// Entries that the final heap needs and the sets lack, and cards that are marked in no queue.
+    pub lost: u64,
+    /// Entries that no store called for.
+    pub spurious: u64,
+    /// What went wrong, for the user.
+    pub failure: Option<String>,
+}
+
+pub(super) fn run<B: Barrier>(trial: &Trial, pass: Pass) -> Result<Round> {
+    let load = &*trial.load;
+    let pipeline = Pipeline::<B>::new(load.workload.new_heap(load.stores)?, &trial.options)?;
+    let mut mutators: Vec<_> = (0..load.workload.shape.mutators).map(|_| pipeline.mutator()).collect();
+    let jobs = mutators.iter_mut().zip(load.workload.shares(load.stores)).map(|(mutator, share)| {
+        Box::new(move || match pass {
+            Pass::Timed => play(mutator, share, load.work).map(|()| Exits::default()),
+            Pass::Counting => play_with(mutator, share, ExitCounter::new(load.work)).map(|counter| counter.counts),
+        }) as Job<'_, Exits>
+    });
+    let team = team::run_together(jobs.collect())?;
+    let drain_start = Instant::now();
+    let pause = pipeline.drain()?;
+    Ok(conclude(trial, &team, drain_start, pause))
+}
+
+/// Stops the clocks, then checks and measures the sets.
+fn conclude(trial: &Trial, team: &Finished<Exits>, drain_start: Instant, mut pause: Pause<'_>) -> Round {
+    let end = Instant::now();
+    // The kernel adds a running thread's time to the process's only when that thread asks for it.
+    pause.refinery.pool.broadcast(|| {
+        team::thread_cpu_time();
+    });
+    let cpu = team::process_cpu_time().saturating_sub(team.cpu_at_start);
+
+    let regions = || trial.load.workload.geometry.all_regions();
+    let mut entries = 0;
+    let iterate = timed(|| pause.read(regions(), |_| entries += 1));
+    let counts = count(trial, &pause, entries);
+    let check = check(trial, &pause);
+    let clear = timed(|| pause.clear(regions()));
+
+    let per_store = |time: Duration| time.as_nanos() as f64 / trial.load.stores as f64;
+    let milliseconds = |time: Duration| time.as_nanos() as f64 / 1e6;
+    let times = Times {
+        stores_per_sec: 1e9 / per_store(end - team.start),
+        wall_ns_per_store: per_store(end - team.start),
+        cpu_ns_per_store: per_store(cpu),
+        mutator_ns_per_store: per_store(team.mutator_cpu),
+        drain_ms: milliseconds(end - drain_start),
+        handshake_wait_ms: milliseconds(pause.refinery.statistics().handshake_wait),
+        iterate_ms: milliseconds(iterate),
+        clear_ms: milliseconds(clear),
+    };
+    let exits = std::array::from_fn(|exit| team.outcomes.iter().map(|exits| exits[exit]).sum());
+    Round { times, counts, exits, check }
+}
+
+fn timed(work: impl FnOnce()) -> Duration {
+    let start = Instant::now();
+    work();
+    start.elapsed()
+}
+
+fn count(trial: &Trial, pause: &Pause<'_>, entries: u64) -> Counts {
+    let statistics = pause.refinery.statistics();
+    let loads = pause.refinery.sets.read().shard_loads();
+    let share = |part: u64, whole: u64| (whole > 0).then(|| part as f64 / whole as f64);
+    let has_sets = trial.barrier.protocol != Protocol::Off;
+    Counts {
+        cards_enqueued: statistics.cards_enqueued,
+        cards_refined: statistics.cards_refined,
+        cards_drained: statistics.cards_drained,
+        mutator_refined_share: share(statistics.cards_assisted, statistics.cards_refined).unwrap_or(0.0),
+        handshakes: statistics.handshakes,
+        inserts: statistics.inserts,
+        duplicate_inserts: statistics.duplicate_inserts,
+        contended_inserts: statistics.contended_inserts,
+        busiest_shard_share: loads.iter().max().and_then(|&most| share(most, loads.iter().sum())),
+        remset_entries: entries,
+        remset_bytes: if has_sets { pause.remset_bytes() as u64 } else { 0 },
+    }
+}
+
+/// The sets must hold at least the final heap's entries, and at most the contract's.
+fn check(trial: &Trial, pause: &Pause<'_>) -> Check {
+    if trial.barrier.protocol == Protocol::Off {
+        return Check::default();
+    }
+    let held = pause.sorted_entries();
+    let report = pause.verify_entries(&held);
+    let mut spurious = Vec::new();
+    if trial.is_exact() {
+        spurious = excess(&held, trial.load.allowed_entries(&pause.refinery.heap));
+    }
+    let excess = spurious.first().map(|Entry { card, target }| {
+        let count = spurious.len();
+        format!("{count} entries that no store called for, such as card {card} in the set of region {target}")
+    });
+    Check {
+        lost: (report.lost + report.stranded) as u64,
+        spurious: spurious.len() as u64,
+        failure: (!report.is_clean()).then(|| report.to_string()).or(excess),
+    }
+}
+
+/// The entries of `held` that `allowed` lacks, or that come twice. Both are sorted.
+fn excess(held: &[Entry], allowed: &[Entry]) -> Vec<Entry> {
+    let mut allowed = allowed.iter().peekable();
+    let is_excess = |entry: &&Entry| {
+        while allowed.next_if(|other| other < entry).is_some() {}
+        allowed.next_if_eq(entry).is_none()
+    };
+    held.iter().filter(is_excess).copied().collect()
+}

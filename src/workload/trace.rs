@@ -1,0 +1,84 @@
+//! Recorded stores, looped: the fast path on a real mix.
+
+use anyhow::{Result, ensure};
+use flate2::read::GzDecoder;
+
+use super::log::WriteLog;
+use super::stream::Write;
+use super::{FAST_PATH_STORES, Plan, Recipe, Shape, Workload};
+
+pub(super) const JAVAC: Recipe = Recipe {
+    name: "javac",
+    description: "Stores recorded from javac, looped: the fast path on a real mix",
+    build: |shape| embedded(include_bytes!("../../data/traces/javac.json.gz"), shape),
+};
+
+pub(super) const H2: Recipe = Recipe {
+    name: "h2",
+    description: "Stores recorded from the H2 database, looped: the fast path on a real mix",
+    build: |shape| embedded(include_bytes!("../../data/traces/h2.json.gz"), shape),
+};
+
+/// A shorter table is repeated up to this, so that starting a pass is no cost worth timing.
+const SHORTEST_TABLE: usize = 4096;
+
+fn embedded(gzipped: &[u8], shape: &Shape) -> Result<Workload> {
+    build(&WriteLog::read(GzDecoder::new(gzipped))?, shape)
+}
+
+/// The log keeps its own region and card sizes.
+pub(crate) fn build(log: &WriteLog, shape: &Shape) -> Result<Workload> {
+    ensure!(!log.writes.is_empty(), "it has no writes to time");
+    let geometry = log.geometry;
+    Ok(Workload {
+        shape: Shape {
+            region: geometry.region_size(),
+            card: geometry.card_size(),
+            sources: None,
+            targets: None,
+            skew: None,
+            ..*shape
+        },
+        default_stores: FAST_PATH_STORES.max(log.writes.len() as u64),
+        geometry,
+        kinds: log.kinds.clone(),
+        dense_slots: None,
+        initial: Vec::new(),
+        plan: Plan::Recorded(Threads::new(log, shape.mutators)),
+    })
+}
+
+/// A log's writes, dealt to mutators by thread.
+pub(super) struct Threads {
+    /// Each with the number of the log's writes in it.
+    tables: Vec<(Vec<Write>, u64)>,
+    table_of_mutator: Vec<usize>,
+}
+
+impl Threads {
+    fn new(log: &WriteLog, mutators: usize) -> Self {
+        let mut dealt = vec![Vec::new(); mutators];
+        for (&write, thread) in log.writes.iter().zip(&log.threads) {
+            dealt[(thread % mutators as u64) as usize].push(write);
+        }
+        let busy = dealt.iter().filter(|writes| !writes.is_empty()).count();
+        // Mutators that were dealt nothing take turns to repeat the others.
+        let (mut own, mut repeated) = (0..busy, (0..busy).cycle());
+        let table_of_mutator = dealt
+            .iter()
+            .filter_map(|writes| if writes.is_empty() { repeated.next() } else { own.next() })
+            .collect();
+        let lengthen = |writes: Vec<Write>| match writes.len() {
+            0 => None,
+            len @ ..SHORTEST_TABLE => Some((writes.repeat(SHORTEST_TABLE.div_ceil(len)), len as u64)),
+            len => Some((writes, len as u64)),
+        };
+        Self { tables: dealt.into_iter().filter_map(lengthen).collect(), table_of_mutator }
+    }
+
+    /// A mutator's table, and its weight in the division of a round's stores.
+    pub(super) fn of(&self, mutator: usize) -> (&[Write], u64) {
+        let (table, weight) = &self.tables[self.table_of_mutator[mutator]];
+        (table, *weight)
+    }
+}
