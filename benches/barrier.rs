@@ -4,7 +4,7 @@ use cardmark::barrier::{self, Barrier, Visitor};
 use cardmark::heap::{Geometry, Heap, RegionKind};
 use cardmark::{Options, Pipeline};
 use criterion::measurement::WallTime;
-use criterion::{BenchmarkGroup, Criterion, Throughput, criterion_group, criterion_main};
+use criterion::{BenchmarkGroup, Criterion, Throughput};
 
 const REGION: u64 = 1 << 20;
 const SLOTS: usize = 4096;
@@ -50,5 +50,6 @@ fn barriers(criterion: &mut Criterion) {
     barrier::visit_all(&mut EachBarrier(group));
 }
 
-criterion_group!(benches, barriers);
-criterion_main!(benches);
+fn main() {
+    barriers(&mut Criterion::default().configure_from_args());
+}

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use cardmark::Options;
 use cardmark::heap::{Card, Geometry, Region};
 use cardmark::remset::{self, Entry, RemSet, Strategy};
-use criterion::{Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
+use criterion::{Criterion, SamplingMode, Throughput};
 use rand_xoshiro::SplitMix64;
 use rand_xoshiro::rand_core::{RngCore, SeedableRng};
 
@@ -83,7 +83,8 @@ fn inserts(criterion: &mut Criterion) {
             for &strategy in remset::ALL {
                 let name = |state| format!("{state}/{threads}/{}", strategy.name());
                 group.bench_function(name("fresh"), |bencher| {
-                    let fresh = |_| insert_all(&mut *stream.empty_sets(strategy), &entries, threads);
+                    let fresh =
+                        |_| insert_all(&mut *stream.empty_sets(strategy), &entries, threads);
                     bencher.iter_custom(|iterations| (0..iterations).map(fresh).sum());
                 });
                 group.bench_function(name("repeated"), |bencher| {
@@ -98,5 +99,6 @@ fn inserts(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, inserts);
-criterion_main!(benches);
+fn main() {
+    inserts(&mut Criterion::default().configure_from_args());
+}

@@ -3,7 +3,7 @@
 use cardmark::barrier::NoBarrier;
 use cardmark::heap::{Card, Geometry, Heap, RegionKind};
 use cardmark::{Options, Pipeline, ScanPath, Scanner};
-use criterion::{Criterion, Throughput, criterion_group, criterion_main};
+use criterion::{Criterion, Throughput};
 use rand_xoshiro::SplitMix64;
 use rand_xoshiro::rand_core::{RngCore, SeedableRng};
 
@@ -12,7 +12,8 @@ const CARDS: u32 = 256;
 
 /// A heap whose first cards are full of references into `targets` regions.
 fn filled(targets: u64) -> Pipeline<NoBarrier> {
-    let heap = Heap::new(Geometry::new(REGION, 512, 257).unwrap(), &[RegionKind::Old; 257]).unwrap();
+    let heap =
+        Heap::new(Geometry::new(REGION, 512, 257).unwrap(), &[RegionKind::Old; 257]).unwrap();
     let pipeline = Pipeline::new(heap, &Options::default()).unwrap();
     let (heap, mut random) = (pipeline.heap(), SplitMix64::seed_from_u64(1));
     let fill = pipeline.mutator().enter(|m| {
@@ -40,5 +41,6 @@ fn scans(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, scans);
-criterion_main!(benches);
+fn main() {
+    scans(&mut Criterion::default().configure_from_args());
+}

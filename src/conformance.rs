@@ -31,8 +31,15 @@ use crate::workload::stream::{Random, lower, upper};
 use crate::workload::{self, Shape};
 
 /// Small regions keep each round's heap to a few megabytes.
-const SHAPE: Shape =
-    Shape { mutators: 8, region: 1 << 16, card: 512, sources: Some(64), targets: None, skew: None, seed: 1 };
+const SHAPE: Shape = Shape {
+    mutators: 8,
+    region: 1 << 16,
+    card: 512,
+    sources: Some(64),
+    targets: None,
+    skew: None,
+    seed: 1,
+};
 const REFINERS: usize = 3;
 const STORES: u64 = 100_000;
 
@@ -42,15 +49,21 @@ const STORES: u64 = 100_000;
 /// # Errors
 /// With the first failure, naming the pair and the case. Also if there is no pair to check.
 pub fn check(registry: &Registry) -> Result<()> {
-    let barriers: Vec<_> = registry.barriers.iter().filter(|barrier| barrier.protocol != Protocol::Off).collect();
-    ensure!(!barriers.is_empty() && !registry.remsets.is_empty(), "there is no barrier and set to check");
+    let barriers: Vec<_> =
+        registry.barriers.iter().filter(|barrier| barrier.protocol != Protocol::Off).collect();
+    ensure!(
+        !barriers.is_empty() && !registry.remsets.is_empty(),
+        "there is no barrier and set to check"
+    );
     let (cases, loads) = (contract_cases()?, loads()?);
     for &remset in &registry.remsets {
         check_against_model(remset).with_context(|| format!("remset {}", remset.name()))?;
         for &&barrier in &barriers {
             check_cases(barrier, remset, &cases)
                 .and_then(|()| check_loads(barrier, remset, &loads))
-                .with_context(|| format!("barrier {} with remset {}", barrier.name, remset.name()))?;
+                .with_context(|| {
+                    format!("barrier {} with remset {}", barrier.name, remset.name())
+                })?;
         }
     }
     Ok(())
@@ -91,8 +104,14 @@ fn check_loads(barrier: Entrant, remset: Strategy, loads: &[Arc<Load>]) -> Resul
     for load in loads {
         for defer_young in [false, true] {
             // A short backlog keeps workers and assisting mutators busy even in a short round.
-            let options =
-                Options { remset, refiners: REFINERS, backlog: Some(64), buffer: 16, defer_young, ..Options::default() };
+            let options = Options {
+                remset,
+                refiners: REFINERS,
+                backlog: Some(64),
+                buffer: 16,
+                defer_young,
+                ..Options::default()
+            };
             let trial = Trial { barrier, options, load: Arc::clone(load) };
             if let Some(failure) = (barrier.round)(&trial, Pass::Timed)?.check.failure {
                 bail!("workload {} with defer_young {defer_young}: {failure}", load.name);
@@ -109,7 +128,8 @@ fn check_against_model(remset: Strategy) -> Result<()> {
         let mut sets = Options { remset, shards: 8, ..Options::default() }.build_sets(geometry)?;
         let (mut model, mut random) = (BTreeSet::new(), Random::new(region_size, 0));
         for count in [10, 40_000, 1000, 40_000] {
-            let entries: Vec<Entry> = (0..count).map(|_| random_entry(geometry, random.next())).collect();
+            let entries: Vec<Entry> =
+                (0..count).map(|_| random_entry(geometry, random.next())).collect();
             thread::scope(|scope| {
                 for share in entries.chunks(count / 4) {
                     scope.spawn(|| share.chunks(100).for_each(|batch| _ = sets.insert(batch)));
@@ -117,22 +137,28 @@ fn check_against_model(remset: Strategy) -> Result<()> {
             });
             sets.settle();
             model.extend(entries);
-            let some = RegionSet::new(geometry, geometry.all_regions().filter(|_| random.next() % 3 == 0));
+            let some =
+                RegionSet::new(geometry, geometry.all_regions().filter(|_| random.next() % 3 == 0));
             compare(&*sets, &model, &some).context("after inserts")?;
             sets.clear(&some);
             model.retain(|entry| !some.contains(entry.target));
-            compare(&*sets, &model, &RegionSet::new(geometry, geometry.all_regions())).context("after a clear")?;
+            compare(&*sets, &model, &RegionSet::new(geometry, geometry.all_regions()))
+                .context("after a clear")?;
         }
     }
     Ok(())
 }
 
 fn random_entry(geometry: Geometry, random: u64) -> Entry {
-    Entry { card: Card(upper(random, geometry.cards() as u32)), target: Region(lower(random, geometry.regions() as u32)) }
+    Entry {
+        card: Card(upper(random, geometry.cards() as u32)),
+        target: Region(lower(random, geometry.regions() as u32)),
+    }
 }
 
 fn compare(sets: &dyn RemSet, model: &BTreeSet<Entry>, targets: &RegionSet) -> Result<()> {
-    let mut expected: BTreeSet<&Entry> = model.iter().filter(|entry| targets.contains(entry.target)).collect();
+    let mut expected: BTreeSet<&Entry> =
+        model.iter().filter(|entry| targets.contains(entry.target)).collect();
     let mut unexpected = None;
     sets.read(targets, &mut |entry| {
         if !expected.remove(&entry) {

@@ -57,15 +57,15 @@ pub mod verify;
 #[cfg(feature = "cli")]
 pub mod cli;
 #[cfg(feature = "cli")]
-mod measure;
-#[cfg(feature = "cli")]
 pub mod conformance;
 #[cfg(feature = "cli")]
-mod workload;
+mod measure;
 #[cfg(feature = "cli")]
 mod record;
 #[cfg(feature = "cli")]
 mod report;
+#[cfg(feature = "cli")]
+mod workload;
 
 pub use error::{Error, Result};
 pub use pipeline::{Mutator, Options, Pause, Pipeline, Running};

@@ -34,15 +34,22 @@ impl Barrier for MarksCopiesOnly {
 
 #[test]
 fn a_barrier_that_strands_cards_fails() {
-    let failure = failure(&Registry::empty().with_barrier::<MarksCopiesOnly>().with_remset(remset::BITMAP));
-    assert!(failure.contains("workload bulk") && failure.contains("is marked but in no queue"), "{failure}");
+    let failure =
+        failure(&Registry::empty().with_barrier::<MarksCopiesOnly>().with_remset(remset::BITMAP));
+    assert!(
+        failure.contains("workload bulk") && failure.contains("is marked but in no queue"),
+        "{failure}"
+    );
 }
 
 /// The default sets, with each batch passed through a function first.
 struct Tampered(Box<dyn RemSet>, fn(&mut Vec<Entry>));
 
 impl Tampered {
-    fn build(config: &remset::Config, tamper: fn(&mut Vec<Entry>)) -> cardmark::Result<Box<dyn RemSet>> {
+    fn build(
+        config: &remset::Config,
+        tamper: fn(&mut Vec<Entry>),
+    ) -> cardmark::Result<Box<dyn RemSet>> {
         Ok(Box::new(Self(Options::default().build_sets(config.geometry)?, tamper)))
     }
 }
@@ -73,7 +80,9 @@ fn with_fenceless(strategy: Strategy) -> Registry {
 
 #[test]
 fn a_set_that_drops_entries_fails() {
-    let forgetful = Strategy::new("forgetful", "", |config| Tampered::build(config, |batch| batch.truncate(99)));
+    let forgetful = Strategy::new("forgetful", "", |config| {
+        Tampered::build(config, |batch| batch.truncate(99))
+    });
     let failure = failure(&with_fenceless(forgetful));
     assert!(failure.starts_with("remset forgetful") && failure.ends_with("is lost"), "{failure}");
 }
@@ -82,7 +91,9 @@ fn a_set_that_drops_entries_fails() {
 fn a_set_that_invents_entries_fails_the_upper_bound() {
     // Only the traces' heaps have 1,024 regions, so this gets as far as a round's checks.
     let inventive = Strategy::new("inventive", "", |config| match config.geometry.regions() {
-        1024 => Tampered::build(config, |batch| batch.push(Entry { card: cardmark::heap::Card(0), ..batch[0] })),
+        1024 => Tampered::build(config, |batch| {
+            batch.push(Entry { card: cardmark::heap::Card(0), ..batch[0] })
+        }),
         _ => Tampered::build(config, |_| ()),
     });
     let failure = failure(&with_fenceless(inventive));

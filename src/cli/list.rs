@@ -24,13 +24,18 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Verdict> {
         ("workloads", "Workloads (--workload)", workloads.collect()),
     ];
     if arguments.json {
-        let entry = |&(name, description): &(&str, &str)| json!({"name": name, "description": description});
-        let document: Map<_, _> =
-            groups.iter().map(|(key, _, items)| (key.to_string(), items.iter().map(entry).collect())).collect();
+        let entry =
+            |&(name, description): &(&str, &str)| json!({"name": name, "description": description});
+        let document: Map<_, _> = groups
+            .iter()
+            .map(|(key, _, items)| (key.to_string(), items.iter().map(entry).collect()))
+            .collect();
         output::print(Value::Object(document))?;
     } else {
         let line = |(name, description): &(&str, &str)| format!("  {name:14} {description}");
-        let mut sections = groups.iter().map(|(_, title, items)| format!("{title}\n{}", items.iter().map(line).join("\n")));
+        let mut sections = groups
+            .iter()
+            .map(|(_, title, items)| format!("{title}\n{}", items.iter().map(line).join("\n")));
         output::print(sections.join("\n\n"))?;
     }
     Ok(Verdict::Passed)

@@ -4,8 +4,8 @@ mod diff;
 mod list;
 mod output;
 mod record;
-mod report;
 mod replay;
+mod report;
 mod run;
 mod selection;
 mod units;
@@ -62,8 +62,10 @@ pub fn main(registry: &Registry) -> ExitCode {
         Ok(Verdict::Failed) => ExitCode::from(1),
         Err(error) => {
             output::note(format_args!("error: {error:#}"));
-            let is_failed_check =
-                matches!(error.downcast_ref(), Some(Error::MutatorPanicked | Error::RefinementPanicked));
+            let is_failed_check = matches!(
+                error.downcast_ref(),
+                Some(Error::MutatorPanicked | Error::RefinementPanicked)
+            );
             ExitCode::from(if is_failed_check { 1 } else { 2 })
         }
     }

@@ -36,7 +36,8 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, registry: &Registry) -> Result<Verdict> {
     let Arguments { refiners, .. } = arguments;
     let barrier = registry.barrier(&arguments.barrier)?;
-    let options = Options { refiners, remset: registry.remset(&arguments.remset)?, ..Options::default() };
+    let options =
+        Options { refiners, remset: registry.remset(&arguments.remset)?, ..Options::default() };
     let mutators = arguments.mutators.unwrap_or(cores().saturating_sub(refiners).max(1));
     let log = WriteLog::open(&arguments.file)?;
 

@@ -62,7 +62,10 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Verdict> {
     if arguments.json {
         output::print(&document)?;
     } else {
-        output::print(terminal::render(&ResultFile::from_value("run", document)?, arguments.explain))?;
+        output::print(terminal::render(
+            &ResultFile::from_value("run", document)?,
+            arguments.explain,
+        ))?;
     }
 
     let mut verdict = Verdict::Passed;
@@ -78,7 +81,10 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Verdict> {
 /// Gives every trial a round before any has its next, so that drift falls on all alike.
 fn measure(trials: Vec<Trial>, rounds: usize) -> Result<Vec<Outcome>> {
     let combinations = text::counted(trials.len(), "combination", "combinations");
-    output::note(format_args!("measuring {combinations}: a warm-up and {}", text::counted(rounds, "round", "rounds")));
+    output::note(format_args!(
+        "measuring {combinations}: a warm-up and {}",
+        text::counted(rounds, "round", "rounds")
+    ));
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len}, {eta} left  {wide_msg}")?;
     let progress = ProgressBar::new((trials.len() * (rounds + 1)) as u64).with_style(style);
     let mut outcomes: Vec<Outcome> = trials.into_iter().map(Outcome::new).collect();

@@ -57,7 +57,13 @@ pub struct Selection {
     #[arg(long, value_delimiter = ',', value_name = "CARDS", value_parser = values::backlog)]
     pub backlog: Vec<Backlog>,
     /// Leave cards that point into young regions to the drain [default: off]
-    #[arg(long, value_delimiter = ',', value_name = "off|on", ignore_case = true, hide_possible_values = true)]
+    #[arg(
+        long,
+        value_delimiter = ',',
+        value_name = "off|on",
+        ignore_case = true,
+        hide_possible_values = true
+    )]
     pub defer_young: Vec<Switch>,
     /// Memory past which adaptive coarsens to whole source regions [default: exact sets]
     #[arg(long, value_delimiter = ',', value_name = "SIZES", value_parser = units::size)]
@@ -88,27 +94,44 @@ pub struct Selection {
 /// A workload that can be built in any shape.
 struct Source {
     name: String,
-    build: Box<dyn Fn(&Shape) -> Result<Workload>>,
+    build: Box<Build>,
 }
+
+type Build = dyn Fn(&Shape) -> Result<Workload>;
 
 impl Selection {
     /// Every distinct combination. Those that share a load are adjacent, and so run close in time.
-    pub fn trials(&self, registry: &Registry, stores: Option<u64>, seed: u64) -> Result<Vec<Trial>> {
+    pub fn trials(
+        &self,
+        registry: &Registry,
+        stores: Option<u64>,
+        seed: u64,
+    ) -> Result<Vec<Trial>> {
         let default_barriers = if self.compares_sets() { &[Fenceless::NAME] } else { BARRIERS };
-        let barriers = choose(&self.barrier, default_barriers, &registry.barriers, |name| registry.barrier(name))?;
+        let barriers = choose(&self.barrier, default_barriers, &registry.barriers, |name| {
+            registry.barrier(name)
+        })?;
         let default_set = Options::default().remset.name();
-        let remsets = choose(&self.remset, &[default_set], &registry.remsets, |name| registry.remset(name))?;
+        let remsets =
+            choose(&self.remset, &[default_set], &registry.remsets, |name| registry.remset(name))?;
         let sources = self.sources()?;
         self.check_size(barriers.len() * remsets.len() * sources.len())?;
 
         let (mut trials, mut seen) = (Vec::new(), HashSet::new());
         for (source, shape) in iproduct!(&sources, self.shapes(seed)) {
-            let workload = (source.build)(&shape).with_context(|| format!("workload {}", source.name))?;
+            let workload =
+                (source.build)(&shape).with_context(|| format!("workload {}", source.name))?;
             let workload = Arc::new(workload);
             for work in or(&self.work, 0) {
                 let load = Arc::new(Load::new(&source.name, Arc::clone(&workload), stores, work));
-                for (options, &remset, &barrier) in iproduct!(self.options(shape.mutators), &remsets, &barriers) {
-                    let trial = Trial { barrier, options: Options { remset, ..options }, load: Arc::clone(&load) };
+                for (options, &remset, &barrier) in
+                    iproduct!(self.options(shape.mutators), &remsets, &barriers)
+                {
+                    let trial = Trial {
+                        barrier,
+                        options: Options { remset, ..options },
+                        load: Arc::clone(&load),
+                    };
                     // Combinations that differ only in a setting that has no effect run once.
                     if seen.insert(Value::Object(trial.settings()).to_string()) {
                         trial.check()?;
@@ -122,8 +145,12 @@ impl Selection {
 
     /// The flags that were given, but that none of `trials` heeds.
     pub fn unheeded(&self, trials: &[Trial]) -> Vec<&'static str> {
-        let any_shape = |heeds: &dyn Fn(&Shape) -> bool| trials.iter().any(|trial| heeds(&trial.load.workload.shape));
-        let any_set = |heeds: fn(&crate::remset::Strategy) -> bool| trials.iter().any(|trial| heeds(&trial.options.remset));
+        let any_shape = |heeds: &dyn Fn(&Shape) -> bool| {
+            trials.iter().any(|trial| heeds(&trial.load.workload.shape))
+        };
+        let any_set = |heeds: fn(&crate::remset::Strategy) -> bool| {
+            trials.iter().any(|trial| heeds(&trial.options.remset))
+        };
         let flags = [
             ("--shards", self.shards.is_empty() || any_set(|set| set.takes_shards())),
             ("--remset-budget", self.remset_budget.is_empty() || any_set(|set| set.coarsens())),
@@ -137,7 +164,9 @@ impl Selection {
     }
 
     fn compares_sets(&self) -> bool {
-        self.remset.len() > 1 || self.shards.len() > 1 || self.remset.iter().any(|name| is_all(name))
+        self.remset.len() > 1
+            || self.shards.len() > 1
+            || self.remset.iter().any(|name| is_all(name))
     }
 
     fn check_size(&self, named: usize) -> Result<()> {
@@ -156,8 +185,12 @@ impl Selection {
             self.skew.len(),
             self.work.len(),
         ];
-        let combinations = lists.into_iter().fold(named, |product, len| product.saturating_mul(len.max(1)));
-        ensure!(combinations <= MAX_COMBINATIONS, "{combinations} combinations are past the limit of 100,000");
+        let combinations =
+            lists.into_iter().fold(named, |product, len| product.saturating_mul(len.max(1)));
+        ensure!(
+            combinations <= MAX_COMBINATIONS,
+            "{combinations} combinations are past the limit of 100,000"
+        );
         Ok(())
     }
 
@@ -170,8 +203,10 @@ impl Selection {
         let recipes = choose(&self.workload, defaults, workload::ALL, |name| {
             find("workload", name, workload::ALL, |recipe| recipe.name)
         })?;
-        let mut sources: Vec<Source> =
-            recipes.iter().map(|recipe| Source { name: recipe.name.to_owned(), build: Box::new(recipe.build) }).collect();
+        let mut sources: Vec<Source> = recipes
+            .iter()
+            .map(|recipe| Source { name: recipe.name.to_owned(), build: Box::new(recipe.build) })
+            .collect();
         for path in &self.trace {
             let name = trace_name(path);
             ensure!(
@@ -219,7 +254,14 @@ impl Selection {
             or_none(&self.remset_budget),
             or(&self.shards, defaults.shards as u64)
         );
-        let options = |(refiners, Backlog(backlog), defer_young, buffer, budget, shards): (_, _, _, _, Option<u64>, u64)| Options {
+        let options = |(refiners, Backlog(backlog), defer_young, buffer, budget, shards): (
+            _,
+            _,
+            _,
+            _,
+            Option<u64>,
+            u64,
+        )| Options {
             refiners,
             backlog,
             buffer,
@@ -233,11 +275,18 @@ impl Selection {
 }
 
 /// The things that `names` name, or that `defaults` do if there are none.
-fn choose<T: Copy>(names: &[String], defaults: &[&str], all: &[T], find: impl Fn(&str) -> Result<T>) -> Result<Vec<T>> {
+fn choose<T: Copy>(
+    names: &[String],
+    defaults: &[&str],
+    all: &[T],
+    find: impl Fn(&str) -> Result<T>,
+) -> Result<Vec<T>> {
     if names.is_empty() {
         return defaults.iter().map(|name| find(name)).collect();
     }
-    let named = |name: &String| if is_all(name) { Ok(all.to_vec()) } else { find(name).map(|found| vec![found]) };
+    let named = |name: &String| {
+        if is_all(name) { Ok(all.to_vec()) } else { find(name).map(|found| vec![found]) }
+    };
     Ok(names.iter().map(named).collect::<Result<Vec<_>>>()?.concat())
 }
 

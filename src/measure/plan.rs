@@ -34,7 +34,8 @@ pub(crate) struct Load {
 impl Load {
     pub fn new(name: &str, workload: Arc<Workload>, stores: Option<u64>, work: u32) -> Self {
         // Fewer stores keep a round about as long when each has computation after it.
-        let stores = stores.unwrap_or(workload.default_stores.min(100_000_000 / u64::from(work.max(1))).max(1));
+        let stores = stores
+            .unwrap_or(workload.default_stores.min(100_000_000 / u64::from(work.max(1))).max(1));
         Self { name: name.to_owned(), workload, stores, work, allowed: OnceLock::new() }
     }
 
@@ -45,12 +46,18 @@ impl Load {
             let mut entries = FxHashSet::default();
             let mut allow = |slot: Slot, value: Ref| {
                 let slot = heap.geometry().address_of(slot.0);
-                entries.extend(heap.address(value).and_then(|value| required_entry(heap, slot, value)));
+                entries.extend(
+                    heap.address(value).and_then(|value| required_entry(heap, slot, value)),
+                );
             };
             self.workload.for_each_block(self.stores, |block| match block {
-                Block::Stores(writes) => writes.iter().for_each(|write| allow(write.slot, write.value)),
+                Block::Stores(writes) => {
+                    writes.iter().for_each(|write| allow(write.slot, write.value))
+                }
                 // No workload writes to what it copies from.
-                Block::Copy { from, to } => from.iter().zip(to.iter()).for_each(|(from, to)| allow(to, heap.load(from))),
+                Block::Copy { from, to } => {
+                    from.iter().zip(to.iter()).for_each(|(from, to)| allow(to, heap.load(from)))
+                }
             });
             let mut entries = Vec::from_iter(entries);
             entries.sort_unstable();

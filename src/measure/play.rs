@@ -13,8 +13,16 @@ pub(super) const OPERATION: usize = 64;
 const UNROLL: usize = 4;
 
 /// Makes a mutator's stores, with `work` steps of computation after each.
-pub(super) fn play<B: Barrier>(mutator: &mut Mutator<B>, share: Share<'_>, work: u32) -> Result<()> {
-    if work == 0 { play_flat_out(mutator, share) } else { play_with(mutator, share, Thinking::new(work)).map(drop) }
+pub(super) fn play<B: Barrier>(
+    mutator: &mut Mutator<B>,
+    share: Share<'_>,
+    work: u32,
+) -> Result<()> {
+    if work == 0 {
+        play_flat_out(mutator, share)
+    } else {
+        play_with(mutator, share, Thinking::new(work)).map(drop)
+    }
 }
 
 /// Kept out of line, so that its assembly can be found by name.
@@ -57,7 +65,11 @@ pub(super) fn play_with<B: Barrier, A: Accompaniment>(
 }
 
 #[inline(always)]
-fn store_all<B: Barrier>(m: &mut Running<'_, B>, writes: &[Write], accompaniment: &mut impl Accompaniment) {
+fn store_all<B: Barrier>(
+    m: &mut Running<'_, B>,
+    writes: &[Write],
+    accompaniment: &mut impl Accompaniment,
+) {
     for operation in writes.chunks(OPERATION) {
         let (bodies, rest) = operation.as_chunks::<UNROLL>();
         for [a, b, c, d] in bodies {

@@ -28,7 +28,14 @@ pub(crate) struct Outcome {
 
 impl Outcome {
     pub fn new(trial: Trial) -> Self {
-        Self { trial, timed: Vec::new(), exits: Exits::default(), lost: 0, spurious: 0, failure: None }
+        Self {
+            trial,
+            timed: Vec::new(),
+            exits: Exits::default(),
+            lost: 0,
+            spurious: 0,
+            failure: None,
+        }
     }
 
     pub fn add(&mut self, pass: Pass, mut round: Round) {
@@ -71,7 +78,8 @@ impl Outcome {
     /// Copies pass through no filter, so a workload of them has no shares.
     fn exit_shares(&self) -> Option<Map<String, Value>> {
         let total: u64 = self.exits.iter().sum();
-        let share = |(name, count): (&str, u64)| (name.to_owned(), json!(count as f64 / total as f64));
+        let share =
+            |(name, count): (&str, u64)| (name.to_owned(), json!(count as f64 / total as f64));
         (total > 0).then(|| EXIT_NAMES.into_iter().zip(self.exits).map(share).collect())
     }
 }
@@ -83,5 +91,9 @@ fn fields(figures: &impl Serialize) -> Map<String, Value> {
 /// The median, which for counts is a whole number.
 fn middle<'a>(values: impl Iterator<Item = &'a Value> + Clone) -> Value {
     let middle = median(&values.clone().filter_map(Value::as_f64).collect::<Vec<_>>());
-    if values.clone().all(Value::is_u64) { json!(middle.map(|count| count as u64)) } else { json!(middle) }
+    if values.clone().all(Value::is_u64) {
+        json!(middle.map(|count| count as u64))
+    } else {
+        json!(middle)
+    }
 }

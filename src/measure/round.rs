@@ -71,13 +71,16 @@ pub(crate) struct Check {
 pub(super) fn run<B: Barrier>(trial: &Trial, pass: Pass) -> Result<Round> {
     let load = &*trial.load;
     let pipeline = Pipeline::<B>::new(load.workload.new_heap(load.stores)?, &trial.options)?;
-    let mut mutators: Vec<_> = (0..load.workload.shape.mutators).map(|_| pipeline.mutator()).collect();
-    let jobs = mutators.iter_mut().zip(load.workload.shares(load.stores)).map(|(mutator, share)| {
-        Box::new(move || match pass {
-            Pass::Timed => play(mutator, share, load.work).map(|()| Exits::default()),
-            Pass::Counting => play_with(mutator, share, ExitCounter::new(load.work)).map(|counter| counter.counts),
-        }) as Job<'_, Exits>
-    });
+    let mut mutators: Vec<_> =
+        (0..load.workload.shape.mutators).map(|_| pipeline.mutator()).collect();
+    let jobs =
+        mutators.iter_mut().zip(load.workload.shares(load.stores)).map(|(mutator, share)| {
+            Box::new(move || match pass {
+                Pass::Timed => play(mutator, share, load.work).map(|()| Exits::default()),
+                Pass::Counting => play_with(mutator, share, ExitCounter::new(load.work))
+                    .map(|counter| counter.counts),
+            }) as Job<'_, Exits>
+        });
     let team = team::run_together(jobs.collect())?;
     let drain_start = Instant::now();
     let pause = pipeline.drain()?;
@@ -85,7 +88,12 @@ pub(super) fn run<B: Barrier>(trial: &Trial, pass: Pass) -> Result<Round> {
 }
 
 /// Stops the clocks, then checks and measures the sets.
-fn conclude(trial: &Trial, team: &Finished<Exits>, drain_start: Instant, mut pause: Pause<'_>) -> Round {
+fn conclude(
+    trial: &Trial,
+    team: &Finished<Exits>,
+    drain_start: Instant,
+    mut pause: Pause<'_>,
+) -> Round {
     let end = Instant::now();
     // The kernel adds a running thread's time to the process's only when that thread asks for it.
     pause.refinery.pool.broadcast(|| {
@@ -131,7 +139,8 @@ fn count(trial: &Trial, pause: &Pause<'_>, entries: u64) -> Counts {
         cards_enqueued: statistics.cards_enqueued,
         cards_refined: statistics.cards_refined,
         cards_drained: statistics.cards_drained,
-        mutator_refined_share: share(statistics.cards_assisted, statistics.cards_refined).unwrap_or(0.0),
+        mutator_refined_share: share(statistics.cards_assisted, statistics.cards_refined)
+            .unwrap_or(0.0),
         handshakes: statistics.handshakes,
         inserts: statistics.inserts,
         duplicate_inserts: statistics.duplicate_inserts,

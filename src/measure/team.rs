@@ -48,9 +48,14 @@ pub(super) fn run_together<T: Send>(jobs: Vec<Job<'_, T>>) -> Result<Finished<T>
         *may_start = true;
         drop(may_start);
         // All are joined before any error is returned, or the scope would panic on their behalf.
-        let joined: Vec<_> = threads.into_iter().map(|thread| thread.join().ok().flatten()).collect();
-        let mut finished =
-            Finished { outcomes: Vec::new(), start: Instant::now(), cpu_at_start, mutator_cpu: Duration::ZERO };
+        let joined: Vec<_> =
+            threads.into_iter().map(|thread| thread.join().ok().flatten()).collect();
+        let mut finished = Finished {
+            outcomes: Vec::new(),
+            start: Instant::now(),
+            cpu_at_start,
+            mutator_cpu: Duration::ZERO,
+        };
         for mutator in joined {
             let (outcome, start, cpu) = mutator.ok_or(Error::MutatorPanicked)??;
             finished.outcomes.push(outcome);

@@ -30,10 +30,14 @@ pub(crate) fn render(file: &ResultFile, explain: bool) -> String {
 
 fn times(ranking: &Ranking<'_>) -> String {
     let figure = |field| move |row: &Row| row.number(field).map(text::number);
-    let interval = |row: &Row| Some(text::range(row.time().and(row.interval(WALL_TIME))?, text::number));
-    let bytes = |row: &Row| row.number("remset_bytes").filter(|_| !row.is_floor()).map(text::rough_size);
+    let interval =
+        |row: &Row| Some(text::range(row.time().and(row.interval(WALL_TIME))?, text::number));
+    let bytes =
+        |row: &Row| row.number("remset_bytes").filter(|_| !row.is_floor()).map(text::rough_size);
     let columns: [Column<'_>; 7] = [
-        ("wall", &|row| fields::loss(row).or(row.time().map(text::number)).or(Some("FAILED".into()))),
+        ("wall", &|row| {
+            fields::loss(row).or(row.time().map(text::number)).or(Some("FAILED".into()))
+        }),
         ("interval", &interval),
         ("CPU", &figure("cpu_ns_per_store")),
         ("drain ms", &figure("drain_ms")),
@@ -50,11 +54,15 @@ fn standing(ranking: &Ranking<'_>, row: &Row) -> String {
     let place = match contenders[..] {
         _ if row.is_floor() => Some("floor".to_owned()),
         [fastest, _, ..] if std::ptr::eq(row, fastest) => Some("fastest".to_owned()),
-        [fastest, _, ..] => row.time().zip(fastest.time()).map(|(time, best)| match ranking::gap(row, fastest) {
-            Gap::Clear(ratio) => format!("{ratio} slower"),
-            Gap::Unclear => "no clear difference".to_owned(),
-            Gap::TooFewRounds => format!("{}× (too few rounds to judge)", text::number(time / best)),
-        }),
+        [fastest, _, ..] => {
+            row.time().zip(fastest.time()).map(|(time, best)| match ranking::gap(row, fastest) {
+                Gap::Clear(ratio) => format!("{ratio} slower"),
+                Gap::Unclear => "no clear difference".to_owned(),
+                Gap::TooFewRounds => {
+                    format!("{}× (too few rounds to judge)", text::number(time / best))
+                }
+            })
+        }
         _ => None,
     };
     let remark = fields::is_fast_path_only(row).then(|| "fast path only".to_owned());
@@ -62,9 +70,13 @@ fn standing(ranking: &Ranking<'_>, row: &Row) -> String {
 }
 
 fn explanation(ranking: &Ranking<'_>) -> String {
-    let share = |field| move |row: &Row| row.number(field).map(|share| format!("{:.1}%", 100.0 * share));
+    let share =
+        |field| move |row: &Row| row.number(field).map(|share| format!("{:.1}%", 100.0 * share));
     let count = |field| {
-        move |row: &Row| row.number(field).map(|count| if count < 1e3 { count.to_string() } else { text::number(count) })
+        move |row: &Row| {
+            row.number(field)
+                .map(|count| if count < 1e3 { count.to_string() } else { text::number(count) })
+        }
     };
     let barrier: [Column<'_>; 6] = [
         ("null", &share("exits.null")),
@@ -90,7 +102,8 @@ fn explanation(ranking: &Ranking<'_>) -> String {
 }
 
 fn table(ranking: &Ranking<'_>, rows: &[&Row], columns: &[Column<'_>]) -> String {
-    let columns: Vec<_> = columns.iter().filter(|(_, cell)| rows.iter().any(|row| cell(row).is_some())).collect();
+    let columns: Vec<_> =
+        columns.iter().filter(|(_, cell)| rows.iter().any(|row| cell(row).is_some())).collect();
     let mut table = Table::new();
     table.load_preset(presets::NOTHING);
     table.set_header([""].into_iter().chain(columns.iter().map(|column| column.0)));

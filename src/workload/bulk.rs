@@ -28,7 +28,8 @@ fn build(shape @ &Shape { seed, region, .. }: &Shape) -> Result<Workload> {
         random: Random::new(seed, mutator),
     })?;
     let mut random = Random::new(seed, usize::MAX);
-    workload.initial = from.iter().map(|slot| Write { slot, value: objects.pick(random.next()) }).collect();
+    workload.initial =
+        from.iter().map(|slot| Write { slot, value: objects.pick(random.next()) }).collect();
     Ok(workload)
 }
 

@@ -25,7 +25,8 @@ fn build(shape @ &Shape { seed, mutators, region, card, .. }: &Shape) -> Result<
     let card_words = (card / WORD) as usize;
     layout.finish(FAST_PATH_STORES, move |mutator| {
         Looped(Random::new(seed, mutator).table(|random| {
-            let first = (mutator * cards_each + lower(mix(random), cards_each as u32) as usize) * card_words;
+            let first = (mutator * cards_each + lower(mix(random), cards_each as u32) as usize)
+                * card_words;
             objects.write_into(slots.slice(first..first + card_words), random)
         }))
     })

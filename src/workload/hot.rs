@@ -20,6 +20,8 @@ fn build(shape @ &Shape { seed, .. }: &Shape) -> Result<Workload> {
     let slots = layout.private_slots(RegionKind::Old, SLOTS)?;
     let objects = layout.young_objects()?;
     layout.finish(FAST_PATH_STORES, move |mutator| {
-        Looped(Random::new(seed, mutator).table(|random| objects.write_into(slots[mutator], random)))
+        Looped(
+            Random::new(seed, mutator).table(|random| objects.write_into(slots[mutator], random)),
+        )
     })
 }

@@ -5,8 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::log::WriteLog;
 use super::*;
 
-const SHAPE: Shape =
-    Shape { mutators: 2, region: 1 << 20, card: 512, sources: None, targets: None, skew: None, seed: 1 };
+const SHAPE: Shape = Shape {
+    mutators: 2,
+    region: 1 << 20,
+    card: 512,
+    sources: None,
+    targets: None,
+    skew: None,
+    seed: 1,
+};
 
 fn named(name: &str, shape: &Shape) -> Workload {
     (ALL.iter().find(|recipe| recipe.name == name).unwrap().build)(shape).unwrap()
@@ -20,9 +27,14 @@ fn stores_of(workload: &Workload, stores: u64) -> Vec<Vec<(u64, Option<u64>)>> {
         while let Some(block) = share.next_block() {
             match block {
                 Block::Stores(writes) => stores.extend(writes.iter().map(|write| {
-                    (address(write.slot.0), (!write.value.is_null()).then(|| address(write.value.0)))
+                    (
+                        address(write.slot.0),
+                        (!write.value.is_null()).then(|| address(write.value.0)),
+                    )
                 })),
-                Block::Copy { to, .. } => stores.extend(to.iter().map(|slot| (address(slot.0), None))),
+                Block::Copy { to, .. } => {
+                    stores.extend(to.iter().map(|slot| (address(slot.0), None)))
+                }
             }
         }
         stores
@@ -56,14 +68,16 @@ fn hot_mutators_keep_to_their_own_line_of_cards() {
 #[test]
 fn mixed_scatters_one_store_in_256_and_never_the_same_ones() {
     let stores = &stores_of(&named("mixed", &SHAPE), 512_000)[0];
-    let scattered: Vec<_> = stores.iter().map(|store| store.0).filter(|&slot| slot >= 1 << 20).collect();
+    let scattered: Vec<_> =
+        stores.iter().map(|store| store.0).filter(|&slot| slot >= 1 << 20).collect();
     assert_eq!((scattered.len(), distinct(&scattered)), (1000, 1000));
 }
 
 #[test]
 fn false_sharing_shares_a_line_but_no_card() {
     let stores = stores_of(&named("false-sharing", &SHAPE), 20_000);
-    let cards = |mutator: usize| BTreeSet::from_iter(stores[mutator].iter().map(|store| store.0 / 512));
+    let cards =
+        |mutator: usize| BTreeSet::from_iter(stores[mutator].iter().map(|store| store.0 / 512));
     assert_eq!((cards(0), cards(1)), ((0..32).collect(), (32..64).collect()));
 }
 
@@ -92,9 +106,12 @@ fn zipf_ranks_have_their_exact_shares() {
     for random in (0..=u32::MAX).step_by(1 << 12) {
         *counts.entry(zipf.draw(random)).or_default() += 1;
     }
-    let weight = |ranks: std::ops::Range<u32>| ranks.map(|rank| f64::from(rank + 1).powf(-0.99)).sum::<f64>();
+    let weight = |ranks: std::ops::Range<u32>| {
+        ranks.map(|rank| f64::from(rank + 1).powf(-0.99)).sum::<f64>()
+    };
     for part in [0..1, 1..2, 9..10, 100..1000, ranks / 2..ranks] {
-        let share = f64::from(counts.range(part.clone()).map(|count| count.1).sum::<u32>()) / f64::from(draws);
+        let share = f64::from(counts.range(part.clone()).map(|count| count.1).sum::<u32>())
+            / f64::from(draws);
         let ratio = share / (weight(part.clone()) / weight(0..ranks));
         assert!((0.98..1.02).contains(&ratio), "{part:?}: {ratio}");
     }
@@ -109,7 +126,9 @@ fn a_trace_is_dealt_by_thread_and_spare_mutators_repeat_it() {
     let log = WriteLog::read(json.as_bytes()).unwrap();
     let slots = |mutators, stores| {
         let stores = stores_of(&trace::build(&log, &Shape { mutators, ..SHAPE }).unwrap(), stores);
-        Vec::from_iter(stores.iter().map(|stores| Vec::from_iter(stores.iter().map(|store| store.0))))
+        Vec::from_iter(
+            stores.iter().map(|stores| Vec::from_iter(stores.iter().map(|store| store.0))),
+        )
     };
     assert_eq!(slots(1, 4), [[0, 4, 8, 0]]);
     assert_eq!(slots(2, 3), [vec![4], vec![0, 8]]);

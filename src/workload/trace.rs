@@ -70,7 +70,9 @@ impl Threads {
             .collect();
         let lengthen = |writes: Vec<Write>| match writes.len() {
             0 => None,
-            len @ ..SHORTEST_TABLE => Some((writes.repeat(SHORTEST_TABLE.div_ceil(len)), len as u64)),
+            len @ ..SHORTEST_TABLE => {
+                Some((writes.repeat(SHORTEST_TABLE.div_ceil(len)), len as u64))
+            }
             len => Some((writes, len as u64)),
         };
         Self { tables: dealt.into_iter().filter_map(lengthen).collect(), table_of_mutator }

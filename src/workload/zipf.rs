@@ -52,7 +52,9 @@ impl Zipf {
         let step = runs.iter().map(|run| run.2).sum::<f64>() / f64::from(1 << QUANTILE_BITS);
         let (mut quantiles, mut below) = (Vec::new(), 0.0);
         for (first, len, weight) in runs {
-            while quantiles.len() < 1 << QUANTILE_BITS && quantiles.len() as f64 * step < below + weight {
+            while quantiles.len() < 1 << QUANTILE_BITS
+                && quantiles.len() as f64 * step < below + weight
+            {
                 let within = (quantiles.len() as f64 * step - below) / weight;
                 quantiles.push(((f64::from(first) + within * f64::from(len)) * 256.0) as u64);
             }

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use crate::{assert_refused, cardmark, with_input};
 
 fn log_with(key: &str, value: Value) -> String {
-    let mut log = json!({"region_size": 1024, "card": 128, "kinds": ["old", "young", "free"], "writes": []});
+    let mut log =
+        json!({"region_size": 1024, "card": 128, "kinds": ["old", "young", "free"], "writes": []});
     log[key] = value;
     log.to_string()
 }
@@ -15,7 +16,11 @@ fn log_with(key: &str, value: Value) -> String {
 #[test]
 fn a_bad_heap_is_named() {
     let cases = [
-        ("kinds", json!(["old", "eden"]), "region 1: unknown kind \"eden\"; the kinds are free, young"),
+        (
+            "kinds",
+            json!(["old", "eden"]),
+            "region 1: unknown kind \"eden\"; the kinds are free, young",
+        ),
         ("kinds", json!(["old", "hcont"]), "region 1 is hcont, but does not follow"),
         ("kinds", json!(["hcont"]), "region 0 is hcont"),
         ("kinds", json!([]), "the heap has no regions"),
@@ -61,11 +66,20 @@ fn a_bad_write_is_named_by_its_index() {
 #[test]
 fn damaged_files_are_named() {
     let whole = log_with("writes", json!([[0, 0], [4, 4]]));
-    assert_refused(&with_input("replay -", &whole[..whole.len() - 4]), "write 1: the JSON is cut off");
+    assert_refused(
+        &with_input("replay -", &whole[..whole.len() - 4]),
+        "write 1: the JSON is cut off",
+    );
     assert_refused(&with_input("replay -", ""), "the JSON is cut off");
-    assert_refused(&with_input("replay -", whole.clone() + "]"), "not valid JSON: trailing characters");
+    assert_refused(
+        &with_input("replay -", whole.clone() + "]"),
+        "not valid JSON: trailing characters",
+    );
     assert_refused(&with_input("replay -", "{}"), "missing field `region_size`");
-    assert_refused(&with_input("replay -", whole.replacen('{', "{\"card\":4,", 1)), "\"card\" is given twice");
+    assert_refused(
+        &with_input("replay -", whole.replacen('{', "{\"card\":4,", 1)),
+        "\"card\" is given twice",
+    );
     assert_refused(&with_input("replay -", "[".repeat(100_000)), "expected an object");
     assert_refused(&with_input("replay absent.json", ""), "cannot read absent.json: No such file");
     assert_refused(&with_input("run --trace -", log_with("writes", json!([]))), "it has no writes");
@@ -90,7 +104,10 @@ fn bad_flags_are_named() {
         ("replay data/traces/h2.json.gz --barrier none", "barrier none keeps no sets"),
         ("run --region 3000", "3000 is not a power of two"),
         ("run --region 256 --card 512", "larger than the region size"),
-        ("run --workload mesh --sources 16384", "workload mesh: 16384 regions of 1048576 bytes are past"),
+        (
+            "run --workload mesh --sources 16384",
+            "workload mesh: 16384 regions of 1048576 bytes are past",
+        ),
         ("run --remset dashmap --shards 3", "dashmap needs a power of two"),
         ("run --backlog lots", "or `unbounded`"),
         ("run --stores 0", "it must be from 1 to"),

@@ -45,7 +45,10 @@ fn rows(arguments: &str) -> Vec<Value> {
 #[track_caller]
 fn assert_refused(output: &Output, cause: &str) {
     let message = text(&output.stderr);
-    assert!(output.status.code() == Some(2) && message.contains(cause), "wanted {cause:?}, got {message:?}");
+    assert!(
+        output.status.code() == Some(2) && message.contains(cause),
+        "wanted {cause:?}, got {message:?}"
+    );
     assert_eq!(text(&output.stdout), "");
 }
 

@@ -11,11 +11,16 @@ use serde_json::{Value, json};
 
 use crate::{cardmark, json, text, with_input};
 
-const EXAMPLE: &str = r#"{"region_size":1024,"card":128,"kinds":["old","young"],"writes":[[8,1040],[16,null,3]]}"#;
+const EXAMPLE: &str =
+    r#"{"region_size":1024,"card":128,"kinds":["old","young"],"writes":[[8,1040],[16,null,3]]}"#;
 
 fn names(group: &str) -> Vec<String> {
     let listed = json(&with_input("list --json", ""));
-    let names = listed[group].as_array().unwrap().iter().map(|item| item["name"].as_str().unwrap().to_owned());
+    let names = listed[group]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|item| item["name"].as_str().unwrap().to_owned());
     names.filter(|name| name != "none").collect()
 }
 
@@ -28,7 +33,10 @@ fn both_traces_give_their_expected_sets() {
             for remset in ["dashmap", "bitmap"] {
                 for threads in ["--mutators 1 --refiners 0", "--mutators 4 --refiners 2"] {
                     let flags = format!("--barrier {barrier} --remset {remset} {threads}");
-                    let output = with_input(&format!("replay data/traces/{trace}.json.gz --json {flags}"), "");
+                    let output = with_input(
+                        &format!("replay data/traces/{trace}.json.gz --json {flags}"),
+                        "",
+                    );
                     assert_eq!(json(&output), expected, "{trace} {flags}");
                 }
             }
@@ -44,7 +52,8 @@ fn sets_print_as_json_or_as_lines() {
 
 #[test]
 fn the_way_that_a_file_was_saved_changes_nothing() {
-    let utf16: Vec<u8> = format!("\u{feff}{EXAMPLE}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf16: Vec<u8> =
+        format!("\u{feff}{EXAMPLE}").encode_utf16().flat_map(u16::to_le_bytes).collect();
     let reordered = r#"{"writes":[[8.0,1.04e3]],"note":{"a":[1]},"kinds":["old","young"],"card":128,"region_size":1024}"#;
     let variants = [
         format!("\u{feff}{EXAMPLE}").into_bytes(),
@@ -81,7 +90,8 @@ fn a_sparse_heap_of_nearly_16_gib_takes_little_memory() {
     // Every write has a page of the heap and a page of the bitmap to itself.
     let write = |index: u64| [index * (REGION / 4), index * 7919 % 65_535 * REGION];
     let writes: Vec<_> = (0..200_000).map(write).collect();
-    let log = json!({"region_size": REGION, "card": 512, "kinds": vec!["old"; 65_535], "writes": writes});
+    let log =
+        json!({"region_size": REGION, "card": 512, "kinds": vec!["old"; 65_535], "writes": writes});
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, log.to_string()).unwrap();
     let peak = crate::peak_memory(cardmark("replay --remset bitmap").arg(file.path()));
@@ -94,7 +104,8 @@ fn model(kinds: &[&str], region_size: u64, card: u64, writes: &[(u64, Option<u64
     for &(slot, value) in writes {
         let Some(value) = value else { continue };
         let source = (slot / region_size) as usize;
-        let target = (0..=(value / region_size) as usize).rfind(|&region| kinds[region] != "hcont").unwrap();
+        let target =
+            (0..=(value / region_size) as usize).rfind(|&region| kinds[region] != "hcont").unwrap();
         if source != target && kinds[source] != "young" {
             sets.entry(target.to_string()).or_default().insert(slot / card);
         }

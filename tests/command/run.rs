@@ -22,27 +22,35 @@ fn rows_carry_their_settings_figures_and_samples() {
     for (field, value) in expected.as_object().unwrap() {
         assert_eq!(&g1[field], value, "{field}");
     }
-    let mut samples: Vec<f64> = g1["samples"].as_array().unwrap().iter().map(|s| number(s, "wall_ns_per_store")).collect();
+    let mut samples: Vec<f64> =
+        g1["samples"].as_array().unwrap().iter().map(|s| number(s, "wall_ns_per_store")).collect();
     samples.sort_by(f64::total_cmp);
     assert_eq!((samples.len(), samples[1]), (3, number(g1, "wall_ns_per_store")));
     assert!(number(g1, "drain_ms") * 1e6 < number(g1, "wall_ns_per_store") * 100_000.0);
     assert!(number(g1, "mutator_ns_per_store") <= number(g1, "cpu_ns_per_store"));
     assert_eq!(g1["exits"]["marked"], 64.0 / 100_000.0);
-    assert_eq!([&none["lost"], &none["remset_entries"], &none["remset_bytes"]], [&json!(null), &json!(0), &json!(0)]);
+    assert_eq!(
+        [&none["lost"], &none["remset_entries"], &none["remset_bytes"]],
+        [&json!(null), &json!(0), &json!(0)]
+    );
 }
 
 #[test]
 fn the_table_is_ranked_and_the_file_is_the_json() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("out.json");
-    let mut command = cardmark("--barrier g1,none,fenceless --workload hot --stores 50k --rounds 3 --explain --out");
+    let mut command = cardmark(
+        "--barrier g1,none,fenceless --workload hot --stores 50k --rounds 3 --explain --out",
+    );
     let table = command.arg(&path).output().unwrap();
     let saved: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
     assert_eq!(saved["format"], 1);
     let time = |index: usize| number(&saved["results"][index], "wall_ns_per_store");
-    let expected = if time(0) <= time(2) { ["none", "g1", "fenceless"] } else { ["none", "fenceless", "g1"] };
+    let expected =
+        if time(0) <= time(2) { ["none", "g1", "fenceless"] } else { ["none", "fenceless", "g1"] };
     let table = text(&table.stdout);
-    let names: Vec<_> = table.lines().skip(2).take(3).map(|line| line.split_whitespace().next().unwrap()).collect();
+    let names: Vec<_> =
+        table.lines().skip(2).take(3).map(|line| line.split_whitespace().next().unwrap()).collect();
     assert_eq!(names, expected, "{table}");
     assert!(table.contains("fast path only") && table.contains("same region"), "{table}");
 }
@@ -50,7 +58,8 @@ fn the_table_is_ranked_and_the_file_is_the_json() {
 #[test]
 fn workers_refine_most_cards_of_scatter() {
     // The mutator's computation leaves the workers time, however busy this machine is.
-    let flags = "--barrier g1,dual-table,fenceless --workload scatter --stores 300k --work 400 --rounds 1";
+    let flags =
+        "--barrier g1,dual-table,fenceless --workload scatter --stores 300k --work 400 --rounds 1";
     for row in rows(&format!("{flags} --mutators 1 --refiners 2")) {
         let by_drain = number(&row, "cards_drained") / number(&row, "cards_refined");
         assert!(by_drain + number(&row, "mutator_refined_share") < 0.5, "{row}");
@@ -60,7 +69,8 @@ fn workers_refine_most_cards_of_scatter() {
 
 #[test]
 fn the_backlog_bounds_what_is_left_to_the_drain() {
-    let flags = "--barrier g1,dual-table,field-log,fenceless --workload scatter --stores 200k --rounds 1";
+    let flags =
+        "--barrier g1,dual-table,field-log,fenceless --workload scatter --stores 200k --rounds 1";
     for row in rows(&format!("{flags} --mutators 1 --refiners 0 --backlog 1000,unbounded")) {
         if row["backlog"] == "unbounded" {
             assert_eq!(row["cards_drained"], row["cards_refined"]);
@@ -73,15 +83,22 @@ fn the_backlog_bounds_what_is_left_to_the_drain() {
 #[test]
 fn deferring_young_cards_refines_each_about_twice() {
     let flags = "--barrier g1,g1-handshake,dual-table,fenceless --workload scatter --sources 2 --stores 400k";
-    for row in rows(&format!("{flags} --rounds 1 --mutators 1 --refiners 0 --backlog 64 --defer-young off,on")) {
+    for row in rows(&format!(
+        "{flags} --rounds 1 --mutators 1 --refiners 0 --backlog 64 --defer-young off,on"
+    )) {
         let scans_per_card = number(&row, "cards_refined") / 4096.0;
-        assert!(if row["defer_young"] == "on" { scans_per_card < 2.5 } else { scans_per_card > 20.0 }, "{row}");
+        assert!(
+            if row["defer_young"] == "on" { scans_per_card < 2.5 } else { scans_per_card > 20.0 },
+            "{row}"
+        );
     }
 }
 
 #[test]
 fn a_trace_exits_where_its_recording_says() {
-    let [row] = &rows("--barrier g1 --trace data/traces/javac.json.gz --mutators 1 --stores 200k --rounds 1")[..] else {
+    let [row] = &rows(
+        "--barrier g1 --trace data/traces/javac.json.gz --mutators 1 --stores 200k --rounds 1",
+    )[..] else {
         panic!("one row")
     };
     let count = |exit: &str| (number(&row["exits"], exit) * 200_000.0).round();
@@ -92,15 +109,25 @@ fn a_trace_exits_where_its_recording_says() {
 
 #[test]
 fn shards_are_swept_only_where_there_are_any() {
-    let rows = rows("--remset by-target,striped,bitmap --shards 2,64 --workload popular --region 16KiB --stores 20k --rounds 1");
-    let swept: Vec<_> = rows.iter().map(|row| format!("{} {}", row["remset"].as_str().unwrap(), row["shards"])).collect();
+    let rows = rows(
+        "--remset by-target,striped,bitmap --shards 2,64 --workload popular --region 16KiB --stores 20k --rounds 1",
+    );
+    let swept: Vec<_> = rows
+        .iter()
+        .map(|row| format!("{} {}", row["remset"].as_str().unwrap(), row["shards"]))
+        .collect();
     assert_eq!(swept, ["by-target null", "striped 2", "bitmap null", "striped 64"]);
-    assert!(number(&rows[0], "busiest_shard_share") > 0.7 && number(&rows[3], "busiest_shard_share") < 0.05);
+    assert!(
+        number(&rows[0], "busiest_shard_share") > 0.7
+            && number(&rows[3], "busiest_shard_share") < 0.05
+    );
 }
 
 #[test]
 fn a_budget_gives_a_superset() {
-    let rows = rows("--barrier fenceless --workload mesh --sources 32 --stores 30k --rounds 1 --remset-budget 64KiB,1GiB");
+    let rows = rows(
+        "--barrier fenceless --workload mesh --sources 32 --stores 30k --rounds 1 --remset-budget 64KiB,1GiB",
+    );
     assert!(number(&rows[0], "remset_entries") > 10.0 * number(&rows[1], "remset_entries"));
     assert!(number(&rows[0], "remset_bytes") < number(&rows[1], "remset_bytes") / 3.0);
     assert_eq!(rows[0]["lost"], 0);
@@ -108,7 +135,8 @@ fn a_budget_gives_a_superset() {
 
 #[test]
 fn a_setting_without_effect_is_warned_of() {
-    let output = with_input("run --json --barrier card --workload hot --skew 2 --stores 1k --rounds 1", "");
+    let output =
+        with_input("run --json --barrier card --workload hot --skew 2 --stores 1k --rounds 1", "");
     assert_eq!(json(&output)["results"][0]["skew"], Value::Null);
     assert!(text(&output.stderr).contains("warning: --skew has no effect"));
 }

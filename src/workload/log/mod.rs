@@ -41,7 +41,8 @@ impl WriteLog {
         let geometry = Geometry::new(region_size, card, kinds.len())?;
         let heap = Heap::new(geometry, &kinds)?;
         let resolve = |(index, (slot, value)): (usize, (u32, u32))| {
-            let (slot, value) = (u64::from(slot) * WORD, (value != parse::NULL).then(|| u64::from(value) * WORD));
+            let (slot, value) =
+                (u64::from(slot) * WORD, (value != parse::NULL).then(|| u64::from(value) * WORD));
             heap.check(slot).with_context(|| format!("write {index}: slot"))?;
             let value = value.map_or(Ok(Ref::NULL), |value| heap.reference(value));
             let value = value.with_context(|| format!("write {index}: value"))?;
@@ -57,7 +58,9 @@ struct Gunzip(MultiGzDecoder<File>);
 
 impl Read for Gunzip {
     fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
-        self.0.read(bytes).map_err(|error| io::Error::new(error.kind(), format!("bad gzip data: {error}")))
+        self.0
+            .read(bytes)
+            .map_err(|error| io::Error::new(error.kind(), format!("bad gzip data: {error}")))
     }
 }
 

@@ -5,7 +5,9 @@ use std::fmt;
 use std::io::BufRead;
 
 use anyhow::anyhow;
-use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::de::{
+    self, Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor,
+};
 use serde_json::error::Category;
 
 use crate::heap::{Geometry, RegionKind, WORD};
@@ -72,7 +74,8 @@ impl<'de> Visitor<'de> for LogVisitor<'_> {
         let (mut region_size, mut card, mut kinds, mut writes) = (None, None, None, None);
         let place = self.0;
         while let Some(key) = map.next_key::<String>()? {
-            let known = ["region_size", "card", "kinds", "writes"].into_iter().find(|&name| name == key);
+            let known =
+                ["region_size", "card", "kinds", "writes"].into_iter().find(|&name| name == key);
             *place = known.map_or(Place::Top, Place::Key);
             let is_repeated = match known {
                 Some("region_size") => region_size.replace(map.next_value::<Whole>()?.0).is_some(),
