@@ -1,6 +1,6 @@
 //! Recordings of real programs, checked against addresses that HotSpot gives by another route.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::process::{Command, Stdio};
@@ -68,6 +68,29 @@ fn addresses_and_kinds_are_real_in_each_kind_of_heap() {
         assert_kinds(&run);
         assert!(!run.stderr.contains("warning:"), "{}", run.stderr);
     }
+}
+
+#[test]
+#[ignore = "needs a JDK"]
+fn a_recording_replays_and_runs() {
+    // The largest heap that a log holds whole.
+    let run = record_addresses("-Xmx16380m -XX:G1HeapRegionSize=4m");
+    let region = |address| address / (4 * MIB);
+    let mut sets = BTreeMap::<u64, BTreeSet<u64>>::new();
+    for (slot, value, _) in expected_addresses(&run, 4) {
+        if let Some(target) = value.map(region).filter(|target| *target != region(slot)) {
+            sets.entry(target).or_default().insert(slot / 512);
+        }
+    }
+    assert!(sets.len() >= 2, "the young and the humongous object each have a set");
+    assert_eq!(run.feed_to("replay --json"), serde_json::json!(sets));
+
+    let measured = run.feed_to("run --json --barrier fenceless --stores 100k --rounds 1 --trace");
+    let entries: usize = sets.values().map(BTreeSet::len).sum();
+    assert_eq!(measured["results"][0]["lost"], 0);
+    // The log loops, so only the reference to the young object is never overwritten.
+    let found = measured["results"][0]["remset_entries"].as_f64().unwrap();
+    assert!((1.0..=entries as f64).contains(&found), "{found} of {entries} entries");
 }
 
 #[test]

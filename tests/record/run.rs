@@ -39,7 +39,7 @@ pub fn java(flags: &str, program: &str) -> Command {
     java
 }
 
-pub fn cardmark(arguments: &str) -> Command {
+fn cardmark(arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_cardmark"));
     command.args(arguments.split_whitespace());
     command
@@ -53,7 +53,7 @@ impl Folder {
         Self(TempDir::with_prefix("a recording ").unwrap())
     }
 
-    pub fn log(&self) -> PathBuf {
+    fn log(&self) -> PathBuf {
         self.0.path().join("my log.json.gz")
     }
 
@@ -72,7 +72,7 @@ impl Folder {
             log.map(|file| serde_json::from_reader(GzDecoder::new(file)).unwrap());
         assert_eq!(output.status.code(), Some(if log.is_some() { 0 } else { 2 }), "{stderr}");
         assert_eq!(fs::read_dir(self.0.path()).unwrap().count(), usize::from(log.is_some()));
-        Run { stdout: String::from_utf8(output.stdout).unwrap(), stderr, log }
+        Run { stdout: String::from_utf8(output.stdout).unwrap(), stderr, log, folder: self }
     }
 }
 
@@ -86,6 +86,7 @@ pub struct Run {
     pub stdout: String,
     pub stderr: String,
     pub log: Option<Log>,
+    folder: Folder,
 }
 
 impl Run {
@@ -97,6 +98,13 @@ impl Run {
     #[track_caller]
     pub fn assert_says(&self, words: &str) {
         assert!(self.stderr.contains(words), "{}", self.stderr);
+    }
+
+    /// The JSON from a command that takes the log as its last argument.
+    pub fn feed_to(&self, arguments: &str) -> serde_json::Value {
+        let output = cardmark(arguments).arg(self.folder.log()).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        serde_json::from_slice(&output.stdout).unwrap()
     }
 
     /// An address that the program printed, from the start of the heap.
