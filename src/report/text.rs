@@ -70,6 +70,7 @@ pub(crate) fn range(interval: Interval, format: fn(f64) -> String) -> String {
 
 /// A list that stops at `limit` items.
 pub(crate) fn first_few(items: &[String], limit: usize) -> String {
-    let shown = items[..limit.min(items.len())].join(", ");
+    let separator = if items.iter().any(|item| item.contains(',')) { "; " } else { ", " };
+    let shown = items[..limit.min(items.len())].join(separator);
     if items.len() > limit { format!("{shown} and {} more", items.len() - limit) } else { shown }
 }
