@@ -51,6 +51,8 @@ mod refine;
 pub mod remset;
 
 // What consumes the sets.
+#[cfg(cardmark_loom)]
+pub mod models;
 pub mod verify;
 
 // The instrument.

@@ -176,8 +176,9 @@ impl Safepoint {
 
     /// Waits out any pause, then holds the next one off until the guard is dropped.
     pub(crate) fn hold_off_pauses(&self) -> Result<Unpaused<'_>> {
-        fault!(PauseIgnoresWorker => return Ok(Unpaused(self)));
-        self.start_running().map(|_| Unpaused(self))
+        drop(self.start_running()?);
+        fault!(PauseIgnoresWorker => drop(Unpaused(self)));
+        Ok(Unpaused(self))
     }
 
     /// Releases everyone who waits, for good.

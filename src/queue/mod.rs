@@ -104,7 +104,7 @@ impl Backlog {
         {
             units.extend(buffer);
         }
-        fault!(BufferLostInQueue => self.full_buffers.pop());
+        fault!(BufferLostInQueue => if wanted > 1 { self.dequeue(1); });
         self.dirty.fetch_sub(units.len() as isize, Relaxed);
         units
     }

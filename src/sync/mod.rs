@@ -3,7 +3,7 @@
 //! They are those of `std` and parking_lot, or loom's under `cfg(cardmark_loom)`. Code written on
 //! this module therefore runs under loom unchanged.
 
-#[cfg_attr(cardmark_loom, path = "modelled.rs")]
+#[cfg_attr(cardmark_loom, path = "modelled/mod.rs")]
 #[cfg_attr(not(cardmark_loom), path = "native/mod.rs")]
 mod primitives;
 

@@ -1,11 +1,14 @@
 //! loom's primitives, and small stand-ins for the crates that loom cannot see into.
 
+mod atomic;
+
 use std::collections::VecDeque;
 use std::ops::{Deref, DerefMut, Range};
 use std::sync::PoisonError;
 
-pub(crate) use loom::sync::atomic::AtomicIsize;
-pub use loom::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, fence};
+pub(crate) use atomic::AtomicIsize;
+pub use atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
+pub use loom::sync::atomic::fence;
 pub(crate) use loom::thread;
 
 use crate::Result;

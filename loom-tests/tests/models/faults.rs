@@ -1,0 +1,119 @@
+//! Which model catches which fault, and how it fails.
+
+use std::collections::BTreeSet;
+use std::env;
+use std::process::Command;
+
+use cardmark_loom::faults::Fault::{self, *};
+use libtest_mimic::{Failed, Trial};
+
+use crate::{Check, FAULT_VARIABLE};
+
+const LOSS: &str = "an entry is lost";
+const STRANDED: &str = "a card is stranded";
+const DEADLOCK: &str = "deadlock";
+
+const QUEUEING: &[&str] = &["g1", "g1-handshake", "field-log", "fenceless"];
+const HANDSHAKING: &[&str] = &["g1-handshake", "dual-table", "field-log", "fenceless"];
+const SWEPT: &[&str] = &["card", "cond-card", "dual-table"];
+const FENCELESS: &[&str] = &["fenceless"];
+const G1: &[&str] = &["g1"];
+const DUAL_TABLE: &[&str] = &["dual-table"];
+const ADAPTIVE: &[&str] = &["adaptive"];
+
+/// A fault, a model that catches it, on which subjects, and what the failure says.
+const CATCHES: &[(Fault, &str, &[&str], &str)] = &[
+    (YoungTargetFiltered, "contract", FENCELESS, LOSS),
+    (TargetNotMapped, "contract", FENCELESS, LOSS),
+    (SourceMapped, "contract", FENCELESS, LOSS),
+    (EmptyStampIsReal, "contract", FENCELESS, LOSS),
+    (LastSlotSkipped, "contract", FENCELESS, LOSS),
+    (LastCardSkipped, "contract", SWEPT, LOSS),
+    (AddressWraps, "contract", FENCELESS, "an address is in the wrong card"),
+    (CopyBarrierShort, "copy_races_refinement", QUEUEING, LOSS),
+    (CopyBarrierShort, "copy_races_refinement", SWEPT, LOSS),
+    (CopyBarrierFirst, "copy_races_refinement", G1, LOSS),
+    (SwapSkipsBarrier, "swap_races_refinement", QUEUEING, LOSS),
+    (SwapSkipsBarrier, "swap_publishes", SWEPT, LOSS),
+    (ExchangeSkipsBarrier, "exchange_races_refinement", QUEUEING, LOSS),
+    (ExchangeSkipsBarrier, "exchange_publishes", SWEPT, LOSS),
+    (ExchangeSkipsBarrier, "failed_exchange_acquires", FENCELESS, LOSS),
+    (NoBarrierFence, "store_races_refinement", G1, LOSS),
+    (NoBarrierFence, "mutator_stores_twice", G1, LOSS),
+    (NoBarrierFence, "copy_races_refinement", G1, LOSS),
+    (NoBarrierFence, "two_mutators_share_a_card", G1, LOSS),
+    (NoRefinerFence, "store_races_refinement", G1, LOSS),
+    (NoRefinerFence, "two_refiners_share_a_card", G1, LOSS),
+    (NoHandshake, "store_races_refinement", HANDSHAKING, LOSS),
+    (NoHandshake, "mutator_stores_twice", HANDSHAKING, LOSS),
+    (NoHandshake, "two_mutators_share_a_card", HANDSHAKING, LOSS),
+    (NoHandshake, "two_refiners_share_a_card", HANDSHAKING, LOSS),
+    (NoHandshake, "mutator_parks", HANDSHAKING, LOSS),
+    (NoHandshake, "mutator_exits", HANDSHAKING, LOSS),
+    (NoHandshake, "mutator_assists", HANDSHAKING, LOSS),
+    (ScanBeforeClean, "store_races_refinement", QUEUEING, LOSS),
+    (JoinsHandshake, "batches_overlap", &["g1-handshake", "field-log", "fenceless"], LOSS),
+    (UnparkUnlocked, "mutator_registers", HANDSHAKING, LOSS),
+    (KeepsOldTable, "store_races_refinement", DUAL_TABLE, LOSS),
+    (BufferDroppedAtExit, "mutator_exits", QUEUEING, LOSS),
+    (BufferHandedOnTwice, "drain_meets_an_exit", QUEUEING, "handed on more than once"),
+    (ExitUnlocked, "drain_meets_an_exit", QUEUEING, LOSS),
+    (BufferLostInQueue, "two_refiners_share_a_card", QUEUEING, LOSS),
+    (PauseIgnoresWorker, "drain_meets_a_worker", QUEUEING, LOSS),
+    (PauseIgnoresAssist, "drain_meets_an_assist", QUEUEING, LOSS),
+    (DrainSkipsCleaned, "drain_meets_a_worker", QUEUEING, LOSS),
+    (DrainSkipsCleaned, "drain_meets_an_assist", QUEUEING, LOSS),
+    (DrainSkipsDeferred, "store_races_deferral", HANDSHAKING, LOSS),
+    (DrainSkipsDeferred, "drain_meets_deferral", QUEUEING, LOSS),
+    (DrainSkipsOtherTable, "drain_meets_a_worker", DUAL_TABLE, LOSS),
+    (DrainLeavesDirty, "drain_meets_a_worker", QUEUEING, STRANDED),
+    (WakeUnlocked, "worker_wakes", HANDSHAKING, DEADLOCK),
+    (WakeUnlocked, "one_of_two_workers_wakes", FENCELESS, DEADLOCK),
+    (ParkWakesNobody, "mutator_parks", HANDSHAKING, DEADLOCK),
+    (CloseWakesNobody, "shutdown_meets_a_handshake", HANDSHAKING, DEADLOCK),
+    (BitSetUnatomically, "inserts_share_a_word", &["bitmap"], LOSS),
+    (GrowthUnlocked, "first_inserts_race", ADAPTIVE, LOSS),
+    (GrowthUnlocked, "inserts_share_a_word", ADAPTIVE, LOSS),
+    (GrowthUnlocked, "inserts_race_growth", ADAPTIVE, LOSS),
+    (GrowthUnlocked, "inserts_race_a_new_table", ADAPTIVE, LOSS),
+    (GrowthUnlocked, "inserts_race_coarsening", ADAPTIVE, LOSS),
+];
+
+pub fn trials(checks: &[Check]) -> Vec<Trial> {
+    let models: BTreeSet<_> = checks.iter().map(|check| check.model.name()).collect();
+    let mut trials = vec![Trial::test("fault/table_is_complete", move || is_complete(&models))];
+    for &(fault, model, subjects, symptom) in CATCHES {
+        for subject in subjects {
+            let check = format!("{model}/{subject}");
+            let name = format!("fault/{fault}/{check}");
+            trials.push(Trial::test(name, move || fails(&check, fault, symptom)));
+        }
+    }
+    trials
+}
+
+/// Every fault is caught, and every model catches something.
+fn is_complete(models: &BTreeSet<&str>) -> Result<(), Failed> {
+    if let Some(fault) = Fault::ALL.iter().find(|&&fault| CATCHES.iter().all(|row| row.0 != fault))
+    {
+        return Err(format!("no model is listed as catching {fault}").into());
+    }
+    if let Some(model) = models.iter().find(|&&model| CATCHES.iter().all(|row| row.1 != model)) {
+        return Err(format!("{model} is not shown to catch any fault").into());
+    }
+    Ok(())
+}
+
+/// Runs one check in a process of its own, since a failure ends the process.
+fn fails(check: &str, fault: Fault, symptom: &str) -> Result<(), Failed> {
+    let mut command = Command::new(env::current_exe()?);
+    let output = command.args(["--exact", check]).env(FAULT_VARIABLE, fault.name()).output()?;
+    let message = String::from_utf8_lossy(&output.stderr);
+    if output.status.success() {
+        return Err(format!("{check} passes with {fault} planted").into());
+    }
+    if !message.contains(symptom) {
+        return Err(format!("expected {symptom:?}, but:\n{message}").into());
+    }
+    Ok(())
+}
