@@ -128,6 +128,13 @@ fn diff_fails_for_a_new_loss_even_unmatched() {
 }
 
 #[test]
+fn diff_fails_for_spurious_entries() {
+    let outcome = diff(&timed(1.0), &file(&[row(1.0, json!({"spurious": 2}))]), "");
+    assert_eq!(outcome.status, 1);
+    assert_has(&outcome.stdout, &["ADDED 2 entries"]);
+}
+
+#[test]
 fn diff_matches_by_settings_and_lists_the_rest() {
     let old = [
         row(1.0, json!({"shards": 4, "skew": 1, "seed": 1, "stores": 10})),

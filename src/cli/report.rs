@@ -78,10 +78,10 @@ pub fn run(arguments: Arguments) -> Result<Verdict> {
     };
     destination.replace(|writer| Ok(writer.write_all(document.as_bytes())?))?;
 
-    let lossy = rows.iter().filter(|row| row.lost() > 0).count();
+    let lossy = rows.iter().filter(|row| row.failed()).count();
     if lossy > 0 {
         let results = text::counted(lossy, "result", "results");
-        output::note(format_args!("warning: {results} lost entries"));
+        output::note(format_args!("warning: {results} lost or added entries"));
     }
     output::note(format_args!("wrote {}", out.display()));
     Ok(Verdict::Passed)

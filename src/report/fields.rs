@@ -82,10 +82,12 @@ pub(super) fn phrase(row: &Row, setting: &str) -> String {
     }
 }
 
-/// What stands in for the time of a row that lost entries.
+/// What stands in for the time of a row that failed.
 pub(super) fn loss(row: &Row) -> Option<String> {
-    let entries = text::counted(row.lost() as usize, "entry", "entries");
-    (row.lost() > 0).then(|| format!("LOST {entries}"))
+    let (field, verb) =
+        if row.count("lost") > 0 { ("lost", "LOST") } else { ("spurious", "ADDED") };
+    let entries = text::counted(row.count(field), "entry", "entries");
+    row.failed().then(|| format!("{verb} {entries}"))
 }
 
 /// What an axis or a column calls a field, with its unit.

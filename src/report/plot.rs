@@ -65,7 +65,7 @@ pub(super) struct Recipe<'a> {
 impl Recipe<'_> {
     /// The panels that have something to draw.
     pub fn panels<'r>(&self, rows: &[&'r Row]) -> Vec<Panel<'r>> {
-        let rows = group::matching(rows, |row| self.is_drawn(row) || row.lost() > 0);
+        let rows = group::matching(rows, |row| self.is_drawn(row) || row.failed());
         let mut panels = panel::split(&rows, &self.axes());
         let is_placed = |row: &&Row| self.is_drawn(row) && applies(row, self.x);
         panels.retain(|panel| panel.rows.iter().any(is_placed));
@@ -74,7 +74,7 @@ impl Recipe<'_> {
 
     pub fn is_drawn(&self, row: &Row) -> bool {
         let has_x = self.along.is_empty() || row.number(self.x).is_some();
-        has_x && row.number(self.y).is_some() && (row.lost() == 0 || self.y == "lost")
+        has_x && row.number(self.y).is_some() && (!row.failed() || self.y == "lost")
     }
 
     fn axes(&self) -> Vec<&str> {
@@ -124,8 +124,8 @@ impl Recipe<'_> {
         if let Some(names) = panel.name_rows(shown, fields::is_fast_path_only) {
             note(format!("Fast path only: {names}."));
         }
-        if let Some(names) = panel.name_rows(shown, |row| row.lost() > 0) {
-            caption.notes.push(Note::Alarm(format!("LOST ENTRIES, and so no time: {names}.")));
+        if let Some(names) = panel.name_rows(shown, |row| row.failed()) {
+            caption.notes.push(Note::Alarm(format!("LOST or added entries, so no time: {names}.")));
         }
         caption
     }

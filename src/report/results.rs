@@ -80,6 +80,7 @@ impl Row {
             ensure!(row[name].is_string(), "\"{name}\" must be a name, not {}", row[name]);
         }
         check_amount(&row, "lost")?;
+        check_amount(&row, "spurious")?;
         check_amount(&row, WALL_TIME)?;
         let samples = &row["samples"];
         ensure!(samples.is_array() || samples.is_null(), "\"samples\" must be a list");
@@ -107,13 +108,13 @@ impl Row {
 
     /// The interval of a figure that is a median over the rounds.
     pub fn interval(&self, field: &str) -> Option<Interval> {
-        let is_median = field != "lost" && self.number(field).is_some();
+        let is_median = !["lost", "spurious"].contains(&field) && self.number(field).is_some();
         median_interval(&self.samples(field)).filter(|_| is_median)
     }
 
     /// The wall time per store. A row that lost entries has none.
     pub fn time(&self) -> Option<f64> {
-        self.number(WALL_TIME).filter(|_| self.lost() == 0)
+        self.number(WALL_TIME).filter(|_| !self.failed())
     }
 
     /// Each round's wall time per store, or the median alone if the rounds were not kept.
@@ -125,8 +126,13 @@ impl Row {
         if samples.is_empty() { vec![median] } else { samples }
     }
 
-    pub fn lost(&self) -> u64 {
-        self.number("lost").map_or(0, |lost| lost.ceil() as u64)
+    /// Whether its sets lost entries, or held spurious ones.
+    pub fn failed(&self) -> bool {
+        self.count("lost") > 0 || self.count("spurious") > 0
+    }
+
+    pub(super) fn count(&self, field: &str) -> usize {
+        self.number(field).map_or(0, |count| count.ceil() as usize)
     }
 
     /// Whether the row has no barrier, and so bounds the others without competing.

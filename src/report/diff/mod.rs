@@ -91,7 +91,10 @@ impl<'a> Diff<'a> {
             |pair| pair.ratio.is_some_and(|ratio| ratio.interval.is_none()),
             &format!("had too few rounds for a verdict; use --rounds {FEWEST_SAMPLES} or more"),
         );
-        warn_of(|pair| pair.old.lost() > 0, "cannot be compared, since the old run lost entries");
+        warn_of(
+            |pair| pair.old.failed(),
+            "cannot be compared, since the old run lost or added entries",
+        );
         warnings
     }
 
@@ -114,7 +117,7 @@ impl<'a> Diff<'a> {
     }
 
     fn losses(&self) -> usize {
-        self.new.rows.iter().filter(|row| row.lost() > 0).count()
+        self.new.rows.iter().filter(|row| row.failed()).count()
     }
 }
 

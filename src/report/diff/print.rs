@@ -60,7 +60,8 @@ impl Diff<'_> {
     fn conclusion(&self) -> String {
         let changes = [Change::Slower, Change::Faster, Change::Equivalent, Change::Inconclusive];
         let counts = changes.map(|change| (self.count(change), change.to_string()));
-        let counts = [(self.losses(), "with lost entries".to_owned())].into_iter().chain(counts);
+        let counts =
+            [(self.losses(), "with lost or added entries".to_owned())].into_iter().chain(counts);
         let counts = counts.filter(|(count, _)| *count > 0);
         let counts: Vec<String> = counts.map(|(count, what)| format!("{count} {what}")).collect();
         let outcome = if self.regressed() { "Regression" } else { "No regression found" };
@@ -106,7 +107,7 @@ impl Pair<'_> {
             "ratio": self.ratio.map(|ratio| ratio.estimate),
             "interval": interval.map(|interval| [interval.low, interval.high]),
             "smallest_visible_change": self.ratio.and_then(|ratio| ratio.smallest_visible_change()),
-            "verdict": if self.new.lost() > 0 { "lost".to_owned() } else { self.change.to_string() },
+            "verdict": if self.new.failed() { "lost".to_owned() } else { self.change.to_string() },
         })
     }
 }

@@ -73,7 +73,7 @@ fn bar(ranking: &Ranking, row: &Row, contenders: &[&Row]) -> Bar {
 }
 
 pub(super) fn exits(rows: &[&Row]) -> Charts {
-    let counted = group::matching(rows, |row| row.get("exits").is_object() && row.lost() == 0);
+    let counted = group::matching(rows, |row| row.get("exits").is_object() && !row.failed());
     let mut charts = Vec::new();
     for ranking in rankings(&counted) {
         let percentages =

@@ -75,7 +75,7 @@ pub(super) fn backlogs(rows: &[&Row]) -> Charts {
     // Without collections, the final drain is the only pause.
     let pause = |row: &Row| if row.number("pause_ms").is_some() { "pause_ms" } else { "drain_ms" };
     let against = |x| {
-        let comparable = group::matching(rows, |row| pause(row) == x || row.lost() > 0);
+        let comparable = group::matching(rows, |row| pause(row) == x || row.failed());
         curves(rows, &comparable, x, "backlog")
     };
     ["drain_ms", "pause_ms"].into_iter().flat_map(against).collect()
@@ -113,7 +113,7 @@ pub(super) fn latencies(rows: &[&Row]) -> Charts {
 
 fn percentiles(row: &Row, histogram: &str) -> Vec<Point> {
     let histogram = row.get(histogram);
-    if histogram["count"] == 0 || row.lost() > 0 {
+    if histogram["count"] == 0 || row.failed() {
         return Vec::new();
     }
     let point = |(index, (key, name)): (usize, (&str, &str))| {

@@ -104,7 +104,7 @@ fn results_table(rows: &[&Row]) -> Markup {
                 thead { tr { @for column in &columns { th.n[column.numeric] { (column.title) } } } }
                 tbody {
                     @for (index, row) in rows.iter().enumerate() {
-                        tr.lost[row.lost() > 0] {
+                        tr.lost[row.failed()] {
                             @for column in &columns { td.n[column.numeric] { (column.cells[index]) } }
                         }
                     }

@@ -25,7 +25,7 @@ pub(super) fn render(collection: &Collection) -> Markup {
         @if !losses.is_empty() {
             div.alarm {
                 p {
-                    strong { (counted(losses.len(), "result", "results")) " lost entries." }
+                    strong { (counted(losses.len(), "result", "results")) " lost or added entries." }
                     " A result whose remembered sets are wrong has no time, and is not ranked."
                 }
                 (list(&losses))
@@ -70,7 +70,7 @@ fn losses(rows: &[&Row]) -> Vec<Markup> {
     let naming = [&main[..], &group::telling_apart(rows, &main, &dimensions)].concat();
     let item =
         |row: &&Row| Some(html! { (fields::describe(row, &naming)) ": " (fields::loss(row)?) });
-    rows.iter().filter(|row| row.lost() > 0).filter_map(item).collect()
+    rows.iter().filter(|row| row.failed()).filter_map(item).collect()
 }
 
 fn cautions(collection: &Collection, rows: &[&Row]) -> Vec<Markup> {
