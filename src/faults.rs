@@ -107,6 +107,10 @@ faults! {
     WakeUnlocked = "wake-unlocked",
     /// A mutator that parks does not wake the refiner that waits for it.
     ParkWakesNobody = "park-wakes-nobody",
+    /// A mutator that answers does not wake the refiner that waits for it.
+    AnswerWakesNobody = "answer-wakes-nobody",
+    /// The last thread to resume from a pause does not wake the next pauser.
+    ResumeWakesNobody = "resume-wakes-nobody",
     /// Shutting down does not wake a worker that waits for a handshake.
     CloseWakesNobody = "close-wakes-nobody",
     /// `bitmap` sets a bit with a load and a store.

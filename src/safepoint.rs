@@ -120,6 +120,7 @@ impl Safepoint {
             return (signal, false);
         }
         let state = self.state.lock();
+        fault!(AnswerWakesNobody => return (signal, state.pauser.is_some()));
         self.wake_sleepers(&state);
         (signal, state.pauser.is_some())
     }
@@ -218,6 +219,7 @@ impl Safepoint {
                 self.resumed.wait(&mut state);
             }
             state.held_up -= 1;
+            fault!(ResumeWakesNobody => { state.running.push(thread); return Ok(state) });
             if state.held_up == 0 {
                 self.resumed.notify_all();
             }

@@ -7,12 +7,16 @@ use super::{Model, Verdict};
 use crate::Options;
 use crate::barrier::Barrier;
 use crate::remset::{Entry, RegionSet, RemSet, Tally};
-use crate::sync::{Condvar, Mutex};
+use crate::sync::{Condvar, Mutex, thread};
+
+/// Polls within which a worker must have refined a card. It gets a turn after each.
+const PATIENCE: usize = 20;
 
 pub(super) fn models<B: Barrier>() -> Vec<Model> {
     vec![
         Model::new("worker_wakes", 2, || workers_wake::<B>(1)).bounded(3),
         Model::new("one_of_two_workers_wakes", 3, || workers_wake::<B>(2)).bounded(2),
+        Model::new("poll_wakes_a_worker", 2, poll_wakes_a_worker::<B>).bounded(2),
         Model::new("shutdown_meets_a_handshake", 2, shutdown_meets_a_handshake::<B>).bounded(3),
     ]
 }
@@ -28,6 +32,25 @@ fn workers_wake<B: Barrier>(refiners: usize) -> Verdict {
         bell.wait();
     }
     scene.pipeline.stop_workers();
+    scene.drain()
+}
+
+/// A worker sleeps on a handshake with a mutator that polls but never parks.
+fn poll_wakes_a_worker<B: Barrier>() -> Verdict {
+    let mut scene = Scene::<B>::with_sets(&Options { refiners: 1, ..options() }, |sets| sets);
+    let holder = scene.mutator_holding(0, 1);
+    let is_refined = enter(&mut scene.pipeline.mutator(), |running| {
+        drop(holder);
+        (0..PATIENCE).any(|_| {
+            running.poll();
+            thread::yield_now();
+            scene.pipeline.statistics().cards_refined > 0
+        })
+    });
+    scene.pipeline.stop_workers();
+    if B::PROTOCOL.is_concurrent() && !is_refined {
+        return Err(format!("a worker is still asleep after {PATIENCE} polls"));
+    }
     scene.drain()
 }
 
