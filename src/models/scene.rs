@@ -1,8 +1,8 @@
 //! The stage that the models of barriers share.
 //!
 //! The heap has one old region of two cards, with slots 0 and 1 in the first and 2 and 3 in the
-//! second, and young regions 1 to 3. No model writes the same card and target twice, so no store
-//! can repair the loss of another.
+//! second, and young regions 1 to 3. A model's racing store is the last to its card, so that
+//! nothing repairs a loss.
 
 use std::sync::Arc;
 
