@@ -60,12 +60,16 @@ pub mod verify;
 pub mod cli;
 #[cfg(feature = "cli")]
 pub mod conformance;
+#[cfg(all(feature = "cli", fuzzing))]
+pub mod fuzzing;
 #[cfg(feature = "cli")]
 mod measure;
 #[cfg(feature = "cli")]
 mod record;
 #[cfg(feature = "cli")]
 mod report;
+#[cfg(feature = "cli")]
+mod stress;
 #[cfg(feature = "cli")]
 mod workload;
 

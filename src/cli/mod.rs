@@ -8,9 +8,11 @@ mod replay;
 mod report;
 mod run;
 mod selection;
+mod stress;
 mod units;
 mod values;
 
+use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -36,6 +38,8 @@ enum Command {
     Run(Box<run::Arguments>),
     /// Send a write log through the pipeline, and print its remembered sets
     Replay(replay::Arguments),
+    /// Hunt lost entries on real threads
+    Stress(Box<stress::Arguments>),
     /// Name the barriers, remembered sets and workloads
     List(list::Arguments),
     /// Turn result files into a page, a figure or a table
@@ -57,7 +61,10 @@ enum Verdict {
 /// Runs the command with this process's arguments, and returns its exit status.
 pub fn main(registry: &Registry) -> ExitCode {
     let Arguments { command, run } = Arguments::parse();
-    match dispatch(command.unwrap_or(Command::Run(Box::new(run))), registry) {
+    let command = command.unwrap_or(Command::Run(Box::new(run)));
+    // A registered set can also panic on this thread, while it is read or cleared.
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| dispatch(command, registry)));
+    match outcome.unwrap_or(Ok(Verdict::Failed)) {
         Ok(Verdict::Passed) => ExitCode::SUCCESS,
         Ok(Verdict::Failed) => ExitCode::from(1),
         Err(error) => {
@@ -75,6 +82,7 @@ fn dispatch(command: Command, registry: &Registry) -> anyhow::Result<Verdict> {
     match command {
         Command::Run(arguments) => run::run(*arguments, registry),
         Command::Replay(arguments) => replay::run(arguments, registry),
+        Command::Stress(arguments) => stress::run(*arguments, registry),
         Command::List(arguments) => list::run(arguments, registry),
         Command::Report(arguments) => report::run(arguments),
         Command::Diff(arguments) => diff::run(arguments),

@@ -275,7 +275,7 @@ impl Selection {
 }
 
 /// The things that `names` name, or that `defaults` do if there are none.
-fn choose<T: Copy>(
+pub fn choose<T: Copy>(
     names: &[String],
     defaults: &[&str],
     all: &[T],

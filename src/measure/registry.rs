@@ -7,6 +7,7 @@ use super::replay::{self, Replay, Replayed};
 use super::round::{self, Pass, Round};
 use crate::barrier::{self, Barrier, Protocol, Visitor};
 use crate::remset::{self, Strategy};
+use crate::stress::stage;
 
 /// The barriers and remembered-set strategies that a command or a conformance check works with.
 ///
@@ -25,6 +26,7 @@ pub(crate) struct Entrant {
     pub protocol: Protocol,
     pub round: fn(&Trial, Pass) -> Result<Round>,
     pub replay: fn(&Replay<'_>) -> Result<Replayed>,
+    pub stress: stage::Open,
 }
 
 impl Registry {
@@ -73,6 +75,7 @@ impl Visitor for Registry {
             protocol: B::PROTOCOL,
             round: round::run::<B>,
             replay: replay::run::<B>,
+            stress: stage::open::<B>,
         });
     }
 }

@@ -181,6 +181,16 @@ impl<B: Barrier> Running<'_, B> {
         outcome.unwrap_or_else(|panic| panic::resume_unwind(panic))
     }
 
+    /// Whether the slot is marked and waiting for a refiner, as the barrier would see it.
+    #[cfg(feature = "cli")]
+    #[inline(always)]
+    pub(crate) fn is_dirty(&self, slot: Slot) -> bool {
+        match B::PROTOCOL {
+            Protocol::SlotLog => self.marker.log.is_logged(slot),
+            _ => self.marker.card(slot) == crate::heap::CardState::DIRTY,
+        }
+    }
+
     #[inline(always)]
     fn follow_table_swap(&mut self) {
         if B::PROTOCOL == Protocol::SwappedTables {

@@ -127,11 +127,22 @@ impl Workload {
                 Block::Copy { to, .. } => prepare(to),
             }),
         }
+        self.fill_initial(&heap);
+        Ok(heap)
+    }
+
+    /// A heap whose only slots are those that copies read.
+    pub fn bare_heap(&self) -> Result<Heap> {
+        let heap = Heap::new(self.geometry, &self.kinds)?;
+        self.fill_initial(&heap);
+        Ok(heap)
+    }
+
+    fn fill_initial(&self, heap: &Heap) {
         for write in &self.initial {
             heap.declare(write.slot.into());
             heap.view().word(write.slot).store(write.value.0, Relaxed);
         }
-        Ok(heap)
     }
 
     /// Visits all that a round of `stores` does, at least once.

@@ -3,6 +3,7 @@
 mod bad_input;
 mod replay;
 mod run;
+mod stress;
 
 use std::io::Write;
 use std::process::{Command, Output, Stdio};

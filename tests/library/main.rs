@@ -2,6 +2,7 @@
 
 mod heap;
 mod mutators;
+mod panics;
 mod sets;
 
 use cardmark::heap::{Geometry, Heap, RegionKind};

@@ -1,0 +1,107 @@
+//! What a hunt did, and what it caught.
+
+use std::ops::AddAssign;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use serde::Serialize;
+
+use super::bout::Bout;
+use crate::Error;
+use crate::remset::Entry;
+use crate::verify::Report;
+
+#[derive(Clone, Copy, Default, Serialize)]
+pub(crate) struct Tally {
+    /// Each copied reference counts as one.
+    pub stores: u64,
+    pub epochs: u64,
+    /// Drains that were verified in the middle of an epoch.
+    pub pauses: u64,
+    /// Chases that ended because a refiner took the card.
+    pub races: u64,
+    /// Missing entries and stranded cards.
+    pub lost: u64,
+}
+
+impl AddAssign for Tally {
+    fn add_assign(&mut self, other: Self) {
+        self.stores += other.stores;
+        self.epochs += other.epochs;
+        self.pauses += other.pauses;
+        self.races += other.races;
+        self.lost += other.lost;
+    }
+}
+
+/// Why a hunt stopped early.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Failure {
+    #[error("{0}")]
+    Loss(Report),
+    #[error("card {} is in the set of region {} more often than stores called for", .0.card, .0.target)]
+    Spurious(Entry),
+    #[error("{0}")]
+    Panic(String),
+    #[error("no thread made progress for {0:?}")]
+    Stall(Duration),
+}
+
+impl Failure {
+    /// Gives back an error that is no fault of the pipeline, such as a refused thread.
+    pub(super) fn from_error(error: anyhow::Error) -> anyhow::Result<Self> {
+        match error.downcast_ref() {
+            Some(Error::MutatorPanicked | Error::RefinementPanicked) => {
+                Ok(Self::Panic(error.to_string()))
+            }
+            _ => error.downcast(),
+        }
+    }
+
+    pub fn kind(&self) -> &'static str {
+        match self {
+            Self::Loss(_) => "loss",
+            Self::Spurious(_) => "spurious",
+            Self::Panic(_) => "panic",
+            Self::Stall(_) => "stall",
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Findings {
+    pub by_barrier: IndexMap<&'static str, Tally>,
+    /// The combinations that have had a bout.
+    pub covered: usize,
+    /// The settings of the last bout, as flags and their values.
+    pub flags: Vec<(&'static str, String)>,
+    pub failure: Option<Failure>,
+    barrier: &'static str,
+}
+
+impl Findings {
+    pub(super) fn begin(&mut self, bout: &Bout, combination: usize) {
+        self.covered = self.covered.max(combination + 1);
+        self.flags = bout.flags();
+        self.barrier = bout.barrier.name;
+    }
+
+    pub(super) fn add(&mut self, tally: Tally) {
+        *self.by_barrier.entry(self.barrier).or_default() += tally;
+    }
+
+    pub(super) fn fail(&mut self, failure: Failure) {
+        let lost = match &failure {
+            Failure::Loss(report) => (report.lost + report.stranded) as u64,
+            _ => 0,
+        };
+        self.add(Tally { lost, ..Tally::default() });
+        self.failure = Some(failure);
+    }
+
+    pub fn total(&self) -> Tally {
+        let mut total = Tally::default();
+        self.by_barrier.values().for_each(|&tally| total += tally);
+        total
+    }
+}

@@ -1,0 +1,122 @@
+//! What a hunt covers, and what it varies.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use itertools::iproduct;
+
+use super::bout::{Bout, Material};
+use super::dice::Dice;
+use super::scenes::Plot;
+use crate::Options;
+use crate::heap::Geometry;
+use crate::measure::machine::cores;
+use crate::measure::registry::Entrant;
+use crate::remset::Strategy;
+use crate::workload::Workload;
+
+/// Every combination of the first four lists is covered. Each bout draws one value from each of
+/// the others or, where one is empty, from values that make hand-overs and races frequent.
+pub(crate) struct Menu {
+    pub barriers: Vec<Entrant>,
+    pub remsets: Vec<Strategy>,
+    pub defer_young: Vec<bool>,
+    /// Without any, epochs are made of scenes.
+    pub loads: Vec<NamedLoad>,
+    pub mutators: Vec<usize>,
+    pub refiners: Vec<usize>,
+    pub shards: Vec<u64>,
+    pub backlog: Vec<Option<usize>>,
+    pub buffer: Vec<usize>,
+    pub remset_budget: Vec<u64>,
+    pub region: Vec<u64>,
+    pub card: Vec<u64>,
+    pub sources: Vec<u64>,
+    pub targets: Vec<u64>,
+    pub work: Vec<u32>,
+}
+
+#[derive(Clone)]
+pub(crate) struct NamedLoad {
+    /// The flag that names it, and that flag's value.
+    pub flag: (&'static str, String),
+    pub workload: Arc<Workload>,
+}
+
+pub(crate) struct Combination {
+    barrier: Entrant,
+    remset: Strategy,
+    defer_young: bool,
+    load: Option<NamedLoad>,
+}
+
+impl Menu {
+    pub fn combinations(&self) -> Vec<Combination> {
+        let mut loads: Vec<_> = self.loads.iter().cloned().map(Some).collect();
+        loads.resize(loads.len().max(1), None);
+        let combination = |(&barrier, &remset, &defer_young, load)| Combination {
+            barrier,
+            remset,
+            defer_young,
+            load,
+        };
+        iproduct!(&self.barriers, &self.remsets, &self.defer_young, loads)
+            .map(combination)
+            .collect()
+    }
+
+    /// Fails now on values that some later bout would draw and refuse.
+    pub fn check(&self) -> Result<()> {
+        for (&region, &card) in iproduct!(&self.region, &self.card) {
+            Geometry::check_sizes(region, card)?;
+        }
+        let geometry = Geometry::new(1 << 16, 512, 2)?;
+        for (&remset, &shards) in iproduct!(&self.remsets, &self.shards) {
+            Options { remset, shards: shards as usize, ..Options::default() }
+                .build_sets(geometry)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn draw(&self, combination: &Combination, dice: &mut Dice) -> Bout {
+        let Combination { barrier, remset, defer_young, ref load } = *combination;
+        let crowd = (cores() + 1).min(256);
+        let backlogs = [Some(0), Some(0), Some(0), Some(1), Some(4), Some(16), Some(128), None];
+        let budgets: Vec<_> = self.remset_budget.iter().map(|&size| Some(size as usize)).collect();
+        let options = Options {
+            remset,
+            defer_young,
+            refiners: dice.pick_or(&self.refiners, &[0, 1, 1, 1, 2, crowd]),
+            backlog: dice.pick_or(&self.backlog, &backlogs),
+            buffer: dice.pick_or(&self.buffer, &[1, 1, 1, 2, 3, 8, 64]),
+            shards: dice.pick_or(&self.shards, &[2, 8, 256]) as usize,
+            remset_budget: dice.pick_or(&budgets, &[None]).filter(|_| remset.coarsens()),
+        };
+        let (mutators, material) = match load {
+            Some(load) => (load.workload.shape.mutators, Material::Excerpts(load.clone())),
+            None => (
+                dice.pick_or(&self.mutators, &[1, 1, 2, 2, crowd, crowd + 1, 3 * crowd]),
+                Material::Scenes(self.draw_plot(dice)),
+            ),
+        };
+        Bout { barrier, options, mutators, material, work: dice.pick_or(&self.work, &[0, 0, 50]) }
+    }
+
+    fn draw_plot(&self, dice: &mut Dice) -> Plot {
+        let mut card = dice.pick_or(&self.card, &[16, 64, 128, 512, 512, 1024]);
+        let sizes =
+            [8, 64, 512, 4096].map(|cards| card.saturating_mul(cards).min(1 << 28).max(card));
+        let region = dice.pick_or(&self.region, &sizes);
+        if self.card.is_empty() {
+            card = card.max(region >> 16).min(region);
+        }
+        // Large regions leave room for few.
+        let room = ((Geometry::HEAP_LIMIT / region).saturating_sub(6) / 2).max(1);
+        Plot {
+            region,
+            card,
+            sources: dice.pick_or(&self.sources, &[1, 4, 16].map(|count| room.min(count))),
+            targets: dice.pick_or(&self.targets, &[2, 16, 80].map(|count| room.min(count))),
+        }
+    }
+}

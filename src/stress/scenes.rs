@@ -1,0 +1,232 @@
+//! Scripts that are made to lose entries.
+//!
+//! Each scene has cards of its own, and gives each of their targets a single slot. Whatever it
+//! loses therefore stays lost until the check.
+
+use anyhow::Result;
+
+use super::bout::Bout;
+use super::dice::Dice;
+use super::script::{Author, Chase, Script};
+use crate::heap::RegionKind::{Continuation, Free, Humongous, Old, Young};
+use crate::heap::{Geometry, Heap, Ref, Slot, WORD};
+
+/// Scenes in an epoch: from too few to fill a buffer, to enough for several batches.
+const SCENES: [u64; 4] = [16, 128, 512, 1024];
+
+/// Steps of computation past which an epoch is cut short.
+const MOST_WORK: u64 = 10_000_000;
+
+/// The regions of the humongous object.
+const HUMONGOUS: u64 = 3;
+
+/// The bytes of young slots that copies read from.
+const STAGING: u64 = 64 << 10;
+
+/// The slots that a copy takes in its first card, and in its last.
+const LONGEST_END: u64 = 24;
+
+/// A chase's values, and the most cards that it dirties to get a refiner started.
+const CHASE_VALUES: u64 = 64;
+const LONGEST_LEAD: usize = 16;
+
+/// A heap with every kind of region. In order: the old sources, a humongous object, a free
+/// region, the targets, of which every other one is young, and young regions for staging.
+#[derive(Clone, Copy)]
+pub(super) struct Plot {
+    pub region: u64,
+    pub card: u64,
+    pub sources: u64,
+    pub targets: u64,
+}
+
+impl Plot {
+    pub fn new_heap(self) -> Result<Heap> {
+        Geometry::check_sizes(self.region, self.card)?;
+        let regions = (self.staging() / self.region + STAGING.div_ceil(self.region)) as usize;
+        let geometry = Geometry::new(self.region, self.card, regions)?;
+        let mut kinds = vec![Old; self.sources as usize];
+        kinds.extend([Humongous, Continuation, Continuation, Free]);
+        kinds.extend([Young, Old].iter().cycle().take(self.targets as usize));
+        kinds.resize(regions, Young);
+        Ok(Heap::new(geometry, &kinds)?)
+    }
+
+    fn first_target(self) -> u64 {
+        self.sources + HUMONGOUS + 1
+    }
+
+    fn staging(self) -> u64 {
+        (self.first_target() + self.targets).saturating_mul(self.region)
+    }
+
+    fn source_cards(self) -> u64 {
+        (self.sources + HUMONGOUS) * (self.region / self.card)
+    }
+
+    fn card_slots(self) -> u64 {
+        self.card / WORD
+    }
+
+    /// The sets that a reference can belong in.
+    fn objects(self) -> u64 {
+        self.sources + 1 + self.targets
+    }
+
+    /// An address in the region, or the humongous object, that has set number `object`.
+    fn address_in(self, object: u64, dice: &mut Dice) -> u64 {
+        let (first, regions) = match object.checked_sub(self.sources) {
+            None => (object, 1),
+            Some(0) => (object, HUMONGOUS),
+            Some(target) => (self.first_target() + target - 1, 1),
+        };
+        first * self.region + edgy(regions * self.region / WORD, dice) * WORD
+    }
+}
+
+/// A number below `bound` that is often the first or the last.
+fn edgy(bound: u64, dice: &mut Dice) -> u64 {
+    let any = dice.below(bound);
+    dice.pick(&[0, bound - 1, any, any])
+}
+
+pub(super) struct Scenes {
+    plot: Plot,
+    mutators: usize,
+    most_scenes: u64,
+    /// The dirty cards that it takes to start a refiner, if a chase can wait for that many.
+    lead: Option<usize>,
+}
+
+impl Scenes {
+    pub fn new(plot: Plot, bout: &Bout) -> Self {
+        let lead = bout.options.backlog.map(|cards| cards.saturating_add(bout.options.buffer));
+        Self {
+            plot,
+            mutators: bout.mutators,
+            most_scenes: MOST_WORK / u64::from(bout.work).max(1),
+            lead: lead
+                .filter(|&lead| lead <= LONGEST_LEAD && bout.barrier.protocol.is_concurrent()),
+        }
+    }
+}
+
+impl Author for Scenes {
+    fn write(&mut self, script: &mut Script<'_>, dice: &mut Dice) -> Result<()> {
+        let (plot, scenes) = (self.plot, dice.pick(&SCENES).min(self.most_scenes));
+        let mut draft = Draft {
+            plot,
+            mutators: self.mutators,
+            first_card: dice.below(plot.source_cards()),
+            cards_passed: 0,
+            // Neighbours share words and containers of the sets. Wide steps reach every region.
+            stride: dice.pick(&[1, (plot.source_cards() / scenes).max(1)]),
+            staged: 0,
+            script,
+            dice,
+        };
+        let chase_odds = draft.dice.pick(&[2, 16, 128]);
+        for _ in 0..scenes {
+            let mutator = draft.dice.index(self.mutators);
+            match (self.lead, draft.dice.below(8)) {
+                (Some(lead), _) if draft.dice.one_in(chase_odds) => draft.chase(mutator, lead)?,
+                (_, 0) => draft.copy(mutator)?,
+                (_, 1..4) => draft.crowd()?,
+                _ => draft.lone_write(mutator)?,
+            }
+            draft.script.interrupt(mutator);
+        }
+        Ok(())
+    }
+}
+
+/// One script in the writing. A scene that finds no cards left adds nothing.
+struct Draft<'a, 'heap> {
+    plot: Plot,
+    mutators: usize,
+    first_card: u64,
+    cards_passed: u64,
+    stride: u64,
+    /// The bytes of staging that are taken.
+    staged: u64,
+    script: &'a mut Script<'heap>,
+    dice: &'a mut Dice,
+}
+
+impl Draft<'_, '_> {
+    /// One write, which the contract may filter.
+    fn lone_write(&mut self, mutator: usize) -> Result<()> {
+        let Some(card) = self.take_cards(1) else { return Ok(()) };
+        let slot = self.slot_in(card)?;
+        let value = match self.dice.below(16) {
+            0 => Ref::NULL,
+            1 => self.script.heap.reference(card)?,
+            _ => self.values(1)?[0],
+        };
+        self.script.write(mutator, slot, value);
+        Ok(())
+    }
+
+    /// Several writes to one card from any mutators, each with its own slot and target.
+    fn crowd(&mut self) -> Result<()> {
+        let Some(card) = self.take_cards(1) else { return Ok(()) };
+        let slots = self.plot.card_slots();
+        let (first, count) = (self.dice.below(slots), self.dice.pick(&[2, 2, 2, 3, 4, 20]));
+        for (index, value) in (first..).zip(self.values(slots.min(count))?) {
+            let slot = self.script.heap.slot(card + index % slots * WORD)?;
+            self.script.write(self.dice.index(self.mutators), slot, value);
+        }
+        Ok(())
+    }
+
+    /// Fills a young array, and copies it across a card boundary. Only its ends are not null.
+    fn copy(&mut self, mutator: usize) -> Result<()> {
+        let longest = self.plot.card_slots().min(LONGEST_END);
+        let (head, tail) = (1 + edgy(longest, self.dice), 1 + edgy(longest, self.dice));
+        let len = (head + tail) as usize;
+        let has_room = self.staged + (head + tail) * WORD <= STAGING;
+        let Some(card) = self.take_cards(2).filter(|_| has_room) else { return Ok(()) };
+        let heap = self.script.heap;
+        let from = heap.slots(self.plot.staging() + self.staged, len)?;
+        let to = heap.slots(card + self.plot.card - head * WORD, len)?;
+        self.staged += (head + tail) * WORD;
+        let mut values = vec![Ref::NULL; len];
+        for (end, value) in [0, len - 1].into_iter().zip(self.values(2)?) {
+            values[end] = value;
+            self.script.write(mutator, from.at(end), value);
+        }
+        self.script.copy(mutator, from, to, values);
+        Ok(())
+    }
+
+    /// Dirties a card, then enough others to start a refiner, then chases the first.
+    fn chase(&mut self, mutator: usize, lead: usize) -> Result<()> {
+        let Some(card) = self.take_cards(1) else { return Ok(()) };
+        let (slot, values) = (self.slot_in(card)?, self.values(CHASE_VALUES)?);
+        self.script.write(mutator, slot, values[0]);
+        (1..lead).try_for_each(|_| self.lone_write(mutator))?;
+        let (ballast, polls) = (self.dice.pick(&[4, 16, 48]), self.dice.one_in(4));
+        self.script.chase(mutator, Chase { slot, values, ballast, polls });
+        Ok(())
+    }
+
+    /// The address of `count` adjacent cards that no other scene has.
+    fn take_cards(&mut self, count: u64) -> Option<u64> {
+        let (all, passed) = (self.plot.source_cards(), self.cards_passed);
+        let card = (self.first_card + passed) % all;
+        self.cards_passed += count + self.dice.below(self.stride);
+        (passed.max(card) + count <= all).then_some(card * self.plot.card)
+    }
+
+    fn slot_in(&mut self, card: u64) -> Result<Slot> {
+        Ok(self.script.heap.slot(card + edgy(self.plot.card_slots(), self.dice) * WORD)?)
+    }
+
+    /// Up to `count` references, each of which belongs in a different set.
+    fn values(&mut self, count: u64) -> Result<Vec<Ref>> {
+        let (plot, heap) = (self.plot, self.script.heap);
+        let first = self.dice.below(plot.objects());
+        let objects = (first..first + count.min(plot.objects())).map(|next| next % plot.objects());
+        objects.map(|object| Ok(heap.reference(plot.address_in(object, self.dice))?)).collect()
+    }
+}

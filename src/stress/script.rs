@@ -1,0 +1,146 @@
+//! What each mutator does in one epoch.
+
+use anyhow::Result;
+use rustc_hash::FxHashSet;
+
+use super::dice::Dice;
+use crate::heap::{Heap, Ref, Slot, Slots};
+use crate::remset::Entry;
+use crate::verify::required_entry;
+
+pub(crate) enum Step {
+    Store(Slot, Ref),
+    Swap(Slot, Ref),
+    CompareExchange(Slot, Ref),
+    Copy {
+        from: Slots,
+        to: Slots,
+    },
+    Chase(Chase),
+    Poll,
+    /// Gives the core away without parking, as a thread that is preempted does.
+    Yield,
+    /// Parks, gives the core away and unparks.
+    Block,
+    /// Drains and verifies, wherever the other mutators are.
+    Pause,
+    /// Leaves the scope and enters it again.
+    NewScope,
+    /// Drops the handle and registers another.
+    NewHandle,
+    /// Drops the handle, and goes on in a thread that has just started.
+    NewThread,
+}
+
+/// Stores `values` in turn into a slot whose card is dirty, and stops once a refiner has taken the
+/// card. The last store then races with the clean, and no store follows to repair a loss.
+pub(crate) struct Chase {
+    pub slot: Slot,
+    pub values: Vec<Ref>,
+    /// Slow stores ahead of each of these.
+    pub ballast: usize,
+    pub polls: bool,
+}
+
+/// Fills scripts in.
+pub(super) trait Author {
+    fn write(&mut self, script: &mut Script<'_>, dice: &mut Dice) -> Result<()>;
+}
+
+pub(super) struct Script<'a> {
+    pub heap: &'a Heap,
+    parts: Vec<Vec<Step>>,
+    /// The contract's entries for every write, overwritten or not.
+    called_for: FxHashSet<Entry>,
+    written: Vec<Slots>,
+    dice: Dice,
+    /// A write is followed by a poll once in this many, and by a larger interruption likewise.
+    poll_odds: u64,
+    interruption_odds: u64,
+}
+
+impl<'a> Script<'a> {
+    pub fn new(heap: &'a Heap, mutators: usize, mut dice: Dice) -> Self {
+        Self {
+            heap,
+            parts: (0..mutators).map(|_| Vec::new()).collect(),
+            called_for: FxHashSet::default(),
+            written: Vec::new(),
+            poll_odds: dice.pick(&[1, 4, 64]),
+            interruption_odds: dice.pick(&[8, 64, 512]),
+            dice,
+        }
+    }
+
+    pub fn parts(&self) -> impl Iterator<Item = &[Step]> {
+        self.parts.iter().map(Vec::as_slice)
+    }
+
+    /// Adds a write by any of the three single operations.
+    pub fn write(&mut self, mutator: usize, slot: Slot, value: Ref) {
+        self.expect(slot.into(), [value]);
+        let step = match self.dice.below(8) {
+            0 => Step::Swap(slot, value),
+            1 => Step::CompareExchange(slot, value),
+            _ => Step::Store(slot, value),
+        };
+        self.parts[mutator].push(step);
+    }
+
+    /// Adds a copy of slots that will hold `values` by then.
+    pub fn copy(&mut self, mutator: usize, from: Slots, to: Slots, values: Vec<Ref>) {
+        self.expect(to, values);
+        self.parts[mutator].push(Step::Copy { from, to });
+    }
+
+    pub fn chase(&mut self, mutator: usize, chase: Chase) {
+        chase.values.iter().for_each(|&value| self.expect(chase.slot.into(), [value]));
+        self.parts[mutator].push(Step::Chase(chase));
+    }
+
+    /// Perhaps adds a poll, and perhaps something that disturbs the mutator more.
+    pub fn interrupt(&mut self, mutator: usize) {
+        let part = &mut self.parts[mutator];
+        if self.dice.one_in(self.poll_odds) {
+            part.push(Step::Poll);
+        }
+        if self.dice.one_in(self.interruption_odds) {
+            part.push(match self.dice.below(32) {
+                0 => Step::Pause,
+                1 => Step::NewThread,
+                2..4 => Step::Yield,
+                4..8 => Step::Block,
+                8..20 => Step::NewHandle,
+                _ => Step::NewScope,
+            });
+        }
+    }
+
+    /// Whether an earlier write has the same card and target.
+    pub fn would_repeat(&self, slot: Slot, value: Ref) -> bool {
+        self.entry(slot, value).is_some_and(|entry| self.called_for.contains(&entry))
+    }
+
+    /// The first of the sorted entries `held` that no write calls for, or that comes twice.
+    pub fn first_uncalled_for(&self, held: &[Entry]) -> Option<Entry> {
+        let repeated = || held.windows(2).find(|pair| pair[0] == pair[1]).map(|pair| pair[0]);
+        held.iter().copied().find(|entry| !self.called_for.contains(entry)).or_else(repeated)
+    }
+
+    pub fn written(&self) -> impl Iterator<Item = Slot> {
+        self.written.iter().flat_map(|slots| slots.iter())
+    }
+
+    fn expect(&mut self, slots: Slots, values: impl IntoIterator<Item = Ref>) {
+        self.heap.declare(slots);
+        self.written.push(slots);
+        for (slot, value) in slots.iter().zip(values) {
+            self.called_for.extend(self.entry(slot, value));
+        }
+    }
+
+    fn entry(&self, slot: Slot, value: Ref) -> Option<Entry> {
+        let slot = self.heap.geometry().address_of(slot.0);
+        required_entry(self.heap, slot, self.heap.address(value)?)
+    }
+}
