@@ -45,6 +45,7 @@ pub(super) fn after_store(
     if marker.card(slot) != CardState::CLEAN {
         return Exit::Dirty;
     }
+    super::rarely();
     marker.mark_and_enqueue(slot);
     Exit::Marked
 }

@@ -19,13 +19,10 @@ impl Marker<'_> {
     /// The exit of a store that no set needs to hear of: one within a region, or of null.
     #[inline(always)]
     pub fn filter(&self, slot: Slot, value: Ref) -> Option<Exit> {
-        if slot.0 ^ value.0 < self.region_words {
-            Some(Exit::SameRegion)
-        } else if value.is_null() {
-            Some(Exit::Null)
-        } else {
-            None
-        }
+        // Null is in a region of its own, below all others. One unpredictable branch then serves
+        // for both tests, and the choice of exit is compiled out of timed runs.
+        let is_filtered = (slot.0 ^ value.0).min(value.0) < self.region_words;
+        is_filtered.then_some(if value.is_null() { Exit::Null } else { Exit::SameRegion })
     }
 
     /// Loads the byte of the slot's card.

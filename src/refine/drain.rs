@@ -53,8 +53,10 @@ impl Refinery {
         let share = units.len().div_ceil(self.pool.threads() * SHARES_PER_THREAD);
         let shares: Vec<_> = units.chunks(share.max(SMALLEST_SHARE)).collect();
         self.pool.map(&shares, |share| {
-            let mut refiner = Refiner::new(Role::Drain);
+            let spare = self.spare_refiners.lock().pop();
+            let mut refiner = spare.unwrap_or_else(|| Refiner::new(Role::Drain));
             share.chunks(PIECE).for_each(|piece| refiner.scan(self, piece));
+            self.spare_refiners.lock().push(refiner);
         });
     }
 }

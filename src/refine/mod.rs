@@ -20,7 +20,7 @@ use crate::heap::Heap;
 use crate::queue::{Backlog, Unit};
 use crate::remset::RemSet;
 use crate::safepoint::Safepoint;
-use crate::sync::{Pool, RwLock, capacity};
+use crate::sync::{Mutex, Pool, RwLock, capacity};
 use crate::{Result, buckets};
 
 /// Units that are scanned and inserted in one step. A pause or a poll waits for at most one step.
@@ -39,6 +39,8 @@ pub(crate) struct Refinery {
     /// Refiners share the lock; a pause takes it whole, to settle or clear the sets.
     pub(crate) sets: RwLock<Box<dyn RemSet>>,
     pub(crate) pool: Pool,
+    /// Kept between drains, since a scanner's tables grow with the heap.
+    spare_refiners: Mutex<Vec<Refiner>>,
     pub(crate) defer_young: bool,
     pub(crate) counters: statistics::Counters,
 }
@@ -59,6 +61,7 @@ impl Refinery {
             safepoint: Safepoint::default(),
             sets: RwLock::new(sets),
             pool: Pool::new()?,
+            spare_refiners: Mutex::default(),
             defer_young,
             counters: statistics::Counters::default(),
         })

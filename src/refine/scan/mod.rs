@@ -27,7 +27,7 @@ use crate::sync::Ordering::Relaxed;
 use crate::sync::prefetch;
 
 /// How far ahead of the scan cards and slots are prefetched, to cover a miss to memory.
-const CARDS_AHEAD: usize = 4;
+const CARDS_AHEAD: usize = 8;
 const SLOTS_AHEAD: usize = 24;
 
 /// The words in a cache line, and how many lines of a card are prefetched. The hardware takes over
