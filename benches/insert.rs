@@ -13,8 +13,8 @@ use criterion::{Criterion, SamplingMode, Throughput};
 use rand_xoshiro::SplitMix64;
 use rand_xoshiro::rand_core::{RngCore, SeedableRng};
 
-/// Refinement sorts a batch of cards, and inserts the entries of each piece of it together.
-const BATCH: usize = 4096;
+/// Under load refinement sorts four backlogs of cards at a time, and inserts a piece at once.
+const BATCH: usize = 16_384;
 const PIECE: usize = 256;
 
 struct Stream {

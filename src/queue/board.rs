@@ -8,8 +8,9 @@ use crate::safepoint::{Safepoint, Ticket};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::capacity;
 
-/// Units that are cleaned together, and so share one fence or handshake.
-const BATCH: usize = capacity(4096, 2);
+/// The most units that are cleaned together, and so share one sort and one fence or handshake. Up
+/// to this a batch is the whole queue, as a swap of tables takes every mark.
+const BATCH: usize = capacity(1 << 16, 2);
 
 /// With fewer tasks than this, the next batch is cleaned first, so that its handshake overlaps them.
 const LOW_WATER: usize = capacity(5, 1);

@@ -24,22 +24,24 @@ impl CardBuffer {
         Self { units: Vec::new(), size, unpublished_marks: 0, owes_assist: false, owner, backlog }
     }
 
-    #[cold]
-    #[inline(never)]
+    #[inline(always)]
     pub(crate) fn push(&mut self, unit: Unit) {
-        if self.units.capacity() == 0 {
-            self.units.reserve_exact(self.size);
-        }
-        self.units.push(unit);
-        if self.units.len() == self.size {
-            self.hand_on();
+        if self.units.len() + 1 < self.units.capacity() {
+            self.units.push(unit);
+        } else {
+            self.push_first_or_last(unit);
         }
     }
 
+    #[cold]
     #[inline(never)]
-    fn hand_on(&mut self) {
-        self.backlog.enqueue(mem::take(&mut self.units));
-        self.owes_assist |= self.backlog.is_overflowing();
+    fn push_first_or_last(&mut self, unit: Unit) {
+        self.units.reserve_exact(self.size.saturating_sub(self.units.len()));
+        self.units.push(unit);
+        if self.units.len() >= self.size {
+            self.backlog.enqueue(mem::take(&mut self.units));
+            self.owes_assist |= self.backlog.is_overflowing();
+        }
     }
 
     #[inline(always)]

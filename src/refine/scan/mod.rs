@@ -2,12 +2,13 @@
 //!
 //! A card is read in groups of 64 words, each under one word of the heap's slot bitmap. A
 //! [`Kernel`] drops the lanes that are null or point into the card's own region, and then those
-//! that repeat the first target: most cards have only one. The rest go through a table of stamps.
+//! that repeat a target: most cards have only one. Many targets go through a table of stamps.
 
 #[cfg(all(target_arch = "aarch64", not(cardmark_loom)))]
 mod neon;
 mod path;
 mod scalar;
+mod targets;
 #[cfg(test)]
 mod tests;
 #[cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(cardmark_loom)))]
@@ -18,6 +19,7 @@ mod x86;
 use std::ops::Range;
 
 pub use path::ScanPath;
+use targets::Targets;
 
 use crate::bits;
 use crate::heap::{Card, Heap, Region, RegionKind, Slot};
@@ -176,50 +178,9 @@ fn prefetch_card(heap: &Heap, unit: Unit) {
     let shift = heap.geometry().card_shift;
     let first = (unit as usize) << shift;
     prefetch(heap.slot_bits().as_ptr().wrapping_add(first / 64));
-    for line in 0..(1usize << shift).div_ceil(LINE_WORDS).min(PREFETCHED_LINES) {
-        prefetch(heap.words().as_ptr().wrapping_add(first + line * LINE_WORDS));
-    }
-}
-
-/// The distinct targets of the card being scanned, numbered from 1.
-#[derive(Default)]
-struct Targets {
-    /// For each target, the last scan that met it.
-    stamps: Vec<u64>,
-    scan: u64,
-    distinct: Vec<u32>,
-    count: usize,
-}
-
-impl Targets {
-    fn fit(&mut self, regions: usize) {
-        if self.stamps.len() != regions + 1 {
-            self.stamps = vec![0; regions + 1];
-            self.distinct = vec![0; regions + 1];
-            fault!(EmptyStampIsReal => self.stamps.fill(self.scan + 1));
-        }
-    }
-
-    #[inline(always)]
-    fn start_card(&mut self) {
-        self.scan += 1;
-        self.count = 0;
-    }
-
-    /// Has no branch on whether a target is new, which could not be predicted.
-    #[inline(always)]
-    fn extend(&mut self, targets: impl Iterator<Item = u32>) {
-        let (stamps, distinct) = (&mut self.stamps[..], &mut self.distinct[..]);
-        let (scan, mut count) = (self.scan, self.count);
-        for target in targets {
-            distinct[count] = target;
-            count += usize::from(std::mem::replace(&mut stamps[target as usize], scan) != scan);
-        }
-        self.count = count;
-    }
-
-    #[inline(always)]
-    fn of_card(&self) -> &[u32] {
-        &self.distinct[..self.count]
+    let line = |line| prefetch(heap.words().as_ptr().wrapping_add(first + line * LINE_WORDS));
+    match (1usize << shift).div_ceil(LINE_WORDS) {
+        PREFETCHED_LINES.. => (0..PREFETCHED_LINES).for_each(line),
+        lines => (0..lines).for_each(line),
     }
 }

@@ -16,12 +16,13 @@ impl Kernel for Scalar {
     #[inline(always)]
     fn scan_group(self, heap: &Heap, group: usize, slots: u64, source: u32, targets: &mut Targets) {
         let (words, shift) = (heap.view(), heap.geometry().region_shift);
-        let mut previous = source;
         let regions = bits::ones(slots)
-            .map(|lane| words.word(Slot((group * 64 + lane) as u32)).load(Relaxed) >> shift)
-            .filter(|&region| region != 0 && region != source)
-            .filter(|&region| std::mem::replace(&mut previous, region) != region);
-        targets.extend(regions);
+            .map(|lane| words.word(Slot((group * 64 + lane) as u32)).load(Relaxed) >> shift);
+        let crossing = regions.filter(|&region| region != 0 && region != source);
+        // Most cards have one target, and a comparison is cheaper than a stamp.
+        let mut previous = source;
+        targets
+            .extend(crossing.filter(|&region| std::mem::replace(&mut previous, region) != region));
     }
 
     #[inline(always)]

@@ -13,6 +13,9 @@ use crate::heap::Heap;
 use crate::queue::Unit;
 use crate::sync::{AtomicU8, AtomicU32};
 
+/// The fewest lanes that a vector pass must remove for another to be tried.
+const WORTH_A_PASS: u32 = 6;
+
 /// The region numbers of a group's 64 words.
 #[repr(align(64))]
 pub(super) struct Regions(pub(super) [u32; 64]);
@@ -33,11 +36,17 @@ impl<V: Vector> Kernel for V {
     #[inline(always)]
     fn scan_group(self, heap: &Heap, group: usize, slots: u64, source: u32, targets: &mut Targets) {
         let regions = self.load_shifted(heap.view().group(group), heap.geometry().region_shift);
-        let crossing = slots & !self.lanes_equal(&regions, [0, source]);
-        let Some(lane) = bits::ones(crossing).next() else { return };
-        let first = regions.0[lane];
-        let others = crossing & !self.lanes_equal(&regions, [first, first]);
-        targets.extend(bits::ones(others | 1 << lane).map(|lane| regions.0[lane]));
+        let mut crossing = slots & !self.lanes_equal(&regions, [0, source]);
+        // Each pass drops all lanes with one target, for as long as that beats taking them singly.
+        while let Some(lane) = bits::ones(crossing).next() {
+            let target = regions.0[lane];
+            let repeats = crossing & self.lanes_equal(&regions, [target, target]);
+            if repeats != crossing && repeats.count_ones() < WORTH_A_PASS {
+                return targets.extend(bits::ones(crossing).map(|lane| regions.0[lane]));
+            }
+            targets.extend([target].into_iter());
+            crossing &= !repeats;
+        }
     }
 
     #[inline(always)]

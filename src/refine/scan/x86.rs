@@ -18,14 +18,15 @@ impl Avx2 {
     pub(super) fn detect() -> Option<Self> {
         let present = is_x86_feature_detected!("avx2")
             && is_x86_feature_detected!("bmi1")
-            && is_x86_feature_detected!("bmi2");
+            && is_x86_feature_detected!("bmi2")
+            && is_x86_feature_detected!("popcnt");
         present.then_some(Self(()))
     }
 
     /// Runs `work`, compiled for this instruction set if it inlines.
     #[inline]
     pub(super) fn run(self, work: impl FnOnce()) {
-        #[target_feature(enable = "avx2,bmi1,bmi2")]
+        #[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
         fn enabled(work: impl FnOnce()) {
             work();
         }
@@ -43,7 +44,7 @@ impl Avx512 {
     /// Runs `work`, compiled for this instruction set if it inlines.
     #[inline]
     pub(super) fn run(self, work: impl FnOnce()) {
-        #[target_feature(enable = "avx512f,avx512bw,bmi1,bmi2")]
+        #[target_feature(enable = "avx512f,avx512bw,bmi1,bmi2,popcnt")]
         fn enabled(work: impl FnOnce()) {
             work();
         }

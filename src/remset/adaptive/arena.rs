@@ -40,17 +40,28 @@ impl Arena {
         Ok(Self { words, blocks: Mutex::default() })
     }
 
-    /// A zeroed block, unless that would take the arena past `most_words`.
-    pub(super) fn allocate(&self, len: usize, most_words: usize) -> Option<usize> {
+    /// A freed block of `len` words, or else `count` new ones side by side, unless those would
+    /// take the arena past `most_words`.
+    pub(super) fn allocate(
+        &self,
+        len: usize,
+        count: usize,
+        most_words: usize,
+    ) -> Option<Range<usize>> {
         let mut blocks = self.blocks.lock();
         if let Some(start) = blocks.free.get_mut(len.ilog2() as usize).and_then(Vec::pop) {
-            return Some(start);
+            return Some(start..start + len);
         }
-        let start = blocks.top;
-        (start + len <= most_words.min(self.words.len())).then(|| {
-            blocks.top += len;
-            start
-        })
+        let new = blocks.top..blocks.top + len * count;
+        if new.end > most_words.min(self.words.len()) {
+            return None;
+        }
+        blocks.top = new.end;
+        // A page that is read first faults twice, and the second fault interrupts every core.
+        for index in new.clone().filter(|index| index.is_multiple_of(PAGE / size_of::<u64>())) {
+            self.words[index].store(0, Relaxed);
+        }
+        Some(new)
     }
 
     pub(super) fn retire(&self, block: Range<usize>) {

@@ -80,6 +80,12 @@ impl Container {
         }
     }
 
+    /// Where the bitmap is, or 0 if there is none. It does not branch.
+    #[inline]
+    pub(super) fn bitmap_or_zero(self) -> usize {
+        std::hint::select_unpredictable(self.tag() == BITMAP, (self.0 & PAYLOAD) as usize, 0)
+    }
+
     /// Searches all four inline cards at once, by looking for a zero lane.
     #[inline]
     pub(super) fn has_inline(self, offset: u32) -> bool {

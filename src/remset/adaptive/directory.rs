@@ -1,4 +1,5 @@
-//! One source span's containers: an open-addressed table in the arena, at most half full.
+//! One source span's containers: a table in the arena. It is open-addressed and at most half full,
+//! until it has a cell for every region and is indexed directly.
 
 use std::ops::Range;
 
@@ -31,29 +32,41 @@ impl Directory {
     }
 
     #[inline]
-    pub(super) fn open(self, arena: &[AtomicU64]) -> Cells<'_> {
-        Cells { cells: &arena[self.block()], shift: u32::BITS - self.bits() }
+    pub(super) fn open(self, arena: &[AtomicU64], regions: usize) -> Cells<'_> {
+        let (cells, shift) = (&arena[self.block()], u32::BITS - self.bits());
+        let is_direct = cells.len() >= regions;
+        // Fibonacci hashing gives a run of regions almost no collisions.
+        let multiplier = if is_direct { 1 << shift } else { 0x9E37_79B9 };
+        Cells { cells, multiplier, shift, room: if is_direct { regions } else { cells.len() / 2 } }
     }
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Cells<'a> {
     cells: &'a [AtomicU64],
+    multiplier: u32,
     shift: u32,
+    /// The containers that it can take.
+    pub(super) room: usize,
 }
 
 impl<'a> Cells<'a> {
     #[inline]
-    pub(super) fn len(self) -> usize {
-        self.cells.len()
+    fn home(self, target: Region) -> usize {
+        (u64::from(target.0.wrapping_mul(self.multiplier)) >> self.shift) as usize
     }
 
-    /// The cell that holds `target`'s container, or the vacant one where it belongs. The table
-    /// must exist.
+    /// The first cell that a search for `target` reads, if there is a table.
+    #[inline]
+    pub(super) fn first_cell(self, target: Region) -> Option<&'a AtomicU64> {
+        self.cells.get(self.home(target))
+    }
+
+    /// The cell that holds `target`'s container, or the vacant one where it belongs. There must
+    /// be a table.
     #[inline]
     pub(super) fn find(self, target: Region) -> (&'a AtomicU64, Container) {
-        // Fibonacci hashing gives a run of regions almost no collisions.
-        let mut index = (target.0.wrapping_mul(0x9E37_79B9) >> self.shift) as usize;
+        let mut index = self.home(target);
         loop {
             let cell = &self.cells[index];
             let container = Container(cell.load(Relaxed));
