@@ -1,7 +1,7 @@
 //! The concurrent map that a Rust programmer would reach for first.
 //!
-//! It is keyed by region pair, with a bitmap for a value. Keyed by entry it takes less memory for
-//! sparse sets, but is slower on every workload: each card then costs a lock and a table slot.
+//! It is keyed by region pair, with a bitmap for a value. Keying it by entry measured about the
+//! same on `mesh` and three times slower on dense and popular targets, where neighbours share a lock.
 
 use dashmap::DashMap;
 use rustc_hash::FxBuildHasher;
