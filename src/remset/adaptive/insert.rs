@@ -54,7 +54,10 @@ impl Adaptive {
         tally.duplicates += known;
         if known < run.len() {
             let lock = &row.writer;
-            fault!(GrowthUnlocked => let lock = &crate::sync::Mutex::new(Writer::default()));
+            fault!(GrowthUnlocked => let lock = &crate::sync::Mutex::new(Writer {
+                containers: cells.containers().count() as u32,
+                ..Writer::default()
+            }));
             let mut writer = lock_counting(lock, tally);
             tally.duplicates += self.add(row, &mut writer, &run[known..]);
         }
