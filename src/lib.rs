@@ -55,22 +55,22 @@ pub mod remset;
 pub mod models;
 pub mod verify;
 
-// The instrument.
-#[cfg(feature = "cli")]
+// The instrument. It needs real threads and clocks, so loom has none of it.
+#[cfg(all(feature = "cli", not(cardmark_loom)))]
 pub mod cli;
-#[cfg(feature = "cli")]
+#[cfg(all(feature = "cli", not(cardmark_loom)))]
 pub mod conformance;
 #[cfg(all(feature = "cli", fuzzing))]
 pub mod fuzzing;
-#[cfg(feature = "cli")]
+#[cfg(all(feature = "cli", not(cardmark_loom)))]
 mod measure;
-#[cfg(feature = "cli")]
+#[cfg(all(feature = "cli", not(cardmark_loom)))]
 mod record;
-#[cfg(feature = "cli")]
+#[cfg(all(feature = "cli", not(cardmark_loom)))]
 mod report;
-#[cfg(feature = "cli")]
+#[cfg(all(feature = "cli", not(cardmark_loom)))]
 mod stress;
-#[cfg(feature = "cli")]
+#[cfg(all(feature = "cli", not(cardmark_loom)))]
 mod workload;
 
 pub use error::{Error, Result};

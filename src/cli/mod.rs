@@ -1,6 +1,8 @@
 //! The command line. Each command has a file of its own.
 
 mod diff;
+mod examples;
+mod inspect;
 mod list;
 mod output;
 mod record;
@@ -15,7 +17,8 @@ mod values;
 use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
 
 use crate::Error;
 pub use crate::measure::registry::Registry;
@@ -25,6 +28,7 @@ pub use crate::measure::registry::Registry;
 /// With no command, it runs `run`.
 #[derive(Parser)]
 #[command(name = "cardmark", version, args_conflicts_with_subcommands = true)]
+#[command(after_help = examples::ALL)]
 struct Arguments {
     #[command(subcommand)]
     command: Option<Command>,
@@ -35,19 +39,31 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Measure each combination of settings, and verify every round
+    #[command(after_help = examples::RUN)]
     Run(Box<run::Arguments>),
     /// Send a write log through the pipeline, and print its remembered sets
+    #[command(after_help = examples::REPLAY)]
     Replay(replay::Arguments),
     /// Hunt lost entries on real threads
+    #[command(after_help = examples::STRESS)]
     Stress(Box<stress::Arguments>),
     /// Name the barriers, remembered sets and workloads
     List(list::Arguments),
     /// Turn result files into a page, a figure or a table
+    #[command(after_help = examples::REPORT)]
     Report(report::Arguments),
     /// Compare two result files, and exit 1 on a regression
+    #[command(after_help = examples::DIFF)]
     Diff(diff::Arguments),
     /// Record a write log from a JVM program
+    #[command(after_help = examples::RECORD)]
     Record(record::Arguments),
+    /// Describe a write log: its mix of stores, threads, hottest cards and most popular targets
+    #[command(after_help = examples::INSPECT)]
+    Inspect(inspect::Arguments),
+    /// Print a shell's completion script
+    #[command(after_help = examples::COMPLETIONS)]
+    Completions { shell: Shell },
 }
 
 /// How a command ended, given that its input was good.
@@ -87,5 +103,15 @@ fn dispatch(command: Command, registry: &Registry) -> anyhow::Result<Verdict> {
         Command::Report(arguments) => report::run(arguments),
         Command::Diff(arguments) => diff::run(arguments),
         Command::Record(arguments) => record::run(arguments),
+        Command::Inspect(arguments) => inspect::run(arguments),
+        Command::Completions { shell } => print_completions(shell),
     }
+}
+
+fn print_completions(shell: Shell) -> anyhow::Result<Verdict> {
+    // The generator panics if its writer fails, as a closed pipe would.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "cardmark", &mut script);
+    output::print(String::from_utf8(script)?.trim_end())?;
+    Ok(Verdict::Passed)
 }

@@ -13,7 +13,7 @@ use crate::record::{Jdk, Journal, Plan, Program, Recording};
 
 const DEFAULT_SKIP: u64 = 1_000_000;
 /// A write log's limit.
-const MAX_COUNT: u64 = 100_000_000;
+const MAX_COUNT: u64 = crate::workload::log::MAX_WRITES as u64;
 /// Stands for every class that is not the JDK's own.
 const APPLICATION: &str = "@app";
 

@@ -23,7 +23,7 @@ impl Geometry {
     /// 32-bit references reach this far, null's region included.
     pub(crate) const HEAP_LIMIT: u64 = 16 << 30;
     pub(crate) const MAX_REGIONS: usize = 1 << 16;
-    const MAX_CARDS: u64 = 1 << 25;
+    pub(crate) const MAX_CARDS: u64 = 1 << 25;
 
     /// Describes a heap of `regions` regions. Sizes are in bytes.
     ///

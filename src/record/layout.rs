@@ -3,10 +3,7 @@
 use anyhow::{Result, ensure};
 
 use super::journal::Kind;
-
-const HEAP_LIMIT: u64 = 16 << 30;
-const MAX_REGIONS: u64 = 1 << 16;
-const MAX_CARDS: u64 = 1 << 25;
+use crate::heap::Geometry;
 
 /// The regions that the log lists, and where each of the JVM's lies among them.
 pub(super) struct Layout {
@@ -25,7 +22,8 @@ impl Layout {
         region_size: u64,
         card_size: u64,
     ) -> Result<Self> {
-        let room = ((HEAP_LIMIT - 1).min(MAX_CARDS * card_size) / region_size).min(MAX_REGIONS);
+        let most_bytes = (Geometry::HEAP_LIMIT - 1).min(Geometry::MAX_CARDS * card_size);
+        let room = (most_bytes / region_size).min(Geometry::MAX_REGIONS as u64);
         let packed = kinds.len() as u64 > room;
         let mut layout = Self { kinds: Vec::new(), packed, region_size, places: Vec::new() };
         // A humongous object's regions stay or go together.

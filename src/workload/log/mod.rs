@@ -1,6 +1,7 @@
 //! Write logs: a heap's regions, and the stores made into it.
 
 mod parse;
+mod summary;
 
 use std::fs::File;
 use std::io::{self, BufReader, Read};
@@ -10,8 +11,12 @@ use anyhow::{Context, Result};
 use encoding_rs_io::DecodeReaderBytes;
 use flate2::read::MultiGzDecoder;
 
+pub(crate) use summary::{Busy, Summary};
+
 use super::stream::Write;
 use crate::heap::{Geometry, Heap, Ref, RegionKind, Slot, WORD};
+
+pub(crate) const MAX_WRITES: usize = 100_000_000;
 
 /// A valid log. It takes 16 bytes for each write.
 pub(crate) struct WriteLog {

@@ -10,9 +10,8 @@ use serde::de::{
 };
 use serde_json::error::Category;
 
+use super::MAX_WRITES;
 use crate::heap::{Geometry, RegionKind, WORD};
-
-const MAX_WRITES: usize = 100_000_000;
 
 /// A null value. No heap has this word.
 pub(super) const NULL: u32 = u32::MAX;

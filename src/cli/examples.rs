@@ -1,0 +1,48 @@
+//! The examples at the end of each `--help`. A test runs them.
+
+pub const ALL: &str = "\
+Examples:
+  cardmark                                 # compare the main barriers
+  cardmark list                            # every barrier, set and workload
+  cardmark run --help                      # each command has examples of its own
+
+Exit status: 0 success; 1 a lost entry, a failed check or a regression; 2 bad input or usage.";
+
+pub const RUN: &str = "\
+Examples:
+  cardmark run --barrier all --workload mixed --explain
+  cardmark run --remset all --workload popular --out sets.json
+  cardmark run --barrier g1,fenceless --workload hot --work 0,4,16
+  cardmark run --trace app.json.gz";
+
+pub const REPLAY: &str = "\
+Examples:
+  cardmark replay app.json.gz
+  cardmark replay app.json.gz --barrier g1 --remset dashmap --mutators 4 --json";
+
+pub const STRESS: &str = "\
+Examples:
+  cardmark stress --seconds 60
+  cardmark stress --barrier fenceless --remset adaptive --mutators 8 --seconds 10";
+
+pub const REPORT: &str = "\
+Examples:
+  cardmark report sets.json --out report.html
+  cardmark report sets.json --x remset_bytes --y wall_ns_per_store --series remset --out sets.svg
+  cardmark report sets.json --out sets.csv";
+
+pub const DIFF: &str = "\
+Example:
+  cardmark diff old.json new.json --threshold 5%";
+
+pub const RECORD: &str = "\
+Example:
+  cardmark record --out app.json.gz -- java -jar app.jar";
+
+pub const INSPECT: &str = "\
+Example:
+  cardmark inspect app.json.gz";
+
+pub const COMPLETIONS: &str = "\
+Example:
+  cardmark completions bash > cardmark.bash";
