@@ -21,6 +21,10 @@ Examples:
   cardmark replay app.json.gz --barrier g1 --remset dashmap --mutators 4 --json";
 
 pub const STRESS: &str = "\
+The defaults in brackets under Settings are those of `run`. Here the \
+    default is every barrier but none with every set, --defer-young off and on, on stores made to \
+    lose entries. Each other setting varies, over your list or over small values.
+
 Examples:
   cardmark stress --seconds 60
   cardmark stress --barrier fenceless --remset adaptive --mutators 8 --seconds 10";
@@ -34,10 +38,6 @@ Examples:
 pub const DIFF: &str = "\
 Example:
   cardmark diff old.json new.json --threshold 5%";
-
-pub const RECORD: &str = "\
-Example:
-  cardmark record --out app.json.gz -- java -jar app.jar";
 
 pub const INSPECT: &str = "\
 Example:

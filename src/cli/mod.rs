@@ -56,7 +56,6 @@ enum Command {
     #[command(after_help = examples::DIFF)]
     Diff(diff::Arguments),
     /// Record a write log from a JVM program
-    #[command(after_help = examples::RECORD)]
     Record(record::Arguments),
     /// Describe a write log: its mix of stores, threads, hottest cards and most popular targets
     #[command(after_help = examples::INSPECT)]

@@ -18,9 +18,6 @@ use crate::stress::{Failure, Findings, Hunt, Menu, NamedLoad, Tally};
 
 #[derive(clap::Args)]
 #[group(skip)]
-#[command(after_help = "The defaults in brackets under Settings are those of `run`. Here the \
-    default is every barrier but none with every set, --defer-young off and on, on stores made to \
-    lose entries. Each other setting varies, over your list or over small values.")]
 pub struct Arguments {
     /// How long to hunt
     #[arg(long, default_value = "10", value_parser = seconds)]
