@@ -31,6 +31,18 @@ pub enum Error {
     /// Refinement panicked, so the sets may lack entries from now on.
     #[error("refinement panicked, so the remembered sets are incomplete")]
     RefinementPanicked,
+    /// A collected heap has no room for an object. The heap is unharmed.
+    #[error("out of memory: the heap has no room for an object of {bytes} bytes")]
+    OutOfMemory {
+        /// The object's size, or `u64::MAX` if it is larger.
+        bytes: u64,
+    },
+    /// A collection was asked for while the white-box API blocks or holds it.
+    #[error("{0} is blocked")]
+    Blocked(&'static str),
+    /// A collected heap failed a check. The text says what is wrong, and where.
+    #[error("the heap is corrupt: {0}")]
+    Corrupt(String),
     /// The operating system refused address space or a thread.
     #[error("cannot {action}")]
     System {

@@ -117,6 +117,24 @@ faults! {
     BitSetUnatomically = "bit-set-unatomically",
     /// `adaptive` adds to its containers, and grows them, without the row's lock.
     GrowthUnlocked = "growth-unlocked",
+    /// A region keeps its young marks when it is reused as an old one.
+    YoungMarkOutlivesYouth = "young-mark-outlives-youth",
+    /// A freed region keeps its side bits, so a card over its next object is scanned by them.
+    StaleSlotBits = "stale-slot-bits",
+    /// A store publishes a new object without ordering its region's set-up before it.
+    PublishedUnordered = "published-unordered",
+    /// An evacuation does not put the references that it moves into the sets.
+    MovedSlotForgotten = "moved-slot-forgotten",
+    /// A store during marking does not log the reference that it overwrites.
+    NoSnapshotBarrier = "no-snapshot-barrier",
+    /// The end of marking leaves out what mutators have logged and not handed on.
+    RemarkSkipsLogs = "remark-skips-logs",
+    /// A handle's snapshot log is dropped with it.
+    SnapshotLogDroppedAtExit = "snapshot-log-dropped-at-exit",
+    /// The end of marking leaves dead objects' slots, which point into freed regions.
+    DeadSlotsKept = "dead-slots-kept",
+    /// Eager reclaim frees a humongous object whose references marking has yet to trace.
+    ReclaimIgnoresMarking = "reclaim-ignores-marking",
 }
 
 impl Fault {

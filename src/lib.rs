@@ -51,9 +51,12 @@ mod refine;
 pub mod remset;
 
 // What consumes the sets.
+pub mod collect;
 #[cfg(cardmark_loom)]
 pub mod models;
 pub mod verify;
+#[cfg(any(feature = "whitebox", cardmark_loom))]
+pub mod whitebox;
 
 // The instrument. It needs real threads and clocks, so loom has none of it.
 #[cfg(all(feature = "cli", not(cardmark_loom)))]

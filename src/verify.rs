@@ -89,7 +89,9 @@ pub(crate) fn required_entry(heap: &Heap, slot: u64, value: u64) -> Option<Entry
         target.0 -= 1;
     }
     let is_filtered = source == target || heap.kind(source) == RegionKind::Young;
-    (!is_filtered).then_some(Entry { card: Card((slot / geometry.card_size()) as u32), target })
+    let has_set = heap.tracks_old || heap.kind(target) != RegionKind::Old;
+    (has_set && !is_filtered)
+        .then_some(Entry { card: Card((slot / geometry.card_size()) as u32), target })
 }
 
 impl Pause<'_> {

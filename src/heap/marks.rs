@@ -99,7 +99,9 @@ impl SlotLog {
 
     pub(crate) fn fill(&self, words: Range<usize>, logged: bool) {
         for (index, mask) in bits::words(words) {
-            if logged {
+            if mask == u64::MAX {
+                self.0[index].store(if logged { mask } else { 0 }, Relaxed);
+            } else if logged {
                 self.0[index].fetch_or(mask, Relaxed);
             } else {
                 self.0[index].fetch_and(!mask, Relaxed);

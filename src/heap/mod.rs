@@ -13,6 +13,7 @@
 mod address;
 mod geometry;
 mod kind;
+mod lifecycle;
 mod marks;
 
 use std::ops::Range;
@@ -42,6 +43,8 @@ pub struct Heap {
     regions: Box<[RegionState]>,
     /// A bit for each region that has a slot.
     occupied: Box<[AtomicU64]>,
+    /// Whether old regions have remembered sets, as they do unless a collector says otherwise.
+    pub(crate) tracks_old: bool,
 }
 
 struct RegionState {
@@ -88,6 +91,7 @@ impl Heap {
             slot_bits: Table::new(geometry.words().div_ceil(64))?,
             regions: regions.into(),
             occupied: (0..kinds.len().div_ceil(64)).map(|_| AtomicU64::new(0)).collect(),
+            tracks_old: true,
         })
     }
 
@@ -214,7 +218,6 @@ impl Heap {
     }
 
     /// Trades memory for fewer TLB misses, as a VM would. For heaps that are used densely.
-    #[cfg(feature = "cli")]
     pub(crate) fn prefer_huge_pages(&self) {
         self.words.prefer_huge_pages(0..self.words.len());
         self.slot_bits.prefer_huge_pages(0..self.slot_bits.len());

@@ -9,6 +9,7 @@
 //! }
 //! ```
 
+mod collections;
 mod contract;
 mod handshakes;
 mod pauses;
@@ -38,6 +39,7 @@ pub fn for_barrier<B: Barrier>() -> Vec<Model> {
         pauses::models::<B>(),
         workers::models::<B>(),
         contract::models::<B>(),
+        collections::models::<B>(),
     ]
     .concat()
 }

@@ -23,14 +23,14 @@ use crate::{Error, Result};
 
 /// The whole pipeline behind barrier `B`. The crate's front page has an example.
 pub struct Pipeline<B: Barrier = Fenceless> {
-    shared: Arc<Shared>,
+    pub(crate) shared: Arc<Shared>,
     workers: Vec<JoinHandle<()>>,
     barrier: PhantomData<fn() -> B>,
 }
 
 /// What outlives the pipeline for as long as a mutator's handle does.
-struct Shared {
-    refinery: Refinery,
+pub(crate) struct Shared {
+    pub(crate) refinery: Refinery,
     buffer_size: usize,
     /// Set before the mutator parks and read in a pause, so the safepoint's lock orders it.
     mutator_panicked: std::sync::atomic::AtomicBool,

@@ -11,8 +11,8 @@ use crate::barrier::{Barrier, Exit, Fenceless, Marker, Protocol};
 use crate::heap::{Ref, Slot, Slots, WordView};
 use crate::queue::CardBuffer;
 use crate::refine::Refinery;
-use crate::sync::AtomicU64;
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed};
+use crate::sync::{AtomicU32, AtomicU64};
 
 /// One mutator. It is parked, and holds nobody up, except inside [`Mutator::enter`].
 ///
@@ -47,20 +47,7 @@ impl<B: Barrier> Mutator<B> {
         self.attendance.unpark(&self.shared.refinery, &mut self.buffer)?;
         let mut scope = Scope { mutator: self, has_returned: false };
         let Mutator { shared, attendance, buffer, .. } = scope.mutator;
-        let refinery = &shared.refinery;
-        let result = work(&mut Running {
-            words: refinery.heap.view(),
-            marker: Marker {
-                cards: attendance.table(refinery).view(),
-                log: refinery.marks.log.view(),
-                region_words: 1 << refinery.heap.geometry().region_shift,
-                buffer,
-            },
-            signal: refinery.safepoint.signal(),
-            refinery,
-            attendance,
-            on_one_thread: PhantomData,
-        });
+        let result = work(&mut Running::new(&shared.refinery, attendance, buffer));
         scope.has_returned = true;
         Ok(result)
     }
@@ -98,7 +85,28 @@ pub struct Running<'a, B: Barrier = Fenceless> {
     on_one_thread: PhantomData<*const B>,
 }
 
-impl<B: Barrier> Running<'_, B> {
+impl<'a, B: Barrier> Running<'a, B> {
+    #[inline(always)]
+    fn new(
+        refinery: &'a Refinery,
+        attendance: &'a mut Attendance,
+        buffer: &'a mut CardBuffer,
+    ) -> Self {
+        Self {
+            words: refinery.heap.view(),
+            marker: Marker {
+                cards: attendance.table(refinery).view(),
+                log: refinery.marks.log.view(),
+                region_words: 1 << refinery.heap.geometry().region_shift,
+                buffer,
+            },
+            signal: refinery.safepoint.signal(),
+            refinery,
+            attendance,
+            on_one_thread: PhantomData,
+        }
+    }
+
     /// The reference in `slot`.
     #[inline(always)]
     pub fn load(&self, slot: Slot) -> Ref {
@@ -189,6 +197,23 @@ impl<B: Barrier> Running<'_, B> {
             Protocol::SlotLog => self.marker.log.is_logged(slot),
             _ => self.marker.card(slot) == crate::heap::CardState::DIRTY,
         }
+    }
+
+    /// This handle by value, for a wrapper that would otherwise reach it through one more pointer.
+    #[inline(always)]
+    pub(crate) fn reborrow(&mut self) -> Running<'_, B> {
+        Running::new(self.refinery, self.attendance, self.marker.buffer)
+    }
+
+    #[inline(always)]
+    pub(crate) fn word(&self, slot: Slot) -> &'a AtomicU32 {
+        self.words.word(slot)
+    }
+
+    /// Runs the barrier after a store that the caller made through [`Self::word`].
+    #[inline(always)]
+    pub(crate) fn after_store(&mut self, slot: Slot, value: Ref) {
+        B::after_store(&mut self.marker, slot, value);
     }
 
     #[inline(always)]

@@ -13,7 +13,7 @@ pub struct Pause<'a> {
 }
 
 impl<'a> Pause<'a> {
-    pub(super) fn begin(refinery: &'a Refinery) -> Result<Self> {
+    pub(crate) fn begin(refinery: &'a Refinery) -> Result<Self> {
         let world = refinery.safepoint.stop_the_world()?;
         refinery.drain(&world)?;
         Ok(Self { refinery, _world: world })

@@ -114,6 +114,9 @@ impl Refiner {
             refinery.marks.defer(&mut found.deferred);
             refinery.backlog.defer(&found.deferred);
         }
+        if !heap.tracks_old {
+            found.entries.retain(|entry| heap.is_tracked(entry.target));
+        }
         if !found.entries.is_empty() {
             let tally = refinery.sets.read().insert(&found.entries);
             counters.inserts.add(found.entries.len());

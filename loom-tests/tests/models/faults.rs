@@ -12,6 +12,9 @@ use crate::{Check, FAULT_VARIABLE};
 const LOSS: &str = "an entry is lost";
 const STRANDED: &str = "a card is stranded";
 const DEADLOCK: &str = "deadlock";
+const DANGLING: &str = "where there is no object";
+const NOT_IN_SET: &str = "is not in the set";
+const NO_HEADER: &str = "seen before its header";
 
 const QUEUEING: &[&str] = &["g1", "g1-handshake", "field-log", "fenceless"];
 const HANDSHAKING: &[&str] = &["g1-handshake", "dual-table", "field-log", "fenceless"];
@@ -82,6 +85,18 @@ const CATCHES: &[(Fault, &str, &[&str], &str)] = &[
     (GrowthUnlocked, "inserts_race_growth", ADAPTIVE, LOSS),
     (GrowthUnlocked, "inserts_race_a_new_table", ADAPTIVE, LOSS),
     (GrowthUnlocked, "inserts_race_coarsening", ADAPTIVE, LOSS),
+    (YoungTargetFiltered, "collection_races_a_store", FENCELESS, DANGLING),
+    (MovedSlotForgotten, "collection_races_a_store", FENCELESS, NOT_IN_SET),
+    (YoungMarkOutlivesYouth, "young_region_is_reused", HANDSHAKING, NOT_IN_SET),
+    (StaleSlotBits, "card_outlives_its_region", FENCELESS, "data marked as a slot"),
+    (PublishedUnordered, "field_publishes_an_object", FENCELESS, NO_HEADER),
+    (PublishedUnordered, "exchange_publishes_an_object", FENCELESS, NO_HEADER),
+    (PublishedUnordered, "root_publishes_an_object", FENCELESS, NO_HEADER),
+    (NoSnapshotBarrier, "store_races_marking", FENCELESS, DANGLING),
+    (RemarkSkipsLogs, "store_races_marking", FENCELESS, DANGLING),
+    (DeadSlotsKept, "store_races_marking", FENCELESS, DANGLING),
+    (SnapshotLogDroppedAtExit, "exit_races_marking", FENCELESS, DANGLING),
+    (ReclaimIgnoresMarking, "reclaim_races_marking", FENCELESS, DANGLING),
 ];
 
 pub fn trials(checks: &[Check]) -> Vec<Trial> {

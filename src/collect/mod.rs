@@ -1,0 +1,155 @@
+//! A generational, region-based collector that trusts the remembered sets.
+//!
+//! Threads allocate and store through a [`Scope`]. An [`Object`] borrows its scope, and whatever
+//! may move objects takes the scope mutably, so no reference outlives a collection. What must
+//! outlive one goes into a [`Root`].
+//!
+//! ```
+//! use cardmark::barrier::Fenceless;
+//! use cardmark::collect::{Collection, Collector, Config, Shape};
+//!
+//! let collector = Collector::<Fenceless>::new(&Config::default())?;
+//! let root = collector.root();
+//! let mut mutator = collector.mutator();
+//! mutator.enter(|scope| {
+//!     let (object, scope) = scope.allocate(Shape::new(1, 4))?;
+//!     scope.write(object, 0, 42);
+//!     root.set(scope, Some(object));
+//!     Ok(())
+//! })?;
+//!
+//! collector.collect(Collection::Young)?;
+//! let value = mutator.enter(|scope| Ok(root.get(scope).map(|object| scope.read(object, 0))))?;
+//! assert_eq!(value, Some(42));
+//! collector.verify()?;
+//! # Ok::<(), cardmark::Error>(())
+//! ```
+
+mod allocator;
+mod check;
+mod compact;
+mod config;
+pub(crate) mod engine;
+mod evacuate;
+mod humongous;
+mod layout;
+pub(crate) mod mark;
+mod mutator;
+mod policy;
+mod roots;
+mod scope;
+mod space;
+mod worklist;
+
+use std::sync::Arc;
+
+pub use config::{Config, Track};
+pub use engine::{Collection, Totals};
+pub use layout::Shape;
+pub use mutator::Mutator;
+pub use roots::Root;
+pub use scope::{Object, Scope};
+#[cfg(any(feature = "whitebox", cardmark_loom))]
+pub(crate) use {engine::Engine, space::Space};
+
+use crate::barrier::{Barrier, Fenceless, Protocol};
+use crate::error::require;
+use crate::heap::{Heap, RegionKind};
+use crate::sync::thread::JoinHandle;
+use crate::{Pause, Pipeline, Result, Statistics};
+
+/// A collected heap, behind barrier `B`. The module's page has an example.
+pub struct Collector<B: Barrier = Fenceless>(Arc<Owner<B>>);
+
+/// Keeps the collector's threads alive for as long as it, or any mutator, is.
+struct Owner<B: Barrier> {
+    engine: Arc<engine::Engine>,
+    marker: Option<JoinHandle<()>>,
+    pipeline: Pipeline<B>,
+}
+
+impl<B: Barrier> Collector<B> {
+    /// An empty heap, with its refiners and its marking thread started.
+    ///
+    /// # Errors
+    /// If a size or an option is out of range, `B` remembers nothing, or the system refuses
+    /// address space or a thread.
+    pub fn new(config: &Config) -> Result<Self> {
+        require!(
+            B::PROTOCOL != Protocol::Off,
+            "barrier {} remembers nothing, so a collector cannot use it",
+            B::NAME
+        );
+        let geometry = config.geometry()?;
+        let mut heap = Heap::new(geometry, &vec![RegionKind::Free; geometry.regions()])?;
+        heap.tracks_old = config.track == Track::All;
+        heap.prefer_huge_pages();
+        let pipeline = Pipeline::new(heap, &config.pipeline)?;
+        let engine = Arc::new(engine::Engine::new(Arc::clone(&pipeline.shared), config)?);
+        let marker = mark::start_thread(&engine)?;
+        Ok(Self(Arc::new(Owner { engine, marker, pipeline })))
+    }
+
+    /// A new mutator, parked. Its handle can be sent to any thread.
+    pub fn mutator(&self) -> Mutator<B> {
+        Mutator::new(Arc::clone(&self.0))
+    }
+
+    /// A new root, which holds null.
+    pub fn root(&self) -> Root {
+        self.0.engine.roots.add()
+    }
+
+    /// Runs a collection, and returns when it has ended.
+    ///
+    /// # Errors
+    /// [`Error::Reentered`](crate::Error::Reentered) from inside a scope (see
+    /// [`Scope::blocking`]) or a pause, and [`Error::Blocked`](crate::Error::Blocked) if the
+    /// white-box API blocks that kind.
+    pub fn collect(&self, kind: Collection) -> Result<()> {
+        self.0.engine.collect(kind)
+    }
+
+    /// Stops the world, and checks every object and reference, and the sets against them.
+    ///
+    /// # Errors
+    /// [`Error::Corrupt`](crate::Error::Corrupt) with the first fault found, or as for
+    /// [`Collector::drain`].
+    pub fn verify(&self) -> Result<()> {
+        self.0.engine.stop()?.check()
+    }
+
+    /// Stops the world and completes the sets, without collecting.
+    ///
+    /// # Errors
+    /// As for [`Pipeline::drain`].
+    pub fn drain(&self) -> Result<Pause<'_>> {
+        self.0.pipeline.drain()
+    }
+
+    /// What the collector has done so far.
+    pub fn totals(&self) -> Totals {
+        self.0.engine.space.lock().totals
+    }
+
+    /// What refinement has done so far.
+    pub fn statistics(&self) -> Statistics {
+        self.0.pipeline.statistics()
+    }
+
+    /// The view that tests take of this collector.
+    #[cfg(any(feature = "whitebox", cardmark_loom))]
+    pub fn whitebox(&self) -> crate::whitebox::WhiteBox<'_> {
+        crate::whitebox::WhiteBox(&self.0.engine)
+    }
+}
+
+impl<B: Barrier> Drop for Owner<B> {
+    fn drop(&mut self) {
+        self.engine.close_marking();
+        if let Some(marker) = self.marker.take() {
+            // A panic there has marked the heap as broken, and collections have reported that.
+            let _ = marker.join();
+        }
+    }
+}
