@@ -121,7 +121,7 @@ faults! {
     YoungMarkOutlivesYouth = "young-mark-outlives-youth",
     /// A freed region keeps its side bits, so a card over its next object is scanned by them.
     StaleSlotBits = "stale-slot-bits",
-    /// A store publishes a new object without ordering its region's set-up before it.
+    /// A store publishes a new object without ordering its set-up before it.
     PublishedUnordered = "published-unordered",
     /// An evacuation does not put the references that it moves into the sets.
     MovedSlotForgotten = "moved-slot-forgotten",
