@@ -1,18 +1,22 @@
 //! The command line. Each command has a file of its own.
 
+mod compare;
 mod diff;
 mod examples;
 mod inspect;
 mod list;
 mod output;
+mod progress;
 mod record;
 mod replay;
 mod report;
 mod run;
 mod selection;
 mod stress;
+mod sweep;
 mod units;
 mod values;
+mod warnings;
 
 use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
@@ -55,6 +59,8 @@ enum Command {
     /// Compare two result files, and exit 1 on a regression
     #[command(after_help = examples::DIFF)]
     Diff(diff::Arguments),
+    /// Run two cardmark binaries in alternation, and exit 1 on a regression
+    Compare(Box<compare::Arguments>),
     /// Record a write log from a JVM program
     Record(record::Arguments),
     /// Describe a write log: its mix of stores, threads, hottest cards and most popular targets
@@ -71,6 +77,8 @@ enum Verdict {
     Passed,
     /// A lost entry, a failed check or a regression.
     Failed,
+    /// Stopped by a signal, with nothing failed until then.
+    Interrupted,
 }
 
 /// Runs the command with this process's arguments, and returns its exit status.
@@ -82,6 +90,7 @@ pub fn main(registry: &Registry) -> ExitCode {
     match outcome.unwrap_or(Ok(Verdict::Failed)) {
         Ok(Verdict::Passed) => ExitCode::SUCCESS,
         Ok(Verdict::Failed) => ExitCode::from(1),
+        Ok(Verdict::Interrupted) => ExitCode::from(130),
         Err(error) => {
             output::note(format_args!("error: {error:#}"));
             let is_failed_check = matches!(
@@ -101,6 +110,7 @@ fn dispatch(command: Command, registry: &Registry) -> anyhow::Result<Verdict> {
         Command::List(arguments) => list::run(arguments, registry),
         Command::Report(arguments) => report::run(arguments),
         Command::Diff(arguments) => diff::run(arguments),
+        Command::Compare(arguments) => compare::run(*arguments),
         Command::Record(arguments) => record::run(arguments),
         Command::Inspect(arguments) => inspect::run(arguments),
         Command::Completions { shell } => print_completions(shell),

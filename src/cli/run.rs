@@ -1,131 +1,150 @@
 //! `cardmark run`: measure each combination of settings.
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
-use indicatif::{ProgressBar, ProgressStyle};
+use anyhow::{Result, ensure};
+use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::output::{self, OutputFile};
 use super::selection::Selection;
-use super::{Registry, Verdict, units, values};
+use super::sweep::{self, Ending};
+use super::{Registry, Verdict, units, values, warnings};
+use crate::measure::baseline::Baseline;
 use crate::measure::machine;
-use crate::measure::plan::Trial;
-use crate::measure::results::{FORMAT, Outcome};
-use crate::measure::round::Pass;
+use crate::measure::results::{self, FORMAT, Outcome};
 use crate::report::results::ResultFile;
-use crate::report::{terminal, text};
+use crate::report::{export, terminal};
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Arguments {
-    /// Stores in each round, all mutators together [default: sized to the workload]
-    #[arg(long, value_name = "COUNT", value_parser = values::stores)]
-    stores: Option<u64>,
     /// Timed rounds of each combination, after one to warm up
     #[arg(long, value_name = "COUNT", default_value = "7", value_parser = values::rounds)]
     rounds: usize,
-    /// The seed of the synthetic workloads
-    #[arg(long, default_value = "1", value_parser = units::count)]
-    seed: u64,
+    /// The barrier or set that times are divided by [default: g1, or the first of those compared]
+    #[arg(long, value_name = "NAME")]
+    baseline: Option<String>,
     /// Also show where stores left the barrier and what refinement did
     #[arg(long)]
     explain: bool,
     /// Print the result file instead of tables
     #[arg(long)]
     json: bool,
-    /// Also write the result file
+    /// Also write the result file, or a table if the name ends in .csv or .md
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     #[command(flatten)]
-    selection: Selection,
+    experiment: Experiment,
 }
 
-pub fn run(arguments: Arguments, registry: &Registry) -> Result<Verdict> {
-    let out = arguments.out.as_deref().map(OutputFile::new).transpose()?;
-    let trials = arguments.selection.trials(registry, arguments.stores, arguments.seed)?;
-    let warnings = warnings(&arguments.selection, &trials);
-    warnings.iter().for_each(|warning| output::note(format_args!("warning: {warning}")));
+/// The flags that say what runs, which `compare` passes on.
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Experiment {
+    /// Stores in each round, all mutators together [default: sized to the workload]
+    #[arg(long, value_name = "COUNT", value_parser = values::stores)]
+    stores: Option<u64>,
+    /// The seed of the synthetic workloads
+    #[arg(long, default_value = "1", value_parser = units::count)]
+    seed: u64,
+    /// Also record operation latency, refinement lag and pauses, in rounds of their own
+    #[arg(long)]
+    pub latency: bool,
+    /// Study how the sets scale: all of them, under 1, 2, 4… mutators that do their own refining
+    #[arg(long)]
+    scaling: bool,
+    #[command(flatten)]
+    pub selection: Selection,
+}
 
-    let outcomes = measure(trials, arguments.rounds)?;
-    let rows: Vec<Value> = outcomes.iter().filter_map(Outcome::row).collect();
+pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
+    if arguments.experiment.scaling {
+        arguments.experiment.selection.default_to_scaling();
+    }
+    let Experiment { stores, seed, latency, ref selection, .. } = arguments.experiment;
+    let out = arguments.out.as_deref().map(|path| open(path, &selection.trace)).transpose()?;
+    let trials = selection.trials(registry, stores, seed)?;
+    let baseline = Baseline::choose(arguments.baseline.as_deref(), &trials)?;
+    let machine = provenance(&arguments);
+    let mut warnings = warn(warnings::before(selection, &trials));
+
+    let (outcomes, ending) = sweep::measure(trials, arguments.rounds, latency)?;
+    warnings.extend(warn(warnings::after(&outcomes)));
     let document = json!({
         "format": FORMAT,
-        "machine": machine::describe(),
+        "machine": machine,
         "warnings": warnings,
-        "results": rows,
+        "interrupted": !matches!(ending, Ending::Finished),
+        "results": results::rows(&outcomes, baseline),
     });
-    if let Some(out) = out {
-        out.replace(|writer| Ok(writeln!(writer, "{document}")?))?;
-    }
+    let file = ResultFile::from_value("run", document.clone())?;
+    // A run with nothing to show replaces nothing.
+    let has_rows = !file.rows.is_empty();
+    let saved = match out.zip(arguments.out.as_deref()) {
+        Some((out, path)) if has_rows || !path.exists() => save(&out, path, &document, &file),
+        _ => Ok(()),
+    };
+    let verdict = judge(&outcomes, ending, file.rows.len())?;
     if arguments.json {
         output::print(&document)?;
-    } else {
-        output::print(terminal::render(
-            &ResultFile::from_value("run", document)?,
-            arguments.explain,
-        ))?;
+    } else if has_rows {
+        output::print(terminal::render(&file, arguments.explain))?;
     }
+    saved.map(|()| verdict)
+}
 
+/// Checks that `path` can be written, and is none of the `inputs`.
+pub(super) fn open(path: &Path, inputs: &[PathBuf]) -> Result<OutputFile> {
+    if let Ok(out) = path.canonicalize() {
+        let is_input = inputs.iter().any(|input| input.canonicalize().is_ok_and(|it| it == out));
+        ensure!(!is_input, "--out would replace the input {}", path.display());
+    }
+    OutputFile::new(path)
+}
+
+fn provenance(arguments: &Arguments) -> Value {
+    let Experiment { seed, selection, .. } = &arguments.experiment;
+    let pins = selection.pin.iter().map(|pin| &pin.name).join("; ");
+    let mut machine = machine::describe();
+    machine["placement"] = json!(if pins.is_empty() { "unpinned" } else { &pins });
+    machine["seed"] = json!(seed);
+    machine["rounds"] = json!(arguments.rounds);
+    machine
+}
+
+fn warn(warnings: Vec<String>) -> Vec<String> {
+    warnings.iter().for_each(|warning| output::note(format_args!("warning: {warning}")));
+    warnings
+}
+
+fn save(out: &OutputFile, path: &Path, document: &Value, file: &ResultFile) -> Result<()> {
+    let rows = file.rows.iter().collect_vec();
+    let text = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+        Some("csv") => export::csv(&rows)?,
+        Some("md") => export::markdown(&rows),
+        _ => format!("{document}\n"),
+    };
+    out.replace(|writer| Ok(writer.write_all(text.as_bytes())?))
+}
+
+/// Reports each failed check, and an early end.
+fn judge(outcomes: &[Outcome], ending: Ending, rows: usize) -> Result<Verdict> {
     let mut verdict = Verdict::Passed;
-    for Outcome { trial, failure, .. } in &outcomes {
+    if matches!(ending, Ending::Interrupted) {
+        let all = outcomes.len();
+        output::note(format_args!("interrupted: {rows} of {all} combinations have a result"));
+        verdict = Verdict::Interrupted;
+    }
+    for Outcome { trial, failure, .. } in outcomes {
         if let Some(failure) = failure {
-            output::note(format_args!("error: {}: {failure}", label(trial)));
+            output::note(format_args!("error: {}: {failure}", sweep::label(trial)));
             verdict = Verdict::Failed;
         }
     }
-    Ok(verdict)
-}
-
-/// Gives every trial a round before any has its next, so that drift falls on all alike.
-fn measure(trials: Vec<Trial>, rounds: usize) -> Result<Vec<Outcome>> {
-    let combinations = text::counted(trials.len(), "combination", "combinations");
-    output::note(format_args!(
-        "measuring {combinations}: a warm-up and {}",
-        text::counted(rounds, "round", "rounds")
-    ));
-    let style = ProgressStyle::with_template("{bar:30} {pos}/{len}, {eta} left  {wide_msg}")?;
-    let progress = ProgressBar::new((trials.len() * (rounds + 1)) as u64).with_style(style);
-    let mut outcomes: Vec<Outcome> = trials.into_iter().map(Outcome::new).collect();
-    for pass in std::iter::once(Pass::Counting).chain(std::iter::repeat_n(Pass::Timed, rounds)) {
-        for outcome in &mut outcomes {
-            let trial = &outcome.trial;
-            progress.set_message(label(trial));
-            let round = (trial.barrier.round)(trial, pass).with_context(|| label(trial))?;
-            outcome.add(pass, round);
-            progress.inc(1);
-        }
-        // Whoever went first goes last, so that no trial always inherits the same one's caches.
-        outcomes.reverse();
+    match ending {
+        Ending::Broken(error) => Err(error),
+        Ending::Finished | Ending::Interrupted => Ok(verdict),
     }
-    if rounds.is_multiple_of(2) {
-        outcomes.reverse();
-    }
-    progress.finish_and_clear();
-    Ok(outcomes)
-}
-
-fn label(trial: &Trial) -> String {
-    let workload = text::printable(&trial.load.name);
-    format!("{} with {} on {workload}", trial.barrier.name, trial.options.remset.name())
-}
-
-fn warnings(selection: &Selection, trials: &[Trial]) -> Vec<String> {
-    let mut warnings = Vec::new();
-    for flag in selection.unheeded(trials) {
-        warnings.push(format!("{flag} has no effect on the chosen workloads and sets"));
-    }
-    if cfg!(debug_assertions) {
-        warnings.push("this is a debug build, so its times mean little; use --release".to_owned());
-    }
-    let threads = |trial: &Trial| trial.load.workload.shape.mutators + trial.options.refiners;
-    let (most, cores) = (trials.iter().map(threads).max().unwrap_or(0), machine::cores());
-    if most > cores {
-        warnings.push(format!(
-            "up to {most} threads share {cores} cores, so those times include waits for the \
-             scheduler and do not show scaling"
-        ));
-    }
-    warnings
 }

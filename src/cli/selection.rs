@@ -8,11 +8,12 @@ use anyhow::{Context, Result, ensure};
 use itertools::iproduct;
 use serde_json::Value;
 
-use super::values::{self, Backlog, Switch};
+use super::values::{self, Backlog, Rate, Switch};
 use super::{Registry, units};
 use crate::Options;
 use crate::barrier::{Barrier, Fenceless};
-use crate::measure::machine::cores;
+use crate::measure::machine;
+use crate::measure::placement::Placement;
 use crate::measure::plan::{Load, Trial};
 use crate::measure::registry::find;
 use crate::workload::log::{WriteLog, is_gzipped};
@@ -89,6 +90,12 @@ pub struct Selection {
     /// Steps of computation after each store, of about five cycles each [default: 0]
     #[arg(long, value_delimiter = ',', value_name = "STEPS", value_parser = values::work)]
     pub work: Vec<u32>,
+    /// Stores a second on a fixed schedule, all mutators together, or `max` [default: max]
+    #[arg(long, value_delimiter = ',', value_name = "COUNTS", value_parser = values::rate)]
+    pub rate: Vec<Rate>,
+    /// Give each mutator, then each refiner, a CPU, as in 0-3,8; repeat the flag to sweep it
+    #[arg(long, value_name = "compact|spread|CPULIST")]
+    pub pin: Vec<Placement>,
 }
 
 /// A workload that can be built in any shape.
@@ -121,9 +128,7 @@ impl Selection {
         for (source, shape) in iproduct!(&sources, self.shapes(seed)) {
             let workload =
                 (source.build)(&shape).with_context(|| format!("workload {}", source.name))?;
-            let workload = Arc::new(workload);
-            for work in or(&self.work, 0) {
-                let load = Arc::new(Load::new(&source.name, Arc::clone(&workload), stores, work));
+            for load in self.loads(&source.name, &Arc::new(workload), stores) {
                 for (options, &remset, &barrier) in
                     iproduct!(self.options(shape.mutators), &remsets, &barriers)
                 {
@@ -141,6 +146,23 @@ impl Selection {
             }
         }
         Ok(trials)
+    }
+
+    /// Sets up the scaling study, in whichever of its settings were not given. With no refiners,
+    /// the threads that insert are just the mutators, and the sweep can reach every core.
+    pub fn default_to_scaling(&mut self) {
+        fn fill<T>(setting: &mut Vec<T>, default: Vec<T>) {
+            if setting.is_empty() {
+                *setting = default;
+            }
+        }
+        fill(&mut self.remset, vec!["all".to_owned()]);
+        fill(&mut self.refiners, vec![0]);
+        // The usual default grows with the mutators, until it leaves everything to the drain.
+        fill(&mut self.backlog, vec![Backlog(Some(BACKLOG))]);
+        let refiners = self.refiners.iter().copied().max().unwrap_or(0);
+        let most = self.cores().saturating_sub(refiners).max(1);
+        fill(&mut self.mutators, doubling_to(most));
     }
 
     /// The flags that were given, but that none of `trials` heeds.
@@ -161,6 +183,11 @@ impl Selection {
             ("--skew", self.skew.is_empty() || any_shape(&|shape| shape.skew.is_some())),
         ];
         flags.into_iter().filter(|(_, is_heeded)| !is_heeded).map(|(flag, _)| flag).collect()
+    }
+
+    /// The cores that threads fill by default.
+    fn cores(&self) -> usize {
+        self.pin.iter().map(|pin| pin.cpus.len()).fold(machine::cores(), usize::min)
     }
 
     fn compares_sets(&self) -> bool {
@@ -184,6 +211,8 @@ impl Selection {
             self.targets.len(),
             self.skew.len(),
             self.work.len(),
+            self.rate.len(),
+            self.pin.len(),
         ];
         let combinations =
             lists.into_iter().fold(named, |product, len| product.saturating_mul(len.max(1)));
@@ -221,9 +250,9 @@ impl Selection {
     }
 
     fn shapes(&self, seed: u64) -> Vec<Shape> {
-        let refiners = self.refiners.iter().copied().max().unwrap_or(cores().div_ceil(4));
+        let refiners = self.refiners.iter().copied().max().unwrap_or(self.cores().div_ceil(4));
         let shapes = iproduct!(
-            or(&self.mutators, cores().saturating_sub(refiners).max(1)),
+            or(&self.mutators, self.cores().saturating_sub(refiners).max(1)),
             or(&self.region, 1 << 20),
             or(&self.card, 512),
             or_none(&self.sources),
@@ -242,12 +271,25 @@ impl Selection {
         shapes.map(shape).collect()
     }
 
+    fn loads(&self, name: &str, workload: &Arc<Workload>, stores: Option<u64>) -> Vec<Arc<Load>> {
+        let load = |(work, Rate(rate), placement)| {
+            let mut load = Load::new(name, Arc::clone(workload), stores, work);
+            if let (None, Some(rate)) = (stores, rate) {
+                load.stores = load.stores.min(Load::most_stores_at(rate));
+            }
+            (load.rate, load.placement) = (rate, placement);
+            Arc::new(load)
+        };
+        let settings = iproduct!(or(&self.work, 0), or(&self.rate, Rate(None)), or_none(&self.pin));
+        settings.map(load).collect()
+    }
+
     fn options(&self, mutators: usize) -> Vec<Options> {
         let defaults = Options::default();
         // A sweep of the mutators keeps the refiners fixed.
         let most_mutators = self.mutators.iter().copied().max().unwrap_or(mutators);
         let combinations = iproduct!(
-            or(&self.refiners, cores().saturating_sub(most_mutators).max(1)),
+            or(&self.refiners, self.cores().saturating_sub(most_mutators).max(1)),
             or(&self.backlog, Backlog(Some(BACKLOG.max(BACKLOG_PER_MUTATOR * mutators)))),
             or(&self.defer_young, Switch::Off),
             or(&self.buffer, defaults.buffer),
@@ -294,12 +336,17 @@ fn is_all(name: &str) -> bool {
     name.eq_ignore_ascii_case("all")
 }
 
-fn or<T: Copy>(given: &[T], default: T) -> Vec<T> {
+fn or<T: Clone>(given: &[T], default: T) -> Vec<T> {
     if given.is_empty() { vec![default] } else { given.to_vec() }
 }
 
-fn or_none<T: Copy>(given: &[T]) -> Vec<Option<T>> {
-    or(&given.iter().copied().map(Some).collect::<Vec<_>>(), None)
+fn or_none<T: Clone>(given: &[T]) -> Vec<Option<T>> {
+    or(&given.iter().cloned().map(Some).collect::<Vec<_>>(), None)
+}
+
+/// 1, 2, 4 and so on, and then `most`.
+fn doubling_to(most: usize) -> Vec<usize> {
+    (0..).map(|power| 1 << power).take_while(|&count| count < most).chain([most]).collect()
 }
 
 /// `runs/app.json.gz` is `app`.
@@ -312,4 +359,16 @@ fn trace_name(path: &Path) -> String {
         name = Path::new(name.file_stem().unwrap_or_default());
     }
     if name == Path::new("-") { "stdin".to_owned() } else { name.to_string_lossy().into_owned() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::doubling_to;
+
+    #[test]
+    fn the_scaling_study_ends_at_the_cores() {
+        assert_eq!(doubling_to(1), [1]);
+        assert_eq!(doubling_to(6), [1, 2, 4, 6]);
+        assert_eq!(doubling_to(128), [1, 2, 4, 8, 16, 32, 64, 128]);
+    }
 }

@@ -8,6 +8,10 @@ use super::units;
 #[derive(Clone, Copy)]
 pub struct Backlog(pub Option<usize>);
 
+/// Stores a second. `None` is flat out.
+#[derive(Clone, Copy)]
+pub struct Rate(pub Option<u64>);
+
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Switch {
     Off,
@@ -56,6 +60,13 @@ pub fn backlog(text: &str) -> Result<Backlog, String> {
     }
     let cards = units::count(text).map_err(|problem| format!("{problem}, or `unbounded`"))?;
     Ok(Backlog(Some(cards as usize)))
+}
+
+pub fn rate(text: &str) -> Result<Rate, String> {
+    if text.trim().eq_ignore_ascii_case("max") {
+        return Ok(Rate(None));
+    }
+    stores(text).map(|rate| Rate(Some(rate))).map_err(|problem| format!("{problem}, or `max`"))
 }
 
 pub fn power_of_two(text: &str) -> Result<u64, String> {

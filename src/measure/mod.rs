@@ -1,6 +1,10 @@
 //! The instrument: timing rounds, and what their samples show.
 
+pub(crate) mod baseline;
+mod latency;
 pub(crate) mod machine;
+mod paced;
+pub(crate) mod placement;
 pub(crate) mod plan;
 mod play;
 pub(crate) mod registry;

@@ -1,11 +1,13 @@
 //! One combination of settings, ready to run.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use anyhow::Result;
 use rustc_hash::FxHashSet;
 use serde_json::{Map, Value, json};
 
+use super::placement::Placement;
 use super::registry::Entrant;
 use crate::Options;
 use crate::heap::{Heap, Ref, Slot};
@@ -13,6 +15,9 @@ use crate::remset::Entry;
 use crate::verify::required_entry;
 use crate::workload::stream::Block;
 use crate::workload::{Shape, Workload};
+
+/// A paced round lasts at most a second divided by this, unless `--stores` says otherwise.
+const PACED_ROUNDS_PER_SECOND: u64 = 5;
 
 /// One row of the results.
 #[derive(Clone)]
@@ -28,6 +33,9 @@ pub(crate) struct Load {
     pub workload: Arc<Workload>,
     pub stores: u64,
     pub work: u32,
+    /// Stores a second, all mutators together. `None` is flat out.
+    pub rate: Option<u64>,
+    pub placement: Option<Placement>,
     allowed: OnceLock<Vec<Entry>>,
 }
 
@@ -36,7 +44,25 @@ impl Load {
         // Fewer stores keep a round about as long when each has computation after it.
         let stores = stores
             .unwrap_or(workload.default_stores.min(100_000_000 / u64::from(work.max(1))).max(1));
-        Self { name: name.to_owned(), workload, stores, work, allowed: OnceLock::new() }
+        Self {
+            name: name.to_owned(),
+            workload,
+            stores,
+            work,
+            rate: None,
+            placement: None,
+            allowed: OnceLock::new(),
+        }
+    }
+
+    /// The most stores that a round at `rate` has by default.
+    pub fn most_stores_at(rate: u64) -> u64 {
+        rate.div_ceil(PACED_ROUNDS_PER_SECOND)
+    }
+
+    /// How long the stores of a paced round are meant to take.
+    pub fn span(&self) -> Option<Duration> {
+        self.rate.map(|rate| Duration::from_secs_f64(self.stores as f64 / rate as f64))
     }
 
     /// The contract's entries for every store of a round, overwritten or not, sorted. No exact
@@ -73,6 +99,20 @@ impl Trial {
         Ok(())
     }
 
+    /// The mutators, and the refiners if the barrier starts any.
+    pub fn threads(&self) -> usize {
+        let has_refiners = self.barrier.protocol.is_concurrent();
+        self.load.workload.shape.mutators + if has_refiners { self.options.refiners } else { 0 }
+    }
+
+    /// The CPU of each mutator, and of each refiner. Both are empty unless threads are pinned.
+    pub fn cpus(&self) -> [Vec<usize>; 2] {
+        let mutators = self.load.workload.shape.mutators;
+        let Some(placement) = &self.load.placement else { return Default::default() };
+        [0..mutators, mutators..self.threads()]
+            .map(|threads| threads.map(|index| placement.cpu(index)).collect())
+    }
+
     pub fn is_exact(&self) -> bool {
         self.budget().is_none()
     }
@@ -102,6 +142,8 @@ impl Trial {
             ("targets", json!(targets)),
             ("skew", json!(skew)),
             ("work", json!(load.work)),
+            ("rate", json!(load.rate)),
+            ("pin", json!(load.placement.as_ref().map(|placement| &placement.name))),
             ("seed", json!(seed)),
             ("stores", json!(load.stores)),
         ];

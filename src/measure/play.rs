@@ -3,6 +3,7 @@
 use std::hint::black_box;
 
 use crate::barrier::{Barrier, Exit};
+use crate::heap::Slots;
 use crate::workload::stream::{Block, Share, Write};
 use crate::{Mutator, Result, Running};
 
@@ -35,7 +36,7 @@ fn play_flat_out<B: Barrier>(mutator: &mut Mutator<B>, share: Share<'_>) -> Resu
 pub(super) trait Accompaniment {
     fn after_store(&mut self, _write: Write, _exit: Exit) {}
 
-    fn after_copy(&mut self, _references: usize) {}
+    fn after_copy(&mut self, _to: Slots) {}
 }
 
 impl Accompaniment for () {}
@@ -54,7 +55,7 @@ pub(super) fn play_with<B: Barrier, A: Accompaniment>(
                     Block::Stores(writes) => store_all(m, writes, &mut accompaniment),
                     Block::Copy { from, to } => {
                         m.copy(from, to);
-                        accompaniment.after_copy(to.len());
+                        accompaniment.after_copy(to);
                         m.poll();
                     }
                 }
@@ -65,7 +66,7 @@ pub(super) fn play_with<B: Barrier, A: Accompaniment>(
 }
 
 #[inline(always)]
-fn store_all<B: Barrier>(
+pub(super) fn store_all<B: Barrier>(
     m: &mut Running<'_, B>,
     writes: &[Write],
     accompaniment: &mut impl Accompaniment,
@@ -117,8 +118,8 @@ impl Accompaniment for Thinking {
     }
 
     #[inline(always)]
-    fn after_copy(&mut self, references: usize) {
-        (0..references).for_each(|_| self.think());
+    fn after_copy(&mut self, to: Slots) {
+        (0..to.len()).for_each(|_| self.think());
     }
 }
 

@@ -3,9 +3,12 @@
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use super::baseline::Baseline;
+use super::latency::Latency;
+use super::placement;
 use super::plan::Trial;
 use super::round::{Exits, Pass, Round};
-use super::statistics::median;
+use super::statistics::{median, median_interval};
 use crate::barrier::Protocol;
 
 /// The version of the result file's format.
@@ -14,11 +17,18 @@ pub(crate) const FORMAT: u32 = 1;
 /// In the order of [`Exit`](crate::barrier::Exit).
 const EXIT_NAMES: [&str; 5] = ["null", "same_region", "young", "dirty", "marked"];
 
+/// The rows of the outcomes that have had a timed round.
+pub(crate) fn rows(outcomes: &[Outcome], baseline: Option<Baseline>) -> Vec<Value> {
+    let mut ratios = baseline.map(|it| it.ratios(outcomes)).unwrap_or_default().into_iter();
+    outcomes.iter().filter_map(|outcome| outcome.row(ratios.next())).collect()
+}
+
 /// All that a trial has shown so far.
 pub(crate) struct Outcome {
     pub trial: Trial,
     timed: Vec<Round>,
     exits: Exits,
+    latency: Option<Latency>,
     /// Summed over every pass, the warm-up too.
     lost: u64,
     spurious: u64,
@@ -32,6 +42,7 @@ impl Outcome {
             trial,
             timed: Vec::new(),
             exits: Exits::default(),
+            latency: None,
             lost: 0,
             spurious: 0,
             failure: None,
@@ -45,15 +56,37 @@ impl Outcome {
         match pass {
             Pass::Counting => self.exits = round.exits,
             Pass::Timed => self.timed.push(round),
+            Pass::Operations | Pass::Lag => {
+                round.latency.iter().for_each(|it| self.latency.get_or_insert_default().add(it));
+            }
         }
     }
 
+    /// Each timed round's wall time per store. There are none once a check has failed.
+    pub fn wall_times(&self) -> Vec<f64> {
+        let rounds = self.timed.iter().filter(|_| self.failure.is_none());
+        rounds.map(|round| round.times.wall_ns_per_store).collect()
+    }
+
+    /// The stores a second that the mutators made, the drain aside.
+    pub fn mutators_rate(&self) -> Option<f64> {
+        let stores = self.trial.load.stores as f64;
+        let rate = |Round { times, .. }: &Round| {
+            1e9 / (times.wall_ns_per_store - times.drain_ms * 1e6 / stores)
+        };
+        median(&self.timed.iter().map(rate).collect::<Vec<_>>())
+    }
+
     /// The row, once there has been a timed round.
-    pub fn row(&self) -> Option<Value> {
+    fn row(&self, baseline: Option<Value>) -> Option<Value> {
         let samples: Vec<_> = self.timed.iter().map(|round| self.sample(round)).collect();
         let mut row = self.trial.settings();
+        let mut intervals = Map::new();
         for figure in samples.first()?.keys() {
-            row.insert(figure.clone(), middle(samples.iter().map(|sample| &sample[figure])));
+            let values = samples.iter().map(|sample| &sample[figure]);
+            let numbers: Vec<f64> = values.clone().filter_map(Value::as_f64).collect();
+            row.insert(figure.clone(), middle(values));
+            intervals.insert(figure.clone(), json!(median_interval(&numbers)));
         }
         let has_sets = self.trial.barrier.protocol != Protocol::Off;
         let is_fast_path_only = row["cards_refined"] == row["cards_drained"];
@@ -61,6 +94,13 @@ impl Outcome {
         row.insert("spurious".into(), json!(has_sets.then_some(self.spurious)));
         row.insert("fast_path_only".into(), json!(is_fast_path_only));
         row.insert("exits".into(), json!(self.exit_shares().filter(|_| has_sets)));
+        if let Some(latency) = &self.latency {
+            let summary = self.failure.is_none().then(|| latency.summary());
+            row.insert("latency".into(), json!(summary));
+        }
+        row.insert("cpus".into(), json!(self.cpus()));
+        row.insert("baseline".into(), json!(baseline));
+        row.insert("intervals".into(), json!(intervals));
         row.insert("samples".into(), json!(samples));
         Some(Value::Object(row))
     }
@@ -73,6 +113,11 @@ impl Outcome {
         }
         sample.extend(fields(&round.counts));
         sample
+    }
+
+    fn cpus(&self) -> Option<Value> {
+        let [mutators, refiners] = self.trial.cpus().map(placement::show);
+        (!mutators.is_empty()).then(|| json!({"mutators": mutators, "refiners": refiners}))
     }
 
     /// Copies pass through no filter, so a workload of them has no shares.

@@ -5,12 +5,17 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde::Serialize;
 
-use super::plan::Trial;
-use super::play::{ExitCounter, play, play_with};
+use super::latency::{Histogram, LagProbe, Latency, Stamping};
+use super::paced::{Pace, play_paced};
+use super::placement::confined;
+use super::plan::{Load, Trial};
+use super::play::{ExitCounter, Thinking, play, play_with};
 use super::team::{self, Finished, Job};
 use crate::barrier::{Barrier, Protocol};
-use crate::remset::Entry;
-use crate::{Pause, Pipeline};
+use crate::heap::Heap;
+use crate::remset::{Entry, RemSet};
+use crate::workload::stream::Share;
+use crate::{Mutator, Options, Pause, Pipeline};
 
 /// What a round is for.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,6 +23,10 @@ pub(crate) enum Pass {
     /// Warms the machine up, and counts where stores leave the barrier. Its times are dropped.
     Counting,
     Timed,
+    /// Times each operation, and the pauses.
+    Operations,
+    /// Times sampled cards from store to insert, and the pauses. That would slow operations.
+    Lag,
 }
 
 /// Stores by [`Exit`](crate::barrier::Exit).
@@ -27,6 +36,8 @@ pub(crate) struct Round {
     pub times: Times,
     pub counts: Counts,
     pub exits: Exits,
+    /// From the two passes that record it.
+    pub latency: Option<Latency>,
     pub check: Check,
 }
 
@@ -68,29 +79,93 @@ pub(crate) struct Check {
     pub failure: Option<String>,
 }
 
+/// What one mutator noted beside its stores.
+struct Notes {
+    exits: Exits,
+    operations: Option<Histogram>,
+}
+
 pub(super) fn run<B: Barrier>(trial: &Trial, pass: Pass) -> Result<Round> {
+    // The heap is touched, and the drain runs, on the placement's CPUs too.
+    let cpus = trial.load.placement.as_ref().map_or(&[][..], |placement| &placement.cpus);
+    confined(cpus, || run_confined::<B>(trial, pass))?
+}
+
+fn run_confined<B: Barrier>(trial: &Trial, pass: Pass) -> Result<Round> {
     let load = &*trial.load;
-    let pipeline = Pipeline::<B>::new(load.workload.new_heap(load.stores)?, &trial.options)?;
+    let probe = (pass == Pass::Lag).then(|| LagProbe::new(load.workload.geometry));
+    let mut sets = trial.options.build_sets(load.workload.geometry)?;
+    if let Some(probe) = &probe {
+        sets = probe.watch(sets);
+    }
+    let pipeline = start::<B>(trial, load.workload.new_heap(load.stores)?, sets)?;
     let mut mutators: Vec<_> =
         (0..load.workload.shape.mutators).map(|_| pipeline.mutator()).collect();
     let jobs =
         mutators.iter_mut().zip(load.workload.shares(load.stores)).map(|(mutator, share)| {
-            Box::new(move || match pass {
-                Pass::Timed => play(mutator, share, load.work).map(|()| Exits::default()),
-                Pass::Counting => play_with(mutator, share, ExitCounter::new(load.work))
-                    .map(|counter| counter.counts),
-            }) as Job<'_, Exits>
+            let probe = probe.as_deref();
+            Box::new(move || play_share(mutator, share, load, pass, probe)) as Job<'_, Notes>
         });
-    let team = team::run_together(jobs.collect())?;
+    let [mutator_cpus, _] = trial.cpus();
+    let team = team::run_pinned(jobs.collect(), &mutator_cpus)?;
     let drain_start = Instant::now();
     let pause = pipeline.drain()?;
-    Ok(conclude(trial, &team, drain_start, pause))
+    let mut round = conclude(trial, &team, pass, drain_start, pause);
+    if let Some((latency, probe)) = round.latency.as_mut().zip(probe) {
+        latency.lag.add(&probe.lags.lock());
+    }
+    Ok(round)
+}
+
+/// A pipeline whose refiners are where the trial wants them.
+pub(super) fn start<B: Barrier>(
+    trial: &Trial,
+    heap: Heap,
+    sets: Box<dyn RemSet>,
+) -> crate::Result<Pipeline<B>> {
+    let [_, pinned] = trial.cpus();
+    let unpinned = Options { refiners: trial.options.refiners - pinned.len(), ..trial.options };
+    let mut pipeline = Pipeline::with_sets(heap, sets, &unpinned)?;
+    for cpu in pinned {
+        confined(&[cpu], || pipeline.add_worker())??;
+    }
+    Ok(pipeline)
+}
+
+/// Makes one mutator's stores, in the plainest loop that the pass and the load allow.
+fn play_share<B: Barrier>(
+    mutator: &mut Mutator<B>,
+    share: Share<'_>,
+    load: &Load,
+    pass: Pass,
+    probe: Option<&LagProbe>,
+) -> crate::Result<Notes> {
+    let Load { work, rate, .. } = *load;
+    let mut exits = Exits::default();
+    let mut operations = (pass == Pass::Operations).then(Histogram::default);
+    let pace = Pace::new(share.remaining(), load.span(), operations.as_mut());
+    match (pass, rate, probe) {
+        (Pass::Timed, None, _) => play(mutator, share, work)?,
+        (Pass::Counting, None, _) => {
+            exits = play_with(mutator, share, ExitCounter::new(work))?.counts;
+        }
+        (Pass::Counting, ..) => {
+            exits = play_paced(mutator, share, pace, ExitCounter::new(work))?.counts;
+        }
+        (.., Some(probe)) => {
+            play_paced(mutator, share, pace, Stamping { probe, thinking: Thinking::new(work) })?;
+        }
+        _ if work == 0 => play_paced(mutator, share, pace, ())?,
+        _ => drop(play_paced(mutator, share, pace, Thinking::new(work))?),
+    }
+    Ok(Notes { exits, operations })
 }
 
 /// Stops the clocks, then checks and measures the sets.
 fn conclude(
     trial: &Trial,
-    team: &Finished<Exits>,
+    team: &Finished<Notes>,
+    pass: Pass,
     drain_start: Instant,
     mut pause: Pause<'_>,
 ) -> Round {
@@ -120,8 +195,17 @@ fn conclude(
         iterate_ms: milliseconds(iterate),
         clear_ms: milliseconds(clear),
     };
-    let exits = std::array::from_fn(|exit| team.outcomes.iter().map(|exits| exits[exit]).sum());
-    Round { times, counts, exits, check }
+    let exits =
+        std::array::from_fn(|exit| team.outcomes.iter().map(|notes| notes.exits[exit]).sum());
+    let latency = matches!(pass, Pass::Operations | Pass::Lag).then(|| {
+        let mut latency = Latency::default();
+        latency.pause.record(end - drain_start);
+        for operations in team.outcomes.iter().filter_map(|notes| notes.operations.as_ref()) {
+            latency.operation.add(operations);
+        }
+        latency
+    });
+    Round { times, counts, exits, latency, check }
 }
 
 fn timed(work: impl FnOnce()) -> Duration {

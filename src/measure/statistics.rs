@@ -4,7 +4,10 @@
 //! distribution. Where there are too few samples for ranks to reach 95%, Student's t on logarithms
 //! widens their range. One or two samples get no interval. Nothing here is random.
 
+use std::f64::consts::{FRAC_PI_2, LN_2};
 use std::fmt;
+
+use serde::{Serialize, Serializer};
 
 /// The fewest samples that get an interval.
 pub(crate) const FEWEST_SAMPLES: usize = 3;
@@ -17,6 +20,12 @@ const TAIL: f64 = 0.025;
 pub(crate) struct Interval {
     pub low: f64,
     pub high: f64,
+}
+
+impl Serialize for Interval {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        [self.low, self.high].serialize(serializer)
+    }
 }
 
 impl Interval {
@@ -42,17 +51,22 @@ pub(crate) fn median(samples: &[f64]) -> Option<f64> {
 
 /// The interval of the median of a figure that cannot be negative.
 pub(crate) fn median_interval(samples: &[f64]) -> Option<Interval> {
+    interval_missing_by(TAIL, samples)
+}
+
+/// The interval of the median that misses on each side with a chance of `risk`.
+fn interval_missing_by(risk: f64, samples: &[f64]) -> Option<Interval> {
     if samples.len() < FEWEST_SAMPLES {
         return None;
     }
     let sorted = sorted(samples.iter().copied());
-    if let Some(interval) = sign_interval(&sorted) {
+    if let Some(interval) = sign_interval(&sorted, risk) {
         return Some(interval);
     }
     let interval = match logarithms(&sorted) {
-        Some(logarithms) => student_interval(&logarithms).exp(),
+        Some(logarithms) => student_interval(&logarithms, risk).exp(),
         None => {
-            let Interval { low, high } = student_interval(&sorted);
+            let Interval { low, high } = student_interval(&sorted, risk);
             Interval { low: low.max(0.0), high }
         }
     };
@@ -103,9 +117,16 @@ impl Ratio {
     /// The median of each round's ratio, for samples from one interleaved run. Whatever slowed a
     /// whole round cancels. `None` unless both sides have times, all positive.
     pub fn paired(times: &[f64], baseline: &[f64]) -> Option<Self> {
+        Self::paired_among(1, times, baseline)
+    }
+
+    /// The same, for one of several `comparisons`. The intervals are widened by Bonferroni's rule,
+    /// so that all of them hold together 95% of the time.
+    pub fn paired_among(comparisons: usize, times: &[f64], baseline: &[f64]) -> Option<Self> {
         let rounds = logarithms(times)?.into_iter().zip(logarithms(baseline)?);
         let ratios: Vec<f64> = rounds.map(|(time, baseline)| (time - baseline).exp()).collect();
-        Some(Self { estimate: median(&ratios)?, interval: median_interval(&ratios) })
+        let interval = interval_missing_by(TAIL / comparisons as f64, &ratios);
+        Some(Self { estimate: median(&ratios)?, interval })
     }
 
     /// The ratio of the medians, for samples from separate runs. `None` unless both sides have
@@ -140,14 +161,14 @@ impl Ratio {
     }
 }
 
-/// The sign test's interval of a median, which needs six samples. It is interpolated between ranks
-/// as by Hettmansperger and Sheather (1986), so that it is no wider than 95% needs.
-fn sign_interval(sorted: &[f64]) -> Option<Interval> {
+/// The sign test's interval of a median, which needs six samples for 95%. It is interpolated
+/// between ranks as by Hettmansperger and Sheather (1986), so that it is no wider than it must be.
+fn sign_interval(sorted: &[f64], risk: f64) -> Option<Interval> {
     let count = sorted.len() as f64;
     // The chance that fewer than `rank` samples lie below the true median is `tail`.
     let (mut rank, mut tail) = (0, 0.0);
-    let mut log_step = -count * std::f64::consts::LN_2;
-    while tail + log_step.exp() <= TAIL {
+    let mut log_step = -count * LN_2;
+    while tail + log_step.exp() <= risk {
         tail += log_step.exp();
         log_step += ((count - rank as f64) / (rank as f64 + 1.0)).ln();
         rank += 1;
@@ -155,7 +176,7 @@ fn sign_interval(sorted: &[f64]) -> Option<Interval> {
     if rank == 0 {
         return None;
     }
-    let spare = (TAIL - tail) / log_step.exp();
+    let spare = (risk - tail) / log_step.exp();
     let inner_weight = (count - rank as f64) * spare;
     let weight = inner_weight / (inner_weight + rank as f64 * (1.0 - spare));
     let between =
@@ -189,8 +210,8 @@ fn thinned(samples: &[f64]) -> Vec<f64> {
     sorted(samples.iter().copied()).into_iter().skip(step / 2).step_by(step).collect()
 }
 
-fn student_interval(samples: &[f64]) -> Interval {
-    let radius = student_quantile(samples.len() - 1) * variance_of_mean(samples).sqrt();
+fn student_interval(samples: &[f64], risk: f64) -> Interval {
+    let radius = student_quantile(samples.len() - 1, risk) * variance_of_mean(samples).sqrt();
     Interval::around(mean(samples), radius)
 }
 
@@ -198,16 +219,38 @@ fn welch_interval(left: &[f64], right: &[f64]) -> Interval {
     let variance = variance_of_mean(left) + variance_of_mean(right);
     let share = |side: &[f64]| variance_of_mean(side).powi(2) / (side.len() - 1) as f64;
     let freedom = (variance.powi(2) / (share(left) + share(right))).round() as usize;
-    Interval::around(mean(left) - mean(right), student_quantile(freedom) * variance.sqrt())
+    Interval::around(
+        mean(left) - mean(right),
+        student_quantile(freedom.max(2), TAIL) * variance.sqrt(),
+    )
 }
 
-/// The 97.5th percentile of Student's t. Ranks take over before the degrees of freedom pass five.
-fn student_quantile(freedom: usize) -> f64 {
-    match freedom {
-        ..=2 => 4.303,
-        3 => 3.182,
-        4 => 2.776,
-        5.. => 2.571,
+/// The value that Student's t exceeds with a chance of `risk`.
+///
+/// With t = √freedom · tan θ, the density of θ is proportional to cos^(freedom − 1) θ.
+fn student_quantile(freedom: usize, risk: f64) -> f64 {
+    let wanted = (1.0 - 2.0 * risk) * cosine_power_integral(freedom - 1, FRAC_PI_2);
+    let (mut low, mut high) = (0.0, FRAC_PI_2);
+    for _ in 0..40 {
+        let middle = f64::midpoint(low, high);
+        if cosine_power_integral(freedom - 1, middle) < wanted {
+            low = middle;
+        } else {
+            high = middle;
+        }
+    }
+    (freedom as f64).sqrt() * high.tan()
+}
+
+/// The integral of cos^power from 0 to `angle`, by the reduction formula.
+fn cosine_power_integral(power: usize, angle: f64) -> f64 {
+    match power {
+        0 => angle,
+        1 => angle.sin(),
+        _ => {
+            let lower = (power - 1) as f64 * cosine_power_integral(power - 2, angle);
+            (angle.cos().powi(power as i32 - 1) * angle.sin() + lower) / power as f64
+        }
     }
 }
 

@@ -7,6 +7,7 @@ use crossbeam_utils::sync::WaitGroup;
 use parking_lot::RwLock;
 use rustix::time::{ClockId, clock_gettime};
 
+use super::placement::confined;
 use crate::{Error, Result};
 
 /// What one mutator thread does.
@@ -25,6 +26,11 @@ pub(super) struct Finished<T> {
 
 /// Runs each job on a thread of its own. None begins until all the threads are up.
 pub(super) fn run_together<T: Send>(jobs: Vec<Job<'_, T>>) -> Result<Finished<T>> {
+    run_pinned(jobs, &[])
+}
+
+/// The same, with each thread on its one of `cpus`, unless there are none.
+pub(super) fn run_pinned<T: Send>(jobs: Vec<Job<'_, T>>, cpus: &[usize]) -> Result<Finished<T>> {
     let gate = RwLock::new(false);
     thread::scope(|scope| {
         let mut may_start = gate.write();
@@ -41,7 +47,9 @@ pub(super) fn run_together<T: Send>(jobs: Vec<Job<'_, T>>) -> Result<Finished<T>
                 })
             };
             let builder = thread::Builder::new().name(format!("mutator-{index}"));
-            threads.push(builder.spawn_scoped(scope, body).map_err(Error::no_thread)?);
+            let cpu = cpus.get(index..=index).unwrap_or_default();
+            let thread = confined(cpu, || builder.spawn_scoped(scope, body))?;
+            threads.push(thread.map_err(Error::no_thread)?);
         }
         ready.wait();
         let cpu_at_start = process_cpu_time();

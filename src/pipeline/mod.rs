@@ -55,12 +55,18 @@ impl<B: Barrier> Pipeline<B> {
             mutator_panicked: false.into(),
         });
         let mut pipeline = Self { shared, workers: Vec::new(), barrier: PhantomData };
-        if B::PROTOCOL.is_concurrent() {
-            for index in 0..options.refiners {
-                pipeline.workers.push(start_worker(index, Arc::clone(&pipeline.shared))?);
-            }
+        for _ in 0..options.refiners {
+            pipeline.add_worker()?;
         }
         Ok(pipeline)
+    }
+
+    /// Starts one more worker, if the barrier has any use for one.
+    pub(crate) fn add_worker(&mut self) -> Result<()> {
+        if B::PROTOCOL.is_concurrent() {
+            self.workers.push(start_worker(self.workers.len(), Arc::clone(&self.shared))?);
+        }
+        Ok(())
     }
 
     /// The heap, which issues slots and references.

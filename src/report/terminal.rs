@@ -17,6 +17,9 @@ pub(crate) fn render(file: &ResultFile, explain: bool) -> String {
     let mut sections = Vec::new();
     for ranking in ranking::by_load(&rows) {
         sections.push(format!("{}\n{}", ranking.panel.title(), times(&ranking)));
+        if ranking.panel.rows.iter().any(|row| row.get("latency").is_object()) {
+            sections.push(latencies(&ranking));
+        }
         if explain {
             sections.push(explanation(&ranking));
         }
@@ -25,7 +28,17 @@ pub(crate) fn render(file: &ResultFile, explain: bool) -> String {
         "Medians, with 95% intervals. Wall and CPU times are ns per store, the final drain included."
             .to_owned(),
     );
-    sections.join("\n\n")
+    let mut page = sections.join("\n\n");
+    if rows.iter().any(|row| row.get("latency").is_object()) {
+        page += "\nAn operation is 64 stores. Lag runs from dirtying a card to its insert.";
+        if let Some(clock) = file.machine.get("clock_ns").and_then(|clock| clock.as_f64()) {
+            page += &format!(" Each includes a clock read of {}.", duration(clock));
+        }
+    }
+    if rows.iter().any(|row| row.number("rate").is_some()) {
+        page += "\nWith a rate, wall and CPU times include waiting for the schedule.";
+    }
+    page
 }
 
 fn times(ranking: &Ranking<'_>) -> String {
@@ -34,11 +47,14 @@ fn times(ranking: &Ranking<'_>) -> String {
         |row: &Row| Some(text::range(row.time().and(row.interval(WALL_TIME))?, text::number));
     let bytes =
         |row: &Row| row.number("remset_bytes").filter(|_| !row.is_floor()).map(text::rough_size);
-    let columns: [Column<'_>; 7] = [
+    let baseline = ranking.panel.rows.iter().find_map(|row| row.get("baseline.name").as_str());
+    let versus = format!("time ÷ {}", text::printable(baseline.unwrap_or_default()));
+    let columns: [Column<'_>; 8] = [
         ("wall", &|row| {
             fields::loss(row).or(row.time().map(text::number)).or(Some("FAILED".into()))
         }),
         ("interval", &interval),
+        (&versus, &ratio),
         ("CPU", &figure("cpu_ns_per_store")),
         ("drain ms", &figure("drain_ms")),
         ("pause ms", &figure("pause_ms")),
@@ -46,6 +62,39 @@ fn times(ranking: &Ranking<'_>) -> String {
         ("", &|row| Some(standing(ranking, row))),
     ];
     table(ranking, &ranking.panel.rows, &columns)
+}
+
+/// The row's time over its baseline's.
+fn ratio(row: &Row) -> Option<String> {
+    let [ratio, low, high] =
+        ["ratio", "interval.0", "interval.1"].map(|field| row.number(&format!("baseline.{field}")));
+    Some(match low.zip(high).filter(|(low, high)| low != high) {
+        Some((low, high)) => format!("{:.2} ({low:.2} to {high:.2})", ratio?),
+        None => format!("{:.2}", ratio?),
+    })
+}
+
+fn latencies(ranking: &Ranking<'_>) -> String {
+    let at = |field| move |row: &Row| row.number(&format!("latency.{field}")).map(duration);
+    let columns: [Column<'_>; 9] = [
+        ("operation p50", &at("operation_ns.p50")),
+        ("p99", &at("operation_ns.p99")),
+        ("p99.9", &at("operation_ns.p999")),
+        ("max", &at("operation_ns.max")),
+        ("lag p50", &at("lag_ns.p50")),
+        ("p99", &at("lag_ns.p99")),
+        ("max", &at("lag_ns.max")),
+        ("pause p50", &at("pause_ns.p50")),
+        ("max", &at("pause_ns.max")),
+    ];
+    table(ranking, &ranking.panel.rows, &columns)
+}
+
+fn duration(nanoseconds: f64) -> String {
+    let units = [(1e9, "s"), (1e6, "ms"), (1e3, "µs")];
+    let unit = units.into_iter().find(|(scale, _)| nanoseconds >= 0.9995 * scale);
+    let (scale, unit) = unit.unwrap_or((1.0, "ns"));
+    format!("{} {unit}", text::number(nanoseconds / scale))
 }
 
 /// The row's place in the ranking, in words.

@@ -49,6 +49,10 @@ impl<'a> Share<'a> {
         Self::new(Box::new(Looped(writes)), writes.len() as u64)
     }
 
+    pub fn remaining(&self) -> u64 {
+        self.remaining
+    }
+
     /// Leaves out the stores that only repeat earlier ones.
     pub fn without_repeats(self) -> Self {
         Self { remaining: self.remaining.min(self.stream.period().unwrap_or(u64::MAX)), ..self }

@@ -1,10 +1,13 @@
 //! The command, as a user runs it.
 
 mod bad_input;
+mod compare;
 mod inspect;
+mod latency;
 mod replay;
 mod run;
 mod stress;
+mod sweep;
 
 use std::io::Write;
 use std::process::{Command, Output, Stdio};

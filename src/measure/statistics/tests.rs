@@ -172,3 +172,26 @@ fn twenty_rounds_catch_a_slowdown_of_a_tenth() {
         });
     }
 }
+
+#[test]
+fn student_quantiles_match_the_tables() {
+    for (freedom, risk, t) in [(2, 0.025, 4.303), (5, 0.025, 2.571), (10, 0.0005, 4.587)] {
+        assert!((student_quantile(freedom, risk) - t).abs() < 1e-3, "{freedom} {risk}");
+    }
+}
+
+#[test]
+fn many_rows_raise_no_more_alarms_than_one() {
+    const ROWS: usize = 10;
+    for rounds in [4, 12] {
+        let alarms = |comparisons| {
+            rate(Shape::Normal, |timer| {
+                (0..ROWS).any(|_| {
+                    let (new, old) = (timer.rounds(rounds, 1.0), timer.rounds(rounds, 1.0));
+                    Ratio::paired_among(comparisons, &new, &old).unwrap().is_significant()
+                })
+            })
+        };
+        assert!(alarms(ROWS) < 0.06 && alarms(1) > 0.3, "{rounds} rounds");
+    }
+}

@@ -13,13 +13,10 @@ use super::text;
 use crate::measure::statistics::{Change, FEWEST_SAMPLES, Ratio};
 
 /// Keys of `machine` that are expected to differ between two runs on one machine.
-const INCIDENTAL_KEYS: [&str; 3] = ["commit", "version", "clock_ns"];
+const INCIDENTAL_KEYS: [&str; 5] = ["commit", "version", "clock_ns", "seed", "rounds"];
 
 /// The settings that a match may overlook, in each of three passes: the closest rows pair first.
 const OVERLOOKED: [&[&str]; 3] = [&[], &["seed"], &["seed", "stores"]];
-
-/// [`Ratio::unpaired`], or [`Ratio::paired`] if the two files' rounds were run in alternation.
-pub(crate) type Estimator = fn(&[f64], &[f64]) -> Option<Ratio>;
 
 /// Two result files, row by row. It prints as a table.
 pub(crate) struct Diff<'a> {
@@ -40,12 +37,13 @@ struct Pair<'a> {
 }
 
 impl<'a> Diff<'a> {
-    /// Fails if no rows match. A `threshold` of 0.1 is 10%.
+    /// Fails if no rows match. A `threshold` of 0.1 is 10%. The `estimator` is [`Ratio::unpaired`],
+    /// unless the two files' rounds were run in alternation.
     pub fn new(
         old: &'a ResultFile,
         new: &'a ResultFile,
         threshold: f64,
-        estimator: Estimator,
+        estimator: impl Fn(&[f64], &[f64]) -> Option<Ratio>,
     ) -> Result<Self> {
         let partners = find_partners(&old.rows, &new.rows);
         let mut unmatched: Vec<Option<&Row>> = old.rows.iter().map(Some).collect();

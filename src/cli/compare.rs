@@ -1,0 +1,200 @@
+//! `cardmark compare`: is one cardmark binary slower than another?
+
+use std::ffi::OsString;
+use std::io::{Read, Seek, Write};
+use std::path::{self, Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use anyhow::{Context, Result, bail, ensure};
+use clap::parser::ValueSource;
+use clap::{ArgMatches, Args, FromArgMatches};
+use serde_json::{Map, Value, json};
+
+use super::progress::Progress;
+use super::run::{self, Experiment};
+use super::{Verdict, diff, output, values};
+use crate::measure::results::FORMAT;
+use crate::measure::statistics::{Ratio, median};
+use crate::report::diff::Diff;
+use crate::report::fields::{SETTINGS, WALL_TIME};
+use crate::report::results::{ResultFile, Row};
+use crate::report::text;
+
+/// More than this from a binary's stdout is not a result file.
+const LONGEST_OUTPUT: u64 = 256 << 20;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// The cardmark binary to compare against
+    old: PathBuf,
+    /// The cardmark binary to judge
+    new: PathBuf,
+    /// How much slower a result must be to count as a regression
+    #[arg(long, value_name = "PERCENT", default_value = "10%", value_parser = diff::parse_threshold)]
+    threshold: f64,
+    /// Timed rounds of each binary, each in a fresh process
+    #[arg(long, value_name = "COUNT", default_value = "30", value_parser = values::rounds)]
+    rounds: usize,
+    /// Print the comparison as JSON
+    #[arg(long)]
+    json: bool,
+    /// Also write the comparison as JSON
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    passed_on: PassedOn,
+}
+
+pub fn run(arguments: Arguments) -> Result<Verdict> {
+    let Arguments { old, new, threshold, rounds, json, out, passed_on } = arguments;
+    let traces = &passed_on.experiment.selection.trace;
+    ensure!(
+        traces.iter().all(|trace| trace != Path::new("-")),
+        "every process reads the trace anew, so --trace must be a file, not stdin"
+    );
+    if passed_on.experiment.latency {
+        output::note("warning: only wall time is compared; leave out --latency to save time");
+    }
+    let inputs = [traces, &[old.clone(), new.clone()][..]].concat();
+    let out = out.map(|path| run::open(&path, &inputs)).transpose()?;
+
+    let [old, new] = alternate([&old, &new], &passed_on.flags, rounds)?;
+    let comparisons = old.rows.len().min(new.rows.len());
+    let estimator = |new: &[f64], old: &[f64]| Ratio::paired_among(comparisons, new, old);
+    let comparison = Diff::new(&old, &new, threshold, estimator)?;
+    let verdict = diff::print(&comparison, json)?;
+    if let Some(out) = out {
+        out.replace(|writer| Ok(writeln!(writer, "{:#}", comparison.to_json())?))?;
+    }
+    Ok(verdict)
+}
+
+/// Runs old, new, new, old and so on, so that neither gains from drift or from going first.
+fn alternate(binaries: [&Path; 2], flags: &[OsString], rounds: usize) -> Result<[ResultFile; 2]> {
+    let each = text::counted(rounds, "process", "processes");
+    output::note(format_args!("comparing {each} of each binary, in alternation"));
+    let mut progress = Progress::new(2 * rounds, "processes");
+    let mut runs = [Vec::new(), Vec::new()];
+    for side in [0, 1, 1, 0].into_iter().cycle().take(2 * rounds) {
+        let name = text::printable(&binaries[side].display().to_string());
+        let file = progress.step(name.clone(), || run_once(binaries[side], &name, flags));
+        runs[side].push(file.with_context(|| format!("cannot run {name}"))?);
+    }
+    let [old, new] = runs;
+    Ok([merge(&old)?, merge(&new)?])
+}
+
+/// One process: a warm-up and one timed round of each combination.
+fn run_once(binary: &Path, name: &str, flags: &[OsString]) -> Result<ResultFile> {
+    // A bare name means the file in this folder if there is one, and is otherwise found on PATH.
+    let program = if binary.is_file() { path::absolute(binary)? } else { binary.to_owned() };
+    let mut stderr = tempfile::tempfile()?;
+    let mut command = Command::new(program);
+    command.args(["run", "--json", "--rounds", "1"]).args(flags);
+    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(stderr.try_clone()?);
+    let mut child = command.spawn()?;
+    let mut stdout = Vec::new();
+    child
+        .stdout
+        .take()
+        .context("it has no stdout")?
+        .take(LONGEST_OUTPUT)
+        .read_to_end(&mut stdout)?;
+    let status = child.wait()?;
+
+    let document = serde_json::from_slice(&stdout).map_err(anyhow::Error::from);
+    match (document.and_then(|document| ResultFile::from_value(name, document)), status.code()) {
+        (file, Some(0)) => file.context("it did not print a result file"),
+        (Ok(file), Some(1)) if file.rows.iter().any(Row::failed) => Ok(file),
+        _ => {
+            let mut complaint = Vec::new();
+            stderr.rewind()?;
+            stderr.take(4096).read_to_end(&mut complaint)?;
+            let complaint = String::from_utf8_lossy(&complaint);
+            let lines = complaint.lines().map(|line| format!("\n  {}", text::printable(line)));
+            bail!("it ended with {status}{}", lines.collect::<String>())
+        }
+    }
+}
+
+/// One binary's processes as one result file, with a sample from each.
+fn merge(runs: &[ResultFile]) -> Result<ResultFile> {
+    let first = &runs[0];
+    let settings = |run: &'_ ResultFile| Vec::from_iter(run.rows.iter().map(settings_of));
+    let expected = settings(first);
+    ensure!(
+        runs.iter().all(|run| settings(run) == expected),
+        "{} did not run the same combinations every time; was it replaced meanwhile?",
+        first.name
+    );
+    let merge_row = |(index, mut merged): (usize, Map<String, Value>)| {
+        let rows = || runs.iter().map(|run| &run.rows[index]);
+        for field in ["lost", "spurious"] {
+            let counts = rows().filter_map(|row| row.number(field));
+            merged.insert(field.to_owned(), json!(counts.reduce(|a, b| a + b).map(|n| n as u64)));
+        }
+        // A time from only some processes could not be paired with the other binary's.
+        let times = rows().map(Row::time).collect::<Option<Vec<f64>>>().unwrap_or_default();
+        merged.insert(WALL_TIME.to_owned(), json!(median(&times)));
+        let samples = times.iter().map(|time| json!({WALL_TIME: time}));
+        merged.insert("samples".to_owned(), samples.collect());
+        merged
+    };
+    let rows: Vec<_> = expected.into_iter().enumerate().map(merge_row).collect();
+    let ResultFile { name, machine, warnings, .. } = first;
+    let document =
+        json!({"format": FORMAT, "machine": machine, "warnings": warnings, "results": rows});
+    ResultFile::from_value(name, document)
+}
+
+fn settings_of(row: &Row) -> Map<String, Value> {
+    SETTINGS.into_iter().map(|name| (name.to_owned(), row.get(name).clone())).collect()
+}
+
+/// `run`'s flags, checked here and also kept as they were typed. Those that were not typed are
+/// left to each binary, so an older one works as long as it knows those that were.
+struct PassedOn {
+    experiment: Experiment,
+    flags: Vec<OsString>,
+}
+
+impl FromArgMatches for PassedOn {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let mut flags = Vec::new();
+        for argument in Experiment::augment_args(clap::Command::new("run")).get_arguments() {
+            let id = argument.get_id().as_str();
+            if matches.value_source(id) != Some(ValueSource::CommandLine) {
+                continue;
+            }
+            let flag = OsString::from(format!("--{}", argument.get_long().unwrap_or(id)));
+            if !argument.get_action().takes_values() {
+                flags.push(flag);
+                continue;
+            }
+            for values in matches.get_raw_occurrences(id).into_iter().flatten() {
+                let value = values.collect::<Vec<_>>().join(",".as_ref());
+                // Only `=` keeps a value that starts with a dash from reading as a flag.
+                if value.as_encoded_bytes().starts_with(b"-") {
+                    flags.push([flag.clone(), value].join("=".as_ref()));
+                } else {
+                    flags.extend([flag.clone(), value]);
+                }
+            }
+        }
+        Ok(Self { experiment: Experiment::from_arg_matches(matches)?, flags })
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|updated| *self = updated)
+    }
+}
+
+impl Args for PassedOn {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        Experiment::augment_args(command)
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Experiment::augment_args_for_update(command)
+    }
+}

@@ -1,0 +1,72 @@
+//! Each row's wall time as a ratio to one barrier's, or one set's, under the same settings.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result};
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use super::plan::Trial;
+use super::results::Outcome;
+use super::statistics::Ratio;
+use crate::barrier::{Barrier, G1, NoBarrier};
+
+/// Settings that only some sets heed, so that a row's baseline may lack them.
+const OPTIONAL: [&str; 2] = ["shards", "remset_budget"];
+
+#[derive(Clone, Copy)]
+pub(crate) struct Baseline {
+    /// `barrier` or `remset`.
+    setting: &'static str,
+    name: &'static str,
+}
+
+impl Baseline {
+    /// The one that is `wanted`. By default, where barriers are compared, it is `g1` or else the
+    /// first that is not `none`; and where only sets are, the first.
+    pub fn choose(wanted: Option<&str>, trials: &[Trial]) -> Result<Option<Self>> {
+        let named = |setting, name_of: fn(&Trial) -> &'static str| {
+            trials.iter().map(name_of).unique().map(|name| Self { setting, name }).collect_vec()
+        };
+        let barriers = named("barrier", |trial| trial.barrier.name);
+        let sets = named("remset", |trial| trial.options.remset.name());
+        let Some(wanted) = wanted else {
+            let rivals = [barriers, sets].into_iter().find(|names| names.len() > 1);
+            let rank = |rival: &Self| (rival.name != G1::NAME, rival.name == NoBarrier::NAME);
+            return Ok(rivals.into_iter().flatten().min_by_key(rank));
+        };
+        let all = [barriers, sets].concat();
+        let found = all.iter().find(|one| one.name.eq_ignore_ascii_case(wanted.trim()));
+        found.copied().map(Some).with_context(|| {
+            let names = all.iter().map(|one| one.name).join(", ");
+            format!("--baseline {wanted:?} is not in this run; choose from {names}")
+        })
+    }
+
+    /// The `baseline` field of each outcome's row. It is null where either side has no time.
+    pub fn ratios(self, outcomes: &[Outcome]) -> Vec<Value> {
+        let mut bases = HashMap::new();
+        for base in outcomes.iter().filter(|base| base.trial.settings()[self.setting] == self.name)
+        {
+            for key in self.keys(&base.trial) {
+                bases.entry(key).or_insert(base);
+            }
+        }
+        let field = |outcome: &Outcome| {
+            let base = self.keys(&outcome.trial).iter().find_map(|key| bases.get(key))?;
+            let ratio = Ratio::paired(&outcome.wall_times(), &base.wall_times())?;
+            Some(json!({"name": self.name, "ratio": ratio.estimate, "interval": ratio.interval}))
+        };
+        outcomes.iter().map(|outcome| json!(field(outcome))).collect()
+    }
+
+    /// What a trial has in common with its baseline: all the other settings or, failing that, all
+    /// but the optional ones.
+    fn keys(self, trial: &Trial) -> [String; 2] {
+        [&[][..], &OPTIONAL].map(|overlooked| {
+            let mut settings = trial.settings();
+            settings.retain(|name, _| name != self.setting && !overlooked.contains(&name.as_str()));
+            Value::Object(settings).to_string()
+        })
+    }
+}

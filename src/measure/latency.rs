@@ -1,0 +1,186 @@
+//! `--latency`: histograms of operations, of refinement's lag, and of pauses.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+
+use super::play::{Accompaniment, Thinking};
+use crate::barrier::Exit;
+use crate::heap::{Card, Geometry, Slots};
+use crate::remset::{Entry, RegionSet, RemSet, Tally};
+use crate::workload::stream::Write;
+
+/// Longer times are recorded as this.
+const LONGEST_NS: u64 = 24 * 3600 * 1_000_000_000;
+
+/// Lag is sampled on one card in this many, or on every card of a small heap.
+const SAMPLE_EVERY: u32 = 16;
+const SMALL_HEAP_CARDS: usize = 1 << 14;
+
+/// Nanoseconds, to within 1%. Recording never allocates.
+pub(crate) struct Histogram(hdrhistogram::Histogram<u64>);
+
+impl Default for Histogram {
+    fn default() -> Self {
+        Self(hdrhistogram::Histogram::new_with_max(LONGEST_NS, 2).expect("the bounds are valid"))
+    }
+}
+
+impl Histogram {
+    #[inline]
+    pub fn record(&mut self, time: Duration) {
+        self.0.saturating_record(time.as_nanos() as u64);
+    }
+
+    pub fn add(&mut self, other: &Self) {
+        self.0.add(&other.0).expect("all histograms have the same bounds");
+    }
+
+    #[cfg(test)]
+    pub fn count_from(&self, time: Duration) -> u64 {
+        self.0.count_between(time.as_nanos() as u64, LONGEST_NS)
+    }
+
+    pub fn summary(&self) -> Value {
+        let at = |quantile| (!self.0.is_empty()).then(|| self.0.value_at_quantile(quantile));
+        json!({
+            "p50": at(0.5),
+            "p99": at(0.99),
+            "p999": at(0.999),
+            "max": at(1.0),
+            "count": self.0.len(),
+        })
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Latency {
+    pub operation: Histogram,
+    pub lag: Histogram,
+    pub pause: Histogram,
+}
+
+impl Latency {
+    pub fn add(&mut self, other: &Self) {
+        self.operation.add(&other.operation);
+        self.lag.add(&other.lag);
+        self.pause.add(&other.pause);
+    }
+
+    pub fn summary(&self) -> Value {
+        json!({
+            "operation_ns": self.operation.summary(),
+            "lag_ns": self.lag.summary(),
+            "pause_ns": self.pause.summary(),
+        })
+    }
+}
+
+/// Times sampled cards from the store that dirties them to their next insert.
+pub(super) struct LagProbe {
+    geometry: Geometry,
+    /// A card is sampled if this many of its number's low bits are 0.
+    shift: u32,
+    epoch: Instant,
+    /// When each sampled card was dirtied, in nanoseconds from the epoch, or 0.
+    stamps: Box<[AtomicU64]>,
+    pub lags: Mutex<Histogram>,
+}
+
+impl LagProbe {
+    pub fn new(geometry: Geometry) -> Arc<Self> {
+        let shift = if geometry.cards() <= SMALL_HEAP_CARDS { 0 } else { SAMPLE_EVERY.ilog2() };
+        let stamps = (0..=geometry.cards() >> shift).map(|_| AtomicU64::new(0)).collect();
+        Arc::new(Self { geometry, shift, epoch: Instant::now(), stamps, lags: Mutex::default() })
+    }
+
+    /// `sets`, with their inserts reported here.
+    pub fn watch(self: &Arc<Self>, sets: Box<dyn RemSet>) -> Box<dyn RemSet> {
+        Box::new(Watched { sets, probe: Arc::clone(self) })
+    }
+
+    #[inline]
+    fn stamp_of(&self, card: Card) -> Option<&AtomicU64> {
+        (card.0.trailing_zeros() >= self.shift).then(|| &self.stamps[card.0 as usize >> self.shift])
+    }
+
+    /// The first stamp stands, since some barriers mark a card that is dirty already.
+    #[inline]
+    fn marked(&self, card: Card) {
+        if let Some(stamp) = self.stamp_of(card).filter(|stamp| stamp.load(Relaxed) == 0) {
+            stamp.store(self.epoch.elapsed().as_nanos() as u64, Relaxed);
+        }
+    }
+
+    /// Takes the stamps of `entries`' cards.
+    fn take_stamps(&self, entries: &[Entry]) -> Vec<Duration> {
+        let stamps = entries.iter().filter_map(|entry| self.stamp_of(entry.card));
+        let taken = stamps.filter(|stamp| stamp.load(Relaxed) != 0).map(|set| set.swap(0, Relaxed));
+        taken.filter(|&stamp| stamp != 0).map(Duration::from_nanos).collect()
+    }
+}
+
+/// A mutator's side of a [`LagProbe`].
+pub(super) struct Stamping<'a> {
+    pub probe: &'a LagProbe,
+    pub thinking: Thinking,
+}
+
+impl Accompaniment for Stamping<'_> {
+    #[inline(always)]
+    fn after_store(&mut self, write: Write, exit: Exit) {
+        if exit == Exit::Marked {
+            self.probe.marked(self.probe.geometry.card_at(write.slot.0));
+        }
+        self.thinking.after_store(write, exit);
+    }
+
+    fn after_copy(&mut self, to: Slots) {
+        let card = |index| self.probe.geometry.card_at(to.at(index).0).0;
+        (card(0)..=card(to.len() - 1)).for_each(|card| self.probe.marked(Card(card)));
+        self.thinking.after_copy(to);
+    }
+}
+
+struct Watched {
+    sets: Box<dyn RemSet>,
+    probe: Arc<LagProbe>,
+}
+
+impl RemSet for Watched {
+    fn insert(&self, entries: &[Entry]) -> Tally {
+        // A card that is dirtied during the insert belongs to a later one.
+        let stamps = self.probe.take_stamps(entries);
+        let tally = self.sets.insert(entries);
+        if !stamps.is_empty() {
+            let now = self.probe.epoch.elapsed();
+            let mut lags = self.probe.lags.lock();
+            stamps.into_iter().for_each(|stamp| lags.record(now.saturating_sub(stamp)));
+        }
+        tally
+    }
+
+    fn settle(&mut self) {
+        self.sets.settle();
+    }
+
+    fn read(&self, targets: &RegionSet, visit: &mut dyn FnMut(Entry)) {
+        self.sets.read(targets, visit);
+    }
+
+    fn clear(&mut self, targets: &RegionSet) {
+        self.sets.clear(targets);
+    }
+
+    fn bytes(&self) -> usize {
+        self.sets.bytes()
+    }
+
+    fn shard_loads(&self) -> Vec<u64> {
+        self.sets.shard_loads()
+    }
+}
