@@ -33,7 +33,7 @@ pub struct Arguments {
     #[arg(long, value_name = "PERCENT", default_value = "10%", value_parser = diff::parse_threshold)]
     threshold: f64,
     /// Timed rounds of each binary, each in a fresh process
-    #[arg(long, value_name = "COUNT", default_value = "30", value_parser = values::rounds)]
+    #[arg(long, value_name = "COUNT", default_value = "50", value_parser = values::rounds)]
     rounds: usize,
     /// Print the comparison as JSON
     #[arg(long)]

@@ -13,6 +13,8 @@ Examples:
   cardmark run --barrier all --workload mixed --explain
   cardmark run --remset all --workload popular --out sets.json
   cardmark run --barrier g1,fenceless --workload hot --work 0,4,16
+  cardmark run --barrier g1,fenceless --workload scatter --rate 2M --latency
+  cardmark run --scaling --out scaling.json
   cardmark run --trace app.json.gz";
 
 pub const REPLAY: &str = "\
@@ -38,6 +40,10 @@ Examples:
 pub const DIFF: &str = "\
 Example:
   cardmark diff old.json new.json --threshold 5%";
+
+pub const COMPARE: &str = "\
+Example:
+  cardmark compare ./old ./new --barrier fenceless --workload hot,mixed --threshold 5%";
 
 pub const INSPECT: &str = "\
 Example:

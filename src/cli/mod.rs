@@ -60,6 +60,7 @@ enum Command {
     #[command(after_help = examples::DIFF)]
     Diff(diff::Arguments),
     /// Run two cardmark binaries in alternation, and exit 1 on a regression
+    #[command(after_help = examples::COMPARE)]
     Compare(Box<compare::Arguments>),
     /// Record a write log from a JVM program
     Record(record::Arguments),

@@ -47,6 +47,9 @@ fn seconds(text: &str) -> Result<Duration, String> {
 
 pub fn run(arguments: Arguments, registry: &Registry) -> Result<Verdict> {
     let Arguments { seconds: duration, seed, patience, .. } = arguments;
+    if !(arguments.selection.rate.is_empty() && arguments.selection.pin.is_empty()) {
+        output::note("warning: --rate and --pin have no effect on stress");
+    }
     let menu = menu(&arguments.selection, registry, seed)?;
     menu.check()?;
     let (combinations, barriers) = (menu.combinations().len(), menu.barriers.clone());
