@@ -38,6 +38,7 @@ const SHAPE: Shape = Shape {
     sources: Some(64),
     targets: None,
     skew: None,
+    collected: workload::allocating::Collected::UNSET,
     seed: 1,
 };
 const REFINERS: usize = 3;

@@ -29,6 +29,11 @@ const CASES: &[(&str, &str)] = &[
     ("run --workload hot --stores 1k --barrier g1 --remset panics", "refinement panicked"),
     ("run --workload hot --stores 1k --barrier g1 --remset unreadable", "panicked"),
     ("run --workload hot --stores 1k --barrier panics", "a mutator panicked"),
+    (
+        "run --workload churn --stores 400k --young 2MiB --barrier g1 --remset forgets",
+        "the heap is corrupt",
+    ),
+    ("stress --workload lru --barrier g1 --remset forgets", "with seed 1"),
     ("replay data/traces/h2.json.gz --remset panics", "refinement panicked"),
     ("replay data/traces/h2.json.gz --barrier panics", "panicked"),
 ];

@@ -11,11 +11,13 @@ use serde_json::Value;
 use super::values::{self, Backlog, Rate, Switch};
 use super::{Registry, units};
 use crate::Options;
-use crate::barrier::{Barrier, Fenceless};
+use crate::barrier::{Barrier, Fenceless, Protocol};
+use crate::collect::Track;
 use crate::measure::machine;
 use crate::measure::placement::Placement;
 use crate::measure::plan::{Load, Trial};
 use crate::measure::registry::find;
+use crate::workload::allocating::Collected;
 use crate::workload::log::{WriteLog, is_gzipped};
 use crate::workload::{self, Shape, Workload, trace};
 
@@ -93,6 +95,15 @@ pub struct Selection {
     /// Stores a second on a fixed schedule, all mutators together, or `max` [default: max]
     #[arg(long, value_delimiter = ',', value_name = "COUNTS", value_parser = values::rate)]
     pub rate: Vec<Rate>,
+    /// The heap of an allocating workload [default: 256MiB, or more to suit its live data]
+    #[arg(long, value_delimiter = ',', value_name = "SIZES", value_parser = units::size)]
+    pub heap: Vec<u64>,
+    /// The young regions' part of that heap [default: 64MiB, or a quarter of it]
+    #[arg(long, value_delimiter = ',', value_name = "SIZES", value_parser = units::size)]
+    pub young: Vec<u64>,
+    /// Keep sets for all of its regions, or only for young and humongous ones [default: all]
+    #[arg(long, value_delimiter = ',', value_name = "all|young")]
+    pub track: Vec<Track>,
     /// Give each mutator, then each refiner, a CPU, as in 0-3,8; repeat the flag to sweep it
     #[arg(long, value_name = "compact|spread|CPULIST")]
     pub pin: Vec<Placement>,
@@ -128,6 +139,14 @@ impl Selection {
         for (source, shape) in iproduct!(&sources, self.shapes(seed)) {
             let workload =
                 (source.build)(&shape).with_context(|| format!("workload {}", source.name))?;
+            // A collector would lose objects behind a barrier that remembers nothing.
+            let mut barriers = barriers.clone();
+            barriers.retain(|it| it.protocol != Protocol::Off || workload.allocating().is_none());
+            ensure!(
+                !barriers.is_empty(),
+                "workload {} collects garbage, so it needs a barrier that remembers",
+                source.name
+            );
             for load in self.loads(&source.name, &Arc::new(workload), stores) {
                 for (options, &remset, &barrier) in
                     iproduct!(self.options(shape.mutators), &remsets, &barriers)
@@ -173,6 +192,7 @@ impl Selection {
         let any_set = |heeds: fn(&crate::remset::Strategy) -> bool| {
             trials.iter().any(|trial| heeds(&trial.options.remset))
         };
+        let any_collects = any_shape(&|shape| shape.collected.heap.is_some());
         let flags = [
             ("--shards", self.shards.is_empty() || any_set(|set| set.takes_shards())),
             ("--remset-budget", self.remset_budget.is_empty() || any_set(|set| set.coarsens())),
@@ -181,6 +201,9 @@ impl Selection {
             ("--sources", self.sources.is_empty() || any_shape(&|shape| shape.sources.is_some())),
             ("--targets", self.targets.is_empty() || any_shape(&|shape| shape.targets.is_some())),
             ("--skew", self.skew.is_empty() || any_shape(&|shape| shape.skew.is_some())),
+            ("--heap", self.heap.is_empty() || any_collects),
+            ("--young", self.young.is_empty() || any_collects),
+            ("--track", self.track.is_empty() || any_collects),
         ];
         flags.into_iter().filter(|(_, is_heeded)| !is_heeded).map(|(flag, _)| flag).collect()
     }
@@ -212,6 +235,9 @@ impl Selection {
             self.skew.len(),
             self.work.len(),
             self.rate.len(),
+            self.heap.len(),
+            self.young.len(),
+            self.track.len(),
             self.pin.len(),
         ];
         let combinations =
@@ -229,8 +255,9 @@ impl Selection {
             () if self.compares_sets() => SET_WORKLOADS,
             () => BARRIER_WORKLOADS,
         };
-        let recipes = choose(&self.workload, defaults, workload::ALL, |name| {
-            find("workload", name, workload::ALL, |recipe| recipe.name)
+        let every = workload::every();
+        let recipes = choose(&self.workload, defaults, &every, |name| {
+            find("workload", name, &every, |recipe| recipe.name)
         })?;
         let mut sources: Vec<Source> = recipes
             .iter()
@@ -251,21 +278,24 @@ impl Selection {
 
     fn shapes(&self, seed: u64) -> Vec<Shape> {
         let refiners = self.refiners.iter().copied().max().unwrap_or(self.cores().div_ceil(4));
+        let collected = iproduct!(or_none(&self.heap), or_none(&self.young), or_none(&self.track));
         let shapes = iproduct!(
             or(&self.mutators, self.cores().saturating_sub(refiners).max(1)),
             or(&self.region, 1 << 20),
             or(&self.card, 512),
             or_none(&self.sources),
             or_none(&self.targets),
-            or_none(&self.skew)
+            or_none(&self.skew),
+            collected.map(|(heap, young, track)| Collected { heap, young, track })
         );
-        let shape = |(mutators, region, card, sources, targets, skew)| Shape {
+        let shape = |(mutators, region, card, sources, targets, skew, collected)| Shape {
             mutators,
             region,
             card,
             sources,
             targets,
             skew,
+            collected,
             seed,
         };
         shapes.map(shape).collect()

@@ -54,6 +54,13 @@ pub struct Totals {
     pub pause_time: Duration,
 }
 
+impl Totals {
+    /// The collections of every kind.
+    pub fn collections(&self) -> u64 {
+        self.young + self.mixed + self.markings + self.full
+    }
+}
+
 /// A way for humongous objects to be reclaimed.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 #[non_exhaustive]
@@ -166,8 +173,10 @@ impl Engine {
             self.marking_is_due.notify_one();
         }
         if world.space.totals != before {
+            let length = start.elapsed();
             world.space.totals.pauses += 1;
-            world.space.totals.pause_time += start.elapsed();
+            world.space.totals.pause_time += length;
+            world.space.pauses.iter_mut().for_each(|pauses| pauses.push(length));
         }
         result
     }

@@ -32,6 +32,8 @@ mod config;
 pub(crate) mod engine;
 mod evacuate;
 mod humongous;
+#[cfg(feature = "cli")]
+mod instrumented;
 mod layout;
 pub(crate) mod mark;
 mod mutator;
@@ -75,6 +77,13 @@ impl<B: Barrier> Collector<B> {
     /// If a size or an option is out of range, `B` remembers nothing, or the system refuses
     /// address space or a thread.
     pub fn new(config: &Config) -> Result<Self> {
+        Self::with_pipeline(config, |heap| Pipeline::new(heap, &config.pipeline))
+    }
+
+    pub(crate) fn with_pipeline(
+        config: &Config,
+        start: impl FnOnce(Heap) -> Result<Pipeline<B>>,
+    ) -> Result<Self> {
         require!(
             B::PROTOCOL != Protocol::Off,
             "barrier {} remembers nothing, so a collector cannot use it",
@@ -84,7 +93,7 @@ impl<B: Barrier> Collector<B> {
         let mut heap = Heap::new(geometry, &vec![RegionKind::Free; geometry.regions()])?;
         heap.tracks_old = config.track == Track::All;
         heap.prefer_huge_pages();
-        let pipeline = Pipeline::new(heap, &config.pipeline)?;
+        let pipeline = start(heap)?;
         let engine = Arc::new(engine::Engine::new(Arc::clone(&pipeline.shared), config)?);
         let marker = mark::start_thread(&engine)?;
         Ok(Self(Arc::new(Owner { engine, marker, pipeline })))

@@ -6,6 +6,7 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::time::Duration;
 
 use super::{Shape, Totals};
 use crate::barrier::Protocol;
@@ -35,6 +36,8 @@ pub(crate) struct Space {
     /// A collection has begun and not ended. Outside a pause, that means that it panicked.
     pub(super) is_broken: bool,
     pub(super) totals: Totals,
+    /// Each pause's length, while the instrument asks for them.
+    pub(super) pauses: Option<Vec<Duration>>,
 }
 
 impl Space {
@@ -53,6 +56,7 @@ impl Space {
             new_humongous: 0,
             is_broken: false,
             totals: Totals::default(),
+            pauses: None,
         };
         space.renew_allowances();
         space

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::play::{Accompaniment, Thinking};
 use crate::barrier::Exit;
-use crate::heap::{Card, Geometry, Slots};
+use crate::heap::{Card, Geometry, Slot, Slots};
 use crate::remset::{Entry, RegionSet, RemSet, Tally};
 use crate::workload::stream::Write;
 
@@ -116,6 +116,11 @@ impl LagProbe {
         }
     }
 
+    #[inline]
+    pub fn marked_at(&self, slot: Slot) {
+        self.marked(self.geometry.card_at(slot.0));
+    }
+
     /// Takes the stamps of `entries`' cards.
     fn take_stamps(&self, entries: &[Entry]) -> Vec<Duration> {
         let stamps = entries.iter().filter_map(|entry| self.stamp_of(entry.card));
@@ -134,7 +139,7 @@ impl Accompaniment for Stamping<'_> {
     #[inline(always)]
     fn after_store(&mut self, write: Write, exit: Exit) {
         if exit == Exit::Marked {
-            self.probe.marked(self.probe.geometry.card_at(write.slot.0));
+            self.probe.marked_at(write.slot);
         }
         self.thinking.after_store(write, exit);
     }

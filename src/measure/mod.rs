@@ -1,6 +1,7 @@
 //! The instrument: timing rounds, and what their samples show.
 
 pub(crate) mod baseline;
+mod collected;
 mod latency;
 pub(crate) mod machine;
 mod paced;

@@ -113,8 +113,9 @@ impl Trial {
             .map(|threads| threads.map(|index| placement.cpu(index)).collect())
     }
 
+    /// Whether the sets have an upper bound, which lapses when they coarsen or objects move.
     pub fn is_exact(&self) -> bool {
-        self.budget().is_none()
+        self.budget().is_none() && self.load.workload.allocating().is_none()
     }
 
     fn budget(&self) -> Option<usize> {
@@ -124,7 +125,8 @@ impl Trial {
     /// The settings in force, as a result row has them. One that has no effect here is null.
     pub fn settings(&self) -> Map<String, Value> {
         let Self { barrier, options, load } = self;
-        let Shape { mutators, region, card, sources, targets, skew, seed } = load.workload.shape;
+        let Shape { mutators, region, card, sources, targets, skew, collected, seed } =
+            load.workload.shape;
         let settings = [
             ("barrier", json!(barrier.name)),
             ("remset", json!(options.remset.name())),
@@ -143,6 +145,9 @@ impl Trial {
             ("skew", json!(skew)),
             ("work", json!(load.work)),
             ("rate", json!(load.rate)),
+            ("heap", json!(collected.heap)),
+            ("young", json!(collected.young)),
+            ("track", json!(collected.track.map(|track| track.to_string()))),
             ("pin", json!(load.placement.as_ref().map(|placement| &placement.name))),
             ("seed", json!(seed)),
             ("stores", json!(load.stores)),

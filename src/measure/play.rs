@@ -104,7 +104,7 @@ impl Thinking {
     }
 
     #[inline(always)]
-    fn think(&mut self) {
+    pub(super) fn think(&mut self) {
         for _ in 0..self.steps {
             self.state = (self.state ^ self.state >> 29).wrapping_mul(0xBF58_476D_1CE4_E5B9);
         }

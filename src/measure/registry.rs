@@ -7,6 +7,7 @@ use super::replay::{self, Replay, Replayed};
 use super::round::{self, Pass, Round};
 use crate::barrier::{self, Barrier, Protocol, Visitor};
 use crate::remset::{self, Strategy};
+use crate::stress::collections::{self, Collecting};
 use crate::stress::stage;
 
 /// The barriers and remembered-set strategies that a command or a conformance check works with.
@@ -27,6 +28,7 @@ pub(crate) struct Entrant {
     pub round: fn(&Trial, Pass) -> Result<Round>,
     pub replay: fn(&Replay<'_>) -> Result<Replayed>,
     pub stress: stage::Open,
+    pub stress_collector: fn(Collecting<'_>) -> Result<()>,
 }
 
 impl Registry {
@@ -76,6 +78,7 @@ impl Visitor for Registry {
             round: round::run::<B>,
             replay: replay::run::<B>,
             stress: stage::open::<B>,
+            stress_collector: collections::play::<B>,
         });
     }
 }

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde::Serialize;
 
+use super::collected::{self, Collections, Pauses};
 use super::latency::{Histogram, LagProbe, Latency, Stamping};
 use super::paced::{Pace, play_paced};
 use super::placement::confined;
@@ -51,6 +52,8 @@ pub(crate) struct Times {
     pub handshake_wait_ms: f64,
     pub iterate_ms: f64,
     pub clear_ms: f64,
+    #[serde(flatten)]
+    pub pauses: Option<Pauses>,
 }
 
 #[derive(Serialize)]
@@ -66,6 +69,8 @@ pub(crate) struct Counts {
     pub busiest_shard_share: Option<f64>,
     pub remset_entries: u64,
     pub remset_bytes: u64,
+    #[serde(flatten)]
+    pub collections: Option<Collections>,
 }
 
 /// How the sets stand to their two bounds.
@@ -80,9 +85,11 @@ pub(crate) struct Check {
 }
 
 /// What one mutator noted beside its stores.
-struct Notes {
-    exits: Exits,
-    operations: Option<Histogram>,
+pub(super) struct Notes {
+    pub exits: Exits,
+    pub operations: Option<Histogram>,
+    /// What it found wrong with a collected heap.
+    pub damage: Option<String>,
 }
 
 pub(super) fn run<B: Barrier>(trial: &Trial, pass: Pass) -> Result<Round> {
@@ -97,6 +104,9 @@ fn run_confined<B: Barrier>(trial: &Trial, pass: Pass) -> Result<Round> {
     let mut sets = trial.options.build_sets(load.workload.geometry)?;
     if let Some(probe) = &probe {
         sets = probe.watch(sets);
+    }
+    if let Some(workload) = load.workload.allocating() {
+        return collected::run::<B>(trial, workload, pass, sets, probe);
     }
     let pipeline = start::<B>(trial, load.workload.new_heap(load.stores)?, sets)?;
     let mut mutators: Vec<_> =
@@ -158,11 +168,11 @@ fn play_share<B: Barrier>(
         _ if work == 0 => play_paced(mutator, share, pace, ())?,
         _ => drop(play_paced(mutator, share, pace, Thinking::new(work))?),
     }
-    Ok(Notes { exits, operations })
+    Ok(Notes { exits, operations, damage: None })
 }
 
 /// Stops the clocks, then checks and measures the sets.
-fn conclude(
+pub(super) fn conclude(
     trial: &Trial,
     team: &Finished<Notes>,
     pass: Pass,
@@ -194,6 +204,7 @@ fn conclude(
         handshake_wait_ms: milliseconds(pause.refinery.statistics().handshake_wait),
         iterate_ms: milliseconds(iterate),
         clear_ms: milliseconds(clear),
+        pauses: None,
     };
     let exits =
         std::array::from_fn(|exit| team.outcomes.iter().map(|notes| notes.exits[exit]).sum());
@@ -232,6 +243,7 @@ fn count(trial: &Trial, pause: &Pause<'_>, entries: u64) -> Counts {
         busiest_shard_share: loads.iter().max().and_then(|&most| share(most, loads.iter().sum())),
         remset_entries: entries,
         remset_bytes: if has_sets { pause.remset_bytes() as u64 } else { 0 },
+        collections: None,
     }
 }
 

@@ -44,6 +44,22 @@ pub(crate) struct Counters {
 }
 
 impl Refinery {
+    /// Starts the statistics again from zero.
+    #[cfg(feature = "cli")]
+    pub(crate) fn reset_statistics(&self) {
+        let Counters {
+            refined,
+            handshakes,
+            handshake_wait_ns,
+            inserts,
+            duplicates,
+            contended,
+            panics: _,
+        } = &self.counters;
+        let others = [handshakes, handshake_wait_ns, inserts, duplicates, contended];
+        refined.iter().chain(others).chain([&self.backlog.enqueued]).for_each(Counter::reset);
+    }
+
     pub(crate) fn statistics(&self) -> Statistics {
         let counters = &self.counters;
         let [by_workers, cards_assisted, cards_drained] =

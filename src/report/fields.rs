@@ -98,6 +98,7 @@ pub(super) fn title(field: &str) -> String {
         "mutator_ns_per_store" => "Mutator time (ns per store)",
         "stores_per_sec" => "Throughput (stores per second)",
         "drain_ms" => "Final drain (ms)",
+        "pause_ms" => "Mean pause (ms)",
         "remset_bytes" => "Remembered-set memory (bytes)",
         "remset_budget" => "Remembered-set budget (bytes)",
         "remset_entries" => "Remembered-set entries",

@@ -7,15 +7,22 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
+use super::collections::Collecting;
 use super::dice::Dice;
 use super::excerpts::Excerpts;
 use super::scenes::{Plot, Scenes};
 use super::script::{Author, Script};
 use super::stage::{Actor, Stage};
 use super::{Context, Failure, NamedLoad, Tally};
+use crate::barrier::Protocol;
 use crate::heap::{Heap, Ref};
 use crate::measure::registry::Entrant;
+use crate::workload::Shape;
+use crate::workload::allocating::{Allocating, Collected};
 use crate::{Error, Options};
+
+/// One bout of scenes in this many spends half its time on a collector.
+const COLLECTING_ODDS: u64 = 2;
 
 pub(super) struct Bout {
     pub barrier: Entrant,
@@ -33,8 +40,30 @@ pub(super) enum Material {
 }
 
 impl Bout {
-    /// Plays epochs for `length`, and at least one.
+    /// Plays epochs for about `length`, and at least one.
     pub fn run(&self, length: Duration, mut dice: Dice, context: &Context) -> Result<()> {
+        let collect = |length, dice| {
+            (self.barrier.stress_collector)(Collecting { bout: self, length, dice, context })
+        };
+        if self.allocating().is_some() {
+            return collect(length, dice);
+        }
+        let can_collect =
+            matches!(self.material, Material::Scenes(_)) && self.barrier.protocol != Protocol::Off;
+        if can_collect && dice.one_in(COLLECTING_ODDS) {
+            self.run_scripts(length / 2, dice.fork(), context)?;
+            return collect(length / 2, dice);
+        }
+        self.run_scripts(length, dice, context)
+    }
+
+    /// The named workload, if it allocates.
+    pub fn allocating(&self) -> Option<(&Allocating, &Shape)> {
+        let Material::Excerpts(NamedLoad { workload, .. }) = &self.material else { return None };
+        Some((workload.allocating()?, &workload.shape))
+    }
+
+    fn run_scripts(&self, length: Duration, mut dice: Dice, context: &Context) -> Result<()> {
         let start = Instant::now();
         let (heap, mut author) = self.prepare()?;
         let stage = (self.barrier.stress)(heap, &self.options)?;
@@ -125,6 +154,10 @@ impl Bout {
                 let shape = workload.shape;
                 flags.push(flag.clone());
                 flags.extend(shape.skew.map(|skew| ("skew", skew.to_string())));
+                let Collected { heap, young, track } = shape.collected;
+                flags.extend(heap.map(|bytes| ("heap", bytes.to_string())));
+                flags.extend(young.map(|bytes| ("young", bytes.to_string())));
+                flags.extend(track.map(|track| ("track", track.to_string())));
                 (shape.region, shape.card, shape.sources, shape.targets)
             }
         };

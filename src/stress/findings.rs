@@ -20,6 +20,7 @@ pub(crate) struct Tally {
     pub pauses: u64,
     /// Chases that ended because a refiner took the card.
     pub races: u64,
+    pub collections: u64,
     /// Missing entries and stranded cards.
     pub lost: u64,
 }
@@ -30,6 +31,7 @@ impl AddAssign for Tally {
         self.epochs += other.epochs;
         self.pauses += other.pauses;
         self.races += other.races;
+        self.collections += other.collections;
         self.lost += other.lost;
     }
 }
@@ -39,6 +41,9 @@ impl AddAssign for Tally {
 pub(crate) enum Failure {
     #[error("{0}")]
     Loss(Report),
+    /// A collected heap, or the data in it, failed a check.
+    #[error("{0}")]
+    Damage(String),
     #[error("card {} is in the set of region {} more often than stores called for", .0.card, .0.target)]
     Spurious(Entry),
     #[error("{0}")]
@@ -54,13 +59,14 @@ impl Failure {
             Some(Error::MutatorPanicked | Error::RefinementPanicked) => {
                 Ok(Self::Panic(error.to_string()))
             }
+            Some(Error::Corrupt(_)) => Ok(Self::Damage(error.to_string())),
             _ => error.downcast(),
         }
     }
 
     pub fn kind(&self) -> &'static str {
         match self {
-            Self::Loss(_) => "loss",
+            Self::Loss(_) | Self::Damage(_) => "loss",
             Self::Spurious(_) => "spurious",
             Self::Panic(_) => "panic",
             Self::Stall(_) => "stall",
@@ -93,6 +99,7 @@ impl Findings {
     pub(super) fn fail(&mut self, failure: Failure) {
         let lost = match &failure {
             Failure::Loss(report) => (report.lost + report.stranded) as u64,
+            Failure::Damage(_) => 1,
             _ => 0,
         };
         self.add(Tally { lost, ..Tally::default() });

@@ -3,9 +3,11 @@
 //! A hunt is a row of *bouts*, each one pipeline with settings drawn from a [`Menu`]. A bout is a
 //! row of *epochs*: new threads play a short script, a drain follows, the sets are checked, and the
 //! slots and sets are emptied. Nothing is left to saturate, so no later store hides a loss.
+//! Some bouts end with an epoch on a collector.
 
 mod ballast;
 mod bout;
+pub(crate) mod collections;
 mod dice;
 mod excerpts;
 mod findings;
@@ -13,6 +15,7 @@ mod menu;
 mod scenes;
 mod script;
 pub(crate) mod stage;
+mod tangle;
 mod watchdog;
 
 use std::sync::Arc;

@@ -30,6 +30,11 @@ impl Counter {
         }
     }
 
+    #[cfg(feature = "cli")]
+    pub(crate) fn reset(&self) {
+        self.0.store(0, Ordering::Relaxed);
+    }
+
     pub(crate) fn get(&self) -> u64 {
         self.0.load(Ordering::Relaxed)
     }

@@ -30,7 +30,13 @@ pub(super) struct Layout {
 impl Layout {
     pub fn new(shape: &Shape) -> Result<Self> {
         Geometry::check_sizes(shape.region, shape.card)?;
-        let heeded = Shape { sources: None, targets: None, skew: None, ..*shape };
+        let heeded = Shape {
+            sources: None,
+            targets: None,
+            skew: None,
+            collected: super::Collected::UNSET,
+            ..*shape
+        };
         Ok(Self { shape: *shape, kinds: Vec::new(), slots: Vec::new(), heeded })
     }
 

@@ -1,5 +1,6 @@
 //! What mutators store, and into what heap. One workload to a file.
 
+pub(crate) mod allocating;
 mod bulk;
 mod false_sharing;
 mod filtered;
@@ -16,12 +17,13 @@ mod zipf;
 
 use anyhow::Result;
 
+use allocating::{Allocating, Collected};
 use stream::{Block, Looped, Share, Stream, Write};
 
 use crate::heap::{Geometry, Heap, Ref, RegionKind, Slots};
 use crate::sync::Ordering::Relaxed;
 
-/// Every built-in workload. Listing one here puts it in the command and in the tests.
+/// Every built-in workload that allocates nothing. Listing one here puts it in the command and in the tests.
 pub(crate) const ALL: &[Recipe] = &[
     hot::RECIPE,
     scatter::RECIPE,
@@ -35,6 +37,11 @@ pub(crate) const ALL: &[Recipe] = &[
     trace::JAVAC,
     trace::H2,
 ];
+
+/// Those, and the ones that allocate.
+pub(crate) fn every() -> Vec<Recipe> {
+    [ALL, allocating::ALL].concat()
+}
 
 /// Stores in a round by default, for a round of tens of milliseconds: where nearly all leave the
 /// barrier early, and where nearly all are refined.
@@ -61,6 +68,7 @@ pub(crate) struct Shape {
     pub sources: Option<u64>,
     pub targets: Option<u64>,
     pub skew: Option<f64>,
+    pub collected: Collected,
     pub seed: u64,
 }
 
@@ -82,9 +90,15 @@ enum Plan {
     /// Makes a mutator's stream. Mutators share the stores evenly.
     Synthetic(Box<dyn Fn(usize) -> Box<dyn Stream> + Send + Sync>),
     Recorded(trace::Threads),
+    /// Has programs in place of streams.
+    Allocating(Allocating),
 }
 
 impl Workload {
+    pub fn allocating(&self) -> Option<&Allocating> {
+        if let Plan::Allocating(allocating) = &self.plan { Some(allocating) } else { None }
+    }
+
     /// Divides a round of `stores` among the mutators.
     pub fn shares(&self, stores: u64) -> Vec<Share<'_>> {
         let mutators = 0..self.shape.mutators;
@@ -94,6 +108,7 @@ impl Workload {
                 .map(|mutator| threads.of(mutator))
                 .map(|(table, weight)| (Box::new(Looped(table)) as Box<dyn Stream>, weight))
                 .collect(),
+            Plan::Allocating(_) => Vec::new(),
         };
         let total: u128 = streams.iter().map(|&(_, weight)| u128::from(weight)).sum();
         let (mut weight_so_far, mut dealt) = (0, 0);

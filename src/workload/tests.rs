@@ -5,13 +5,14 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::log::WriteLog;
 use super::*;
 
-const SHAPE: Shape = Shape {
+pub(super) const SHAPE: Shape = Shape {
     mutators: 2,
     region: 1 << 20,
     card: 512,
     sources: None,
     targets: None,
     skew: None,
+    collected: Collected::UNSET,
     seed: 1,
 };
 

@@ -37,6 +37,7 @@ pub(crate) fn build(log: &WriteLog, shape: &Shape) -> Result<Workload> {
             sources: None,
             targets: None,
             skew: None,
+            collected: super::Collected::UNSET,
             ..*shape
         },
         default_stores: FAST_PATH_STORES.max(log.writes.len() as u64),

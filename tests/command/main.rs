@@ -1,5 +1,6 @@
 //! The command, as a user runs it.
 
+mod allocating;
 mod bad_input;
 mod compare;
 mod inspect;

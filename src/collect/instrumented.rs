@@ -1,0 +1,43 @@
+//! What the instrument needs of a collector, beyond its public API.
+
+use std::time::Duration;
+
+use super::{Collector, Totals};
+use crate::Result;
+use crate::barrier::Barrier;
+use crate::refine::Refinery;
+use crate::sync::Ordering::Relaxed;
+
+/// The words in a small page.
+const PAGE_WORDS: usize = 1024;
+
+impl<B: Barrier> Collector<B> {
+    pub(crate) fn refinery(&self) -> &Refinery {
+        self.0.engine.refinery()
+    }
+
+    /// Touches every page, zeroes the counts, and keeps each pause's length from now on. No
+    /// mutator may be running.
+    pub(crate) fn begin_measuring(&self) {
+        let heap = self.0.engine.heap();
+        // Adding zero is a write, which a load is not, and it leaves the objects as they are.
+        for word in heap.words().iter().step_by(PAGE_WORDS) {
+            word.fetch_add(std::hint::black_box(0), Relaxed);
+        }
+        for bits in heap.slot_bits().iter().step_by(PAGE_WORDS / 2) {
+            bits.fetch_add(std::hint::black_box(0), Relaxed);
+        }
+        self.refinery().reset_statistics();
+        let mut space = self.0.engine.space.lock();
+        (space.totals, space.pauses) = (Totals::default(), Some(Vec::new()));
+    }
+
+    pub(crate) fn take_pauses(&self) -> Vec<Duration> {
+        self.0.engine.space.lock().pauses.take().unwrap_or_default()
+    }
+
+    /// [`Collector::verify`] without the sets, which a round has checked and emptied by now.
+    pub(crate) fn verify_objects(&self) -> Result<()> {
+        self.0.engine.stop()?.check_objects()
+    }
+}

@@ -1,0 +1,111 @@
+//! Stressing the collector: mutators that run a program, and start collections at random.
+
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::bout::Bout;
+use super::dice::Dice;
+use super::{Context, Tally, tangle};
+use crate::Error;
+use crate::barrier::Barrier;
+use crate::collect::{Collection, Collector, Config, Scope};
+use crate::workload::allocating::{Program, Programs};
+
+const KINDS: [Collection; 6] = {
+    use Collection::*;
+    [Young, Young, Mixed, Marking, Marking, Full]
+};
+
+/// Stores between polls, and polls between the collections that one mutator starts.
+const STORES: usize = 16;
+const POLLS: u64 = 64;
+
+/// The part of a bout that runs on a collector. It counts as one epoch.
+pub(crate) struct Collecting<'a> {
+    pub(super) bout: &'a Bout,
+    pub(super) length: Duration,
+    pub(super) dice: Dice,
+    pub(super) context: &'a Context,
+}
+
+/// Plays it behind barrier `B`.
+pub(crate) fn play<B: Barrier>(mut collecting: Collecting<'_>) -> Result<()> {
+    let (collector, mut programs) = collecting.prepare::<B>()?;
+    let (context, deadline) = (collecting.context, Instant::now() + collecting.length);
+    let endings: Vec<_> = thread::scope(|scope| {
+        let mut threads = Vec::new();
+        for program in &mut programs {
+            let mut mutator = collector.mutator();
+            let mut actor = Actor { collector: &collector, context, dice: collecting.dice.fork() };
+            let act = move || mutator.enter(|scope| actor.act(scope, &mut **program, deadline));
+            threads
+                .push(thread::Builder::new().name("mutator".to_owned()).spawn_scoped(scope, act));
+        }
+        let join = |thread: std::io::Result<thread::ScopedJoinHandle<'_, _>>| {
+            thread.map_err(Error::no_thread)?.join().map_err(|_| Error::MutatorPanicked)?
+        };
+        threads.into_iter().map(join).collect()
+    });
+    let stores = endings.into_iter().sum::<crate::Result<u64>>()?;
+    collector.verify()?;
+    collector.mutator().enter(|scope| programs.iter().try_for_each(|it| it.check(scope)))?;
+
+    let collections = collector.totals().collections();
+    context.findings.lock().add(Tally { stores, collections, epochs: 1, ..Tally::default() });
+    Ok(())
+}
+
+impl Collecting<'_> {
+    fn prepare<B: Barrier>(&mut self) -> crate::Result<(Collector<B>, Programs<B>)> {
+        let Self { bout, ref mut dice, .. } = *self;
+        let named = bout.allocating();
+        let sizes = named.map_or_else(|| tangle::config(dice), |(it, _)| it.config.clone());
+        let collector = Collector::new(&Config { pipeline: bout.options.clone(), ..sizes })?;
+        let programs = collector.mutator().enter(|scope| match named {
+            Some((workload, shape)) => workload.start(scope, shape),
+            None => tangle::start(scope, bout.mutators, dice),
+        })?;
+        Ok((collector, programs))
+    }
+}
+
+struct Actor<'a, B: Barrier> {
+    collector: &'a Collector<B>,
+    context: &'a Context,
+    dice: Dice,
+}
+
+impl<B: Barrier> Actor<'_, B> {
+    /// Returns the stores that it made.
+    fn act(
+        &mut self,
+        scope: &mut Scope<'_, B>,
+        program: &mut dyn Program<B>,
+        deadline: Instant,
+    ) -> crate::Result<u64> {
+        let mut stores = 0;
+        loop {
+            for _ in 0..=self.dice.below(2 * POLLS) {
+                stores += program.operate(scope, STORES)? as u64;
+                scope.poll();
+            }
+            scope.blocking(|| self.collect())?;
+            self.context.pulse.add(1);
+            if Instant::now() >= deadline {
+                return Ok(stores);
+            }
+        }
+    }
+
+    /// A check drains the sets, so only some collections get one: the rest meet pending cards.
+    fn collect(&mut self) -> crate::Result<()> {
+        self.collector.collect(self.dice.pick(&KINDS))?;
+        if self.dice.one_in(2) {
+            self.collector.verify()?;
+            self.context.findings.lock().add(Tally { pauses: 1, ..Tally::default() });
+        }
+        Ok(())
+    }
+}

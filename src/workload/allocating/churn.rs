@@ -1,0 +1,97 @@
+//! New objects into random slots of an old table: the whole cost of a generational heap.
+
+use super::{Kind, Program, Programs, each_mutator, expect, present, rooted};
+use crate::Result;
+use crate::barrier::Barrier;
+use crate::collect::{self, Root, Scope};
+use crate::workload::stream::{Random, upper};
+use crate::workload::{Recipe, Shape, Workload};
+
+pub(super) const RECIPE: Recipe = Recipe {
+    name: "churn",
+    description: "New 24-byte objects into 2^16 old slots, with collections: whole-system cost",
+    build: |shape| build(shape, 1 << 16, 32_000_000),
+};
+
+pub(super) const LARGE: Recipe = Recipe {
+    name: "churn-large",
+    description: "churn with 2^22 slots: pauses against concurrent work",
+    build: |shape| build(shape, 1 << 22, 4_000_000),
+};
+
+/// Holds its slot's index, a stamp, and its mutator's number counted from 1.
+const ITEM: collect::Shape = collect::Shape::new(0, 16);
+
+fn build(shape: &Shape, slots: u32, default_stores: u64) -> anyhow::Result<Workload> {
+    let live = u64::from(slots) * (ITEM.size() + 4);
+    super::build(shape, Kind::Churn { slots }, live, default_stores)
+}
+
+pub(super) fn start<B: Barrier>(
+    scope: &mut Scope<'_, B>,
+    shape: &Shape,
+    slots: u32,
+) -> Result<Programs<B>> {
+    let table = rooted(scope, collect::Shape::reference_array(slots as usize))?;
+    (0..slots).try_for_each(|index| put(scope, &table, [index, 0, 0]))?;
+    each_mutator(shape, |mutator| {
+        let random = Random::new(shape.seed, mutator);
+        let writer = mutator as u32 + 1;
+        Ok(Churn { table: table.clone(), slots, writer, first: random, random, stores: 0 })
+    })
+}
+
+/// Puts a new item into the slot that it names.
+#[inline(always)]
+pub(super) fn put<B: Barrier>(
+    scope: &mut Scope<'_, B>,
+    table: &Root,
+    data: [u32; 3],
+) -> Result<()> {
+    scope.reserve(ITEM.size())?;
+    let item = scope.try_allocate(ITEM, &[], &data);
+    scope.store(present(table.get(scope))?, data[0] as usize, item);
+    Ok(())
+}
+
+struct Churn {
+    table: Root,
+    slots: u32,
+    writer: u32,
+    first: Random,
+    random: Random,
+    stores: usize,
+}
+
+impl<B: Barrier> Program<B> for Churn {
+    fn operate(&mut self, scope: &mut Scope<'_, B>, stores: usize) -> Result<usize> {
+        let Self { ref table, slots, writer, mut random, .. } = *self;
+        for _ in 0..stores {
+            let bits = random.next();
+            put(scope, table, [upper(bits, slots), bits as u32, writer])?;
+        }
+        self.random = random;
+        self.stores += stores;
+        Ok(stores)
+    }
+
+    /// Each slot that this mutator wrote holds its last item, or another mutator's.
+    fn check(&self, scope: &Scope<'_, B>) -> Result<()> {
+        let (mut last_stamps, mut random) = (vec![None; self.slots as usize], self.first);
+        for _ in 0..self.stores {
+            let bits = random.next();
+            last_stamps[upper(bits, self.slots) as usize] = Some(bits as u32);
+        }
+        let table = present(self.table.get(scope))?;
+        for (slot, last_stamp) in last_stamps.into_iter().enumerate() {
+            let item = present(scope.load(table, slot))?;
+            let [index, stamp, writer] = [0, 1, 2].map(|word| scope.read(item, word));
+            let is_last = match writer {
+                0 => last_stamp.is_none(),
+                _ => writer != self.writer || last_stamp == Some(stamp),
+            };
+            expect(index as usize == slot && is_last, "a slot does not hold its last item")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,71 @@
+//! The workloads that run on the collector.
+
+use crate::{assert_refused, json, rows, text, with_input};
+
+const SMALL: &str = "--rounds 1 --stores 300k --heap 64MiB --young 2MiB";
+
+#[test]
+fn each_collects_and_keeps_its_data() {
+    let workloads = "--workload churn,lru,trees,humongous --sources 2 --region 256KiB";
+    let rows =
+        rows(&format!("{workloads} {SMALL} --barrier fenceless --track all,young --mutators 2"));
+    assert_eq!(rows.len(), 8);
+    for row in &rows {
+        assert_eq!((&row["lost"], &row["heap"]), (&0.into(), &(64 << 20).into()), "{row}");
+        assert!(row["collections"].as_u64() > Some(0), "{row}");
+        assert!(row["pause_ms"].as_f64() > Some(0.0), "{row}");
+        assert!(row["longest_pause_ms"].as_f64() >= row["pause_ms"].as_f64(), "{row}");
+    }
+}
+
+#[test]
+fn churn_large_fills_the_old_regions_that_it_asks_for() {
+    let row =
+        &rows("--workload churn-large --barrier card --rounds 1 --stores 10k --heap 256MiB")[0];
+    assert_eq!((&row["lost"], &row["young"]), (&0.into(), &(64 << 20).into()));
+    assert!(row["remset_entries"].as_u64() > Some(1 << 15));
+}
+
+#[test]
+fn every_barrier_that_remembers_runs_and_none_is_left_out() {
+    let rows = rows(&format!("--workload churn --barrier all {SMALL}"));
+    assert!(rows.len() >= 7 && rows.iter().all(|row| row["barrier"] != "none" && row["lost"] == 0));
+}
+
+#[test]
+fn pauses_reach_the_latencies_and_the_table() {
+    let arguments = format!("--workload churn --barrier g1 --latency {SMALL}");
+    let row = &rows(&arguments)[0];
+    let count = |histogram: &str| row["latency"][histogram]["count"].as_u64().unwrap();
+    // Two passes record latency, and each ends in a drain.
+    assert_eq!(count("pause_ns"), 2 * (row["collections"].as_u64().unwrap() + 1));
+    assert!(count("operation_ns") >= 300_000 / 64 && count("lag_ns") > 0);
+    assert!(row["exits"]["dirty"].as_f64() > Some(0.9));
+
+    let output = with_input(&format!("run {arguments}"), "");
+    let table = text(&output.stdout);
+    assert!(table.contains("collections") && table.contains("pause ms"), "{table}");
+}
+
+#[test]
+fn stress_runs_collections() {
+    for arguments in ["", "--workload churn --heap 16MiB --young 1MiB --mutators 3"] {
+        let command = format!("stress --json --seconds 1 --barrier fenceless {arguments}");
+        let document = json(&with_input(&command, ""));
+        assert!(document["collections"].as_u64() > Some(0) && document["lost"] == 0, "{document}");
+    }
+}
+
+#[test]
+fn bad_sizes_are_refused() {
+    for (arguments, cause) in [
+        ("--barrier none", "needs a barrier that remembers"),
+        ("--heap 8MiB --young 8MiB", "no region to spare"),
+        ("--young 4KiB", "less than one region"),
+        ("--heap 16GiB", "under 16 GiB"),
+        ("--heap 2MiB", "out of memory"),
+        ("--track old", "the choices are all, young"),
+    ] {
+        assert_refused(&with_input(&format!("run --workload churn {arguments}"), ""), cause);
+    }
+}
