@@ -19,7 +19,7 @@ fn each_collects_and_keeps_its_data() {
 }
 
 #[test]
-fn churn_large_fills_the_old_regions_that_it_asks_for() {
+fn churn_large_remembers_every_card_of_its_table() {
     let row =
         &rows("--workload churn-large --barrier card --rounds 1 --stores 10k --heap 256MiB")[0];
     assert_eq!((&row["lost"], &row["young"]), (&0.into(), &(64 << 20).into()));

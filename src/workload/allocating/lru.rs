@@ -14,7 +14,7 @@ pub(super) const RECIPE: Recipe = Recipe {
     description: "A linked LRU cache for each mutator: old objects that are relinked and die",
     build: |shape| {
         let live = u64::from(CAPACITY) * (ENTRY.size() + VALUE.size()) + 4 * u64::from(KEYS);
-        super::build(shape, Kind::Lru, live * shape.mutators as u64, 8_000_000)
+        super::build(shape, Kind::Lru, live * shape.mutators as u64, 32_000_000)
     },
 };
 
