@@ -31,7 +31,7 @@ const CASES: &[(&str, &str)] = &[
     ("run --workload hot --stores 1k --barrier panics", "a mutator panicked"),
     (
         "run --workload churn --stores 400k --young 2MiB --barrier g1 --remset forgets",
-        "the heap is corrupt",
+        "error: g1 with forgets on churn",
     ),
     ("stress --workload lru --barrier g1 --remset forgets", "with seed 1"),
     ("replay data/traces/h2.json.gz --remset panics", "refinement panicked"),

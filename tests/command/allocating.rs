@@ -2,7 +2,7 @@
 
 use crate::{assert_refused, json, rows, text, with_input};
 
-const SMALL: &str = "--rounds 1 --stores 300k --heap 64MiB --young 2MiB";
+const SMALL: &str = "--rounds 1 --stores 300k --heap 64MiB --young 1MiB";
 
 #[test]
 fn each_collects_and_keeps_its_data() {
