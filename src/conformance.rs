@@ -49,7 +49,11 @@ const STORES: u64 = 100_000;
 ///
 /// # Errors
 /// With the first failure, naming the pair and the case. Also if there is no pair to check.
-pub fn check(registry: &Registry) -> Result<()> {
+pub fn check(registry: &Registry) -> Result<(), String> {
+    check_pairs(registry).map_err(|error| format!("{error:#}"))
+}
+
+fn check_pairs(registry: &Registry) -> Result<()> {
     let barriers: Vec<_> =
         registry.barriers.iter().filter(|barrier| barrier.protocol != Protocol::Off).collect();
     ensure!(

@@ -7,7 +7,7 @@ use std::fmt;
 
 use crate::Pause;
 use crate::barrier::Protocol;
-use crate::heap::{Card, CardState, Heap, Ref, Region, RegionKind, WORD};
+use crate::heap::{Card, CardState, Heap, Ref, Region, RegionKind, Slot, WORD};
 use crate::remset::Entry;
 use crate::sync::Ordering::Relaxed;
 
@@ -41,23 +41,14 @@ pub struct Loss {
     pub value: u64,
     /// The entry that is missing.
     pub entry: Entry,
-    /// The state of the card: `clean`, `dirty`, `deferred` or `young`.
-    pub card_state: &'static str,
+    /// The state that the card is in.
+    pub card_state: CardState,
 }
 
 impl Report {
     /// Whether nothing is lost or stranded.
     pub fn is_clean(&self) -> bool {
         self.lost == 0 && self.stranded == 0
-    }
-
-    fn absorb(&mut self, other: Self) {
-        self.lost += other.lost;
-        self.losses.extend(other.losses);
-        self.losses.truncate(EXAMPLES);
-        self.stranded += other.stranded;
-        self.stranded_cards.extend(other.stranded_cards);
-        self.stranded_cards.truncate(EXAMPLES);
     }
 }
 
@@ -97,10 +88,39 @@ pub(crate) fn required_entry(heap: &Heap, slot: u64, value: u64) -> Option<Entry
 impl Pause<'_> {
     /// Walks the heap in parallel, and checks that the sets hold every reference that they should.
     pub fn verify(&self) -> Report {
-        self.verify_entries(&self.sorted_entries())
+        let (heap, geometry) = (&self.refinery.heap, self.refinery.heap.geometry());
+        let in_use = |region: &Region| {
+            !matches!(heap.kind(*region), RegionKind::Free | RegionKind::Young)
+                && !heap.used_words(*region).is_empty()
+        };
+        let sources: Vec<Region> = geometry.all_regions().filter(in_use).collect();
+        let mut needs = self.refinery.pool.map(&sources, |&source| Needs::of(heap, source));
+        let mut by_region: Vec<Option<&mut Needs>> = geometry.all_regions().map(|_| None).collect();
+        for (source, needs) in sources.iter().zip(&mut needs) {
+            by_region[source.index()] = Some(needs);
+        }
+        // The sets are only streamed, since coarse ones can stand for far more than fits in memory.
+        let mut report = Report::default();
+        self.read(geometry.all_regions(), |entry| {
+            report.entries += 1;
+            if let Some(Some(needs)) = by_region.get_mut(geometry.region_of(entry.card).index()) {
+                needs.tick_off(entry);
+            }
+        });
+        for need in needs.iter().flat_map(|needs| &needs.needs).filter(|need| !need.is_met) {
+            report.lost += 1;
+            if report.losses.len() < EXAMPLES {
+                report.losses.push(self.describe(need));
+            }
+        }
+        let stranded = self.refinery.pool.map(&sources, |&source| self.stranded_cards(source));
+        report.stranded = stranded.iter().map(Vec::len).sum();
+        report.stranded_cards = stranded.into_iter().flatten().take(EXAMPLES).collect();
+        report
     }
 
     /// Every entry of every set, by card and then by target.
+    #[cfg(any(feature = "cli", cardmark_loom))]
     pub(crate) fn sorted_entries(&self) -> Vec<Entry> {
         let mut keys = Vec::new();
         let regions = self.refinery.heap.geometry().all_regions();
@@ -113,60 +133,21 @@ impl Pause<'_> {
             .collect()
     }
 
-    pub(crate) fn verify_entries(&self, sorted: &[Entry]) -> Report {
+    fn describe(&self, need: &Need) -> Loss {
         let heap = &self.refinery.heap;
-        let in_use = |region: &Region| {
-            !matches!(heap.kind(*region), RegionKind::Free | RegionKind::Young)
-                && !heap.used_words(*region).is_empty()
-        };
-        let sources: Vec<Region> = heap.geometry().all_regions().filter(in_use).collect();
-        let reports = self.refinery.pool.map(&sources, |&source| {
-            let mut report = Report::default();
-            self.find_losses(source, sorted, &mut report);
-            self.find_stranded(source, &mut report);
-            report
-        });
-        let mut total = Report { entries: sorted.len(), ..Report::default() };
-        reports.into_iter().for_each(|report| total.absorb(report));
-        total
+        let slot = u64::from(need.slot) * WORD;
+        let value =
+            heap.address(heap.load(Slot(heap.geometry().word_at(slot)))).unwrap_or_default();
+        Loss { slot, value, entry: need.entry, card_state: self.state_at(slot) }
     }
 
-    fn find_losses(&self, source: Region, sorted: &[Entry], report: &mut Report) {
-        let heap = &self.refinery.heap;
-        let mut card = None;
-        let (mut held, mut lost): (&[Entry], Vec<Region>) = (&[], Vec::new());
-        let mut ahead = &sorted
-            [sorted.partition_point(|entry| heap.geometry().region_of(entry.card) < source)..];
-        for_each_reference(heap, source, |slot, value| {
-            let Some(entry) = required_entry(heap, slot, value) else { return };
-            if card.replace(entry.card) != Some(entry.card) {
-                ahead = &ahead[ahead.iter().take_while(|other| other.card < entry.card).count()..];
-                held = &ahead[..ahead.iter().take_while(|other| other.card == entry.card).count()];
-                lost.clear();
-            }
-            if held.binary_search(&entry).is_err() && !lost.contains(&entry.target) {
-                lost.push(entry.target);
-                report.lost += 1;
-                if report.losses.len() < EXAMPLES {
-                    let card_state = self.state_at(slot).name();
-                    report.losses.push(Loss { slot, value, entry, card_state });
-                }
-            }
-        });
-    }
-
-    fn find_stranded(&self, source: Region, report: &mut Report) {
+    fn stranded_cards(&self, source: Region) -> Vec<Card> {
         let geometry = self.refinery.heap.geometry();
         let first = u64::from(source.0) * geometry.region_size();
         let used = self.refinery.heap.used_words(source).len() as u64 * WORD;
-        for address in (first..first + used).step_by(geometry.card_size() as usize) {
-            if self.state_at(address) != CardState::CLEAN {
-                report.stranded += 1;
-                if report.stranded_cards.len() < EXAMPLES {
-                    report.stranded_cards.push(Card((address / geometry.card_size()) as u32));
-                }
-            }
-        }
+        let cards = (first..first + used).step_by(geometry.card_size() as usize);
+        let marked = cards.filter(|&address| self.state_at(address) != CardState::CLEAN);
+        marked.map(|address| Card((address / geometry.card_size()) as u32)).collect()
     }
 
     /// The state of the card over `address`, taking a mark in either table or on any of its slots.
@@ -180,6 +161,57 @@ impl Pause<'_> {
         }
         let mut states = marks.tables().iter().map(|table| table.get(index));
         states.find(|&state| state != CardState::CLEAN).unwrap_or(CardState::CLEAN)
+    }
+}
+
+/// An entry that the heap calls for.
+struct Need {
+    entry: Entry,
+    /// The address, divided by 4, of the first slot that calls for it.
+    slot: u32,
+    is_met: bool,
+}
+
+/// All that one source region calls for.
+struct Needs {
+    /// By card and then by target, each once.
+    needs: Vec<Need>,
+    first_card: u32,
+    /// Where each card's needs start, from the first card that has any, and where the last's end.
+    starts: Vec<u32>,
+}
+
+impl Needs {
+    fn of(heap: &Heap, source: Region) -> Self {
+        let mut needs: Vec<Need> = Vec::new();
+        for_each_reference(heap, source, |slot, value| {
+            if let Some(entry) = required_entry(heap, slot, value)
+                && needs.last().is_none_or(|last| last.entry != entry)
+            {
+                needs.push(Need { entry, slot: (slot / WORD) as u32, is_met: false });
+            }
+        });
+        for card in needs.chunk_by_mut(|a, b| a.entry.card == b.entry.card) {
+            card.sort_unstable_by_key(|need| (need.entry.target, need.slot));
+        }
+        needs.dedup_by_key(|need| need.entry);
+        needs.shrink_to_fit();
+        let first_card = needs.first().map_or(0, |need| need.entry.card.0);
+        let mut starts = Vec::new();
+        for (index, need) in (0..).zip(&needs) {
+            starts.resize((need.entry.card.0 - first_card) as usize + 1, index);
+        }
+        starts.push(needs.len() as u32);
+        Self { needs, first_card, starts }
+    }
+
+    fn tick_off(&mut self, entry: Entry) {
+        let card = entry.card.0.wrapping_sub(self.first_card) as usize;
+        let Some(&[start, end]) = self.starts.get(card..card + 2) else { return };
+        let needs = &mut self.needs[start as usize..end as usize];
+        if let Ok(index) = needs.binary_search_by_key(&entry, |need| need.entry) {
+            needs[index].is_met = true;
+        }
     }
 }
 

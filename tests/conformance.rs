@@ -12,7 +12,7 @@ fn every_barrier_and_set_conforms() {
 }
 
 fn failure(registry: &Registry) -> String {
-    format!("{:#}", conformance::check(registry).unwrap_err())
+    conformance::check(registry).unwrap_err()
 }
 
 /// `fenceless`, but for a range barrier that marks and does not enqueue.

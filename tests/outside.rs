@@ -138,7 +138,9 @@ fn install_and_run(source: &[&str]) {
     stdout_of(cargo(folder.path(), "install --locked --debug --root .").args(source));
     let empty = tempfile::tempdir().unwrap();
     let mut installed = Command::new(folder.path().join("bin/cardmark"));
-    let table = stdout_of(installed.current_dir(&empty).args(["--stores", "2k", "--rounds", "1"]));
+    let table = stdout_of(
+        installed.current_dir(&empty).args("--stores 2k --rounds 1 --sources 1".split(' ')),
+    );
     assert!(table.contains("javac") && table.contains("fenceless"), "{table}");
 }
 

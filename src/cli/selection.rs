@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use itertools::iproduct;
+use itertools::{Itertools, iproduct};
 use serde_json::Value;
 
 use super::values::{self, Backlog, Rate, Switch};
-use super::{Registry, units};
+use super::{Registry, output, units};
 use crate::Options;
 use crate::barrier::{Barrier, Fenceless, Protocol};
 use crate::collect::Track;
@@ -158,11 +158,29 @@ impl Selection {
                     };
                     // Combinations that differ only in a setting that has no effect run once.
                     if seen.insert(Value::Object(trial.settings()).to_string()) {
-                        trial.check()?;
                         trials.push(trial);
                     }
                 }
             }
+        }
+        self.without_refused(trials)
+    }
+
+    /// Leaves out a set at a count of shards that it refuses, if the sweep has one that it takes.
+    fn without_refused(&self, trials: Vec<Trial>) -> Result<Vec<Trial>> {
+        let (trials, refusals): (Vec<Trial>, Vec<_>) = trials
+            .into_iter()
+            .map(|trial| {
+                trial.check().map_err(|error| (trial.options.remset.name(), error)).map(|()| trial)
+            })
+            .partition_result();
+        for (name, error) in refusals.into_iter().unique_by(|(_, error)| error.to_string()) {
+            if self.shards.len() < 2
+                || trials.iter().all(|trial| trial.options.remset.name() != name)
+            {
+                return Err(error);
+            }
+            output::note(format_args!("warning: left out, since {error}"));
         }
         Ok(trials)
     }

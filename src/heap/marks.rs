@@ -1,5 +1,6 @@
 //! The tables that barriers mark: a byte for each card, or a bit for each slot.
 
+use std::fmt;
 use std::ops::Range;
 
 use super::{Geometry, Slot, WORD_REACH};
@@ -26,9 +27,11 @@ impl CardState {
     pub fn is_settled(self) -> bool {
         self.0 >= Self::DEFERRED.0
     }
+}
 
-    pub(crate) fn name(self) -> &'static str {
-        ["clean", "dirty", "deferred", "young"][usize::from(self.0)]
+impl fmt::Display for CardState {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.pad(["clean", "dirty", "deferred", "young"][usize::from(self.0)])
     }
 }
 
@@ -58,6 +61,10 @@ impl CardTable {
         for byte in &self.bytes[indices] {
             byte.store(state.0, Relaxed);
         }
+    }
+
+    pub(crate) fn prefer_huge_pages(&self) {
+        self.bytes.prefer_huge_pages(0..self.bytes.len());
     }
 
     pub(crate) fn bytes(&self) -> &[AtomicU8] {
@@ -107,6 +114,10 @@ impl SlotLog {
                 self.0[index].fetch_and(!mask, Relaxed);
             }
         }
+    }
+
+    pub(crate) fn prefer_huge_pages(&self) {
+        self.0.prefer_huge_pages(0..self.0.len());
     }
 
     pub(crate) fn any_logged(&self, words: Range<usize>) -> bool {

@@ -43,6 +43,7 @@ pub struct Heap {
     regions: Box<[RegionState]>,
     /// A bit for each region that has a slot.
     occupied: Box<[AtomicU64]>,
+    has_huge_pages: std::sync::atomic::AtomicBool,
     /// Whether old regions have remembered sets, as they do unless a collector says otherwise.
     pub(crate) tracks_old: bool,
 }
@@ -91,6 +92,7 @@ impl Heap {
             slot_bits: Table::new(geometry.words().div_ceil(64))?,
             regions: regions.into(),
             occupied: (0..kinds.len().div_ceil(64)).map(|_| AtomicU64::new(0)).collect(),
+            has_huge_pages: false.into(),
             tracks_old: true,
         })
     }
@@ -221,6 +223,12 @@ impl Heap {
     pub(crate) fn prefer_huge_pages(&self) {
         self.words.prefer_huge_pages(0..self.words.len());
         self.slot_bits.prefer_huge_pages(0..self.slot_bits.len());
+        self.has_huge_pages.store(true, Relaxed);
+    }
+
+    /// Whether the tables that cover this heap should have huge pages too.
+    pub(crate) fn has_huge_pages(&self) -> bool {
+        self.has_huge_pages.load(Relaxed)
     }
 
     #[inline]

@@ -11,7 +11,7 @@ use anyhow::{Result, ensure};
 use super::play::play;
 use super::team::{self, Job};
 use crate::barrier::{Barrier, Protocol};
-use crate::heap::Heap;
+use crate::heap::{Geometry, Heap};
 use crate::verify::Report;
 use crate::workload::log::WriteLog;
 use crate::workload::stream::{Share, Write};
@@ -25,6 +25,9 @@ const PART: usize = 1 << 15;
 /// Starting threads for each of 65,000 one-write waves would take seconds.
 const LONG_WAVE: usize = 1024;
 const THREADED_WAVES: usize = 8;
+
+/// A larger card goes through the pipeline in parts of this size, or each wave would scan all of it.
+const LARGEST_CARD: u64 = 64 << 10;
 
 pub(crate) struct Replay<'a> {
     pub log: &'a WriteLog,
@@ -45,10 +48,13 @@ pub(super) fn run<B: Barrier>(replay: &Replay<'_>) -> Result<Replayed> {
     let Replay { log, mutators, options } = replay;
     // With the usual sizes a short log would leave the workers nothing to do.
     let options = Options { backlog: Some(64), buffer: 16, ..options.clone() };
-    options.build_sets(log.geometry)?;
+    let card = log.geometry.card_size().min(LARGEST_CARD);
+    let parts_of_a_card = (log.geometry.card_size() / card) as u32;
+    let geometry = Geometry::new(log.geometry.region_size(), card, log.kinds.len())?;
+    options.build_sets(geometry)?;
     let mut replayed = Replayed::default();
     for part in distinct_writes(log).chunks(PART) {
-        let pipeline = Pipeline::<B>::new(Heap::new(log.geometry, &log.kinds)?, &options)?;
+        let pipeline = Pipeline::<B>::new(Heap::new(geometry, &log.kinds)?, &options)?;
         let mut handles: Vec<_> = (0..*mutators).map(|_| pipeline.mutator()).collect();
         // The shortest wave goes first, so that a sweeping drain has few slots to cover until then.
         for (rank, wave) in waves(part).iter().enumerate().rev() {
@@ -61,14 +67,13 @@ pub(super) fn run<B: Barrier>(replay: &Replay<'_>) -> Result<Replayed> {
             pipeline.drain()?;
         }
         let pause = pipeline.drain()?;
-        let entries = pause.sorted_entries();
-        let report = pause.verify_entries(&entries);
+        let report = pause.verify();
         replayed.failure = replayed.failure.or((!report.is_clean()).then_some(report));
-        for entry in entries {
-            replayed.sets.entry(entry.target.0).or_default().push(entry.card.0);
+        for entry in pause.sorted_entries() {
+            replayed.sets.entry(entry.target.0).or_default().push(entry.card.0 / parts_of_a_card);
         }
     }
-    // Parts ascend by slot, so only a card that two of them share can come twice.
+    // Parts ascend by slot, so the repeats of a card are adjacent.
     replayed.sets.values_mut().for_each(Vec::dedup);
     Ok(replayed)
 }

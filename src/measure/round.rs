@@ -252,11 +252,11 @@ fn check(trial: &Trial, pause: &Pause<'_>) -> Check {
     if trial.barrier.protocol == Protocol::Off {
         return Check::default();
     }
-    let held = pause.sorted_entries();
-    let report = pause.verify_entries(&held);
+    let report = pause.verify();
     let mut spurious = Vec::new();
     if trial.is_exact() {
-        spurious = excess(&held, trial.load.allowed_entries(&pause.refinery.heap));
+        spurious =
+            excess(&pause.sorted_entries(), trial.load.allowed_entries(&pause.refinery.heap));
     }
     let excess = spurious.first().map(|Entry { card, target }| {
         let count = spurious.len();

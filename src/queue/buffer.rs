@@ -76,6 +76,9 @@ impl CardBuffer {
 
     /// Leaves the cards where a drain finds them, while the mutator is parked.
     pub(crate) fn shelve(&mut self) {
+        if self.unpublished_marks > 0 {
+            self.publish_marks();
+        }
         if !self.units.is_empty() {
             self.backlog.shelve(self.owner, mem::take(&mut self.units));
         }
@@ -92,8 +95,5 @@ impl CardBuffer {
 impl Drop for CardBuffer {
     fn drop(&mut self) {
         self.backlog.enqueue_shelved(self.owner);
-        if self.unpublished_marks > 0 {
-            self.publish_marks();
-        }
     }
 }

@@ -28,19 +28,29 @@ impl Marks {
             active: AtomicUsize::new(0),
             log: SlotLog::new(geometry)?,
         };
-        // These marks only save work: refinement checks each source's kind for itself.
-        for region in
-            geometry.all_regions().filter(|&region| heap.kind(region) == RegionKind::Young)
-        {
-            if protocol == Protocol::SlotLog {
-                // A bit a word is too much memory to spend on words that are not in use.
-                marks.log.fill(heap.used_words(region), true);
-            }
-            for table in marks.tables() {
+        if heap.has_huge_pages() {
+            marks.tables.iter().for_each(CardTable::prefer_huge_pages);
+            marks.log.prefer_huge_pages();
+        }
+        geometry.all_regions().for_each(|region| marks.prepare(heap, region));
+        Ok(marks)
+    }
+
+    /// Marks a young region so, which only saves work: refinement checks each source's kind for
+    /// itself. The marks over other slots are written too, so that no barrier meets a page fault.
+    fn prepare(&self, heap: &Heap, region: Region) {
+        let (geometry, is_young) = (heap.geometry(), heap.kind(region) == RegionKind::Young);
+        if self.protocol == Protocol::SlotLog {
+            // A bit a word is too much memory to spend on words that are not in use.
+            self.log.fill(heap.used_words(region), is_young);
+        }
+        for table in self.tables() {
+            if is_young {
                 table.fill(geometry.marks_over(geometry.words_of(region)), CardState::YOUNG);
+            } else {
+                table.fill(geometry.marks_over(heap.used_words(region)), CardState::CLEAN);
             }
         }
-        Ok(marks)
     }
 
     /// The card tables that the protocol uses.

@@ -6,7 +6,7 @@ use crate::buckets;
 use crate::sync::Mutex;
 
 /// More buckets than a batch has entries would cost more to count than they save.
-const MAX_BUCKETS: usize = 512;
+pub(super) const MAX_BUCKETS: usize = 512;
 
 /// A lock and what it guards, on a cache line of their own.
 #[derive(Default)]

@@ -124,7 +124,7 @@ impl Bout {
     fn conclude(&self, stage: &dyn Stage, script: Script<'_>) -> Result<()> {
         let mut pause = stage.drain()?;
         let held = pause.sorted_entries();
-        let report = pause.verify_entries(&held);
+        let report = pause.verify();
         ensure!(report.is_clean(), Failure::Loss(report));
         if self.options.remset_budget.is_none()
             && let Some(entry) = script.first_uncalled_for(&held)

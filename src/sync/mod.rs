@@ -1,6 +1,6 @@
 //! The atomics, locks and threads that the pipeline is written on.
 //!
-//! They are those of `std` and parking_lot, or loom's under `cfg(cardmark_loom)`. Code written on
+//! They are those of `std` and parking_lot 0.12, or loom's under `cfg(cardmark_loom)`. Code written on
 //! this module therefore runs under loom unchanged.
 
 #[cfg_attr(cardmark_loom, path = "modelled/mod.rs")]

@@ -16,11 +16,12 @@ pub(crate) mod trace;
 mod zipf;
 
 use anyhow::Result;
+use rustc_hash::FxHashSet;
 
 use allocating::{Allocating, Collected};
 use stream::{Block, Looped, Share, Stream, Write};
 
-use crate::heap::{Geometry, Heap, Ref, RegionKind, Slots};
+use crate::heap::{Geometry, Heap, Ref, RegionKind, Slot, Slots};
 use crate::sync::Ordering::Relaxed;
 
 /// Every built-in workload that allocates nothing. Listing one here puts it in the command and in the tests.
@@ -48,8 +49,10 @@ pub(crate) fn every() -> Vec<Recipe> {
 const FAST_PATH_STORES: u64 = 32_000_000;
 const REFINED_STORES: u64 = 2_000_000;
 
-/// A heap with no more than this in use gets huge pages, as a VM's would.
-const HUGE_PAGE_LIMIT: u64 = 4 << 30;
+/// The words in a 4 KiB page, of which a huge page holds 512.
+const PAGE_WORDS: usize = 1024;
+const PAGES_WORTH_A_HUGE_ONE: usize = 16;
+const HUGE_PAGES_FOR_FREE: usize = 32;
 
 /// A named workload, before it has settings.
 #[derive(Clone, Copy)]
@@ -124,26 +127,36 @@ impl Workload {
     /// A heap for a round of `stores`, with null slots and every page that it needs touched.
     pub fn new_heap(&self, stores: u64) -> Result<Heap> {
         let heap = Heap::new(self.geometry, &self.kinds)?;
-        let in_use = self.kinds.iter().filter(|&&kind| kind != RegionKind::Free).count();
-        if in_use as u64 * self.geometry.region_size() <= HUGE_PAGE_LIMIT {
+        if self.suits_huge_pages(stores) {
             heap.prefer_huge_pages();
         }
-        let prepare = |slots: Slots| {
+        self.for_each_slots(stores, |slots| {
             heap.declare(slots);
-            // One store in each page, and one in the last.
-            for slot in slots.iter().step_by(1024).chain(slots.iter().next_back()) {
-                heap.view().word(slot).store(Ref::NULL.0, Relaxed);
-            }
-        };
-        match &self.dense_slots {
-            Some(ranges) => ranges.iter().copied().for_each(prepare),
-            None => self.for_each_block(stores, |block| match block {
-                Block::Stores(writes) => writes.iter().for_each(|write| prepare(write.slot.into())),
-                Block::Copy { to, .. } => prepare(to),
-            }),
-        }
+            in_each_page(slots).for_each(|slot| heap.view().word(slot).store(Ref::NULL.0, Relaxed));
+        });
         self.fill_initial(&heap);
         Ok(heap)
+    }
+
+    /// A VM's heap has huge pages, and so does ours unless they would be nearly empty.
+    fn suits_huge_pages(&self, stores: u64) -> bool {
+        let mut pages = FxHashSet::default();
+        self.for_each_slots(stores, |slots| {
+            pages.extend(in_each_page(slots).map(|slot| slot.0 as usize / PAGE_WORDS));
+        });
+        let huge_pages: FxHashSet<usize> = pages.iter().map(|page| page / 512).collect();
+        huge_pages.len() <= HUGE_PAGES_FOR_FREE.max(pages.len() / PAGES_WORTH_A_HUGE_ONE)
+    }
+
+    /// Visits all the slots of a round of `stores`, at least once.
+    fn for_each_slots(&self, stores: u64, mut visit: impl FnMut(Slots)) {
+        match &self.dense_slots {
+            Some(ranges) => ranges.iter().copied().for_each(visit),
+            None => self.for_each_block(stores, |block| match block {
+                Block::Stores(writes) => writes.iter().for_each(|write| visit(write.slot.into())),
+                Block::Copy { to, .. } => visit(to),
+            }),
+        }
     }
 
     /// A heap whose only slots are those that copies read.
@@ -169,6 +182,11 @@ impl Workload {
             }
         }
     }
+}
+
+/// A slot in each page that `slots` touch.
+fn in_each_page(slots: Slots) -> impl Iterator<Item = Slot> {
+    slots.iter().step_by(PAGE_WORDS).chain(slots.iter().next_back())
 }
 
 #[cfg(test)]

@@ -83,6 +83,19 @@ fn one_slot_rewritten_throughout_keeps_every_target() {
     assert_eq!(json(&with_input("replay - --json", log.to_string())), json!(expected));
 }
 
+#[test]
+fn huge_cards_are_not_scanned_whole_for_each_write() {
+    const CARD: u64 = 16 << 20;
+    let write =
+        |index: u64| [index / 1000 * CARD + index % 2 * (CARD - 4), (100 + index % 900) * CARD];
+    let writes: Vec<_> = (0..20_000).map(write).collect();
+    let log =
+        json!({"region_size": CARD, "card": CARD, "kinds": vec!["old"; 1000], "writes": writes});
+    let expected: BTreeMap<_, _> =
+        (100..1000).map(|target| (target.to_string(), Vec::from_iter(0..20))).collect();
+    assert_eq!(json(&with_input("replay - --json", log.to_string())), json!(expected));
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_sparse_heap_of_nearly_16_gib_takes_little_memory() {

@@ -124,6 +124,37 @@ fn shards_are_swept_only_where_there_are_any() {
 }
 
 #[test]
+fn a_sweep_leaves_out_the_shard_counts_that_a_set_refuses() {
+    let flags = "--remset striped,dashmap --shards 1,2 --workload hot --stores 1k --rounds 1";
+    let output = with_input(&format!("run --json {flags}"), "");
+    assert_eq!(json(&output)["results"].as_array().unwrap().len(), 3);
+    assert!(text(&output.stderr).contains("left out, since dashmap needs a power of two"));
+}
+
+#[test]
+fn swapped_tables_count_their_last_marks() {
+    let rows = rows("--barrier dual-table --workload hot --mutators 1 --stores 10k --rounds 1");
+    assert_eq!(rows[0]["cards_enqueued"], 32);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn sparse_traces_and_coarse_sets_take_little_memory() {
+    let writes: Vec<_> = (0..512u64).map(|index| [index << 21, 0]).collect();
+    let log =
+        json!({"region_size": 1 << 20, "card": 512, "kinds": vec!["old"; 1024], "writes": writes});
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, log.to_string()).unwrap();
+    let run = "run --barrier fenceless --rounds 1";
+    let sparse =
+        crate::peak_memory(cardmark(&format!("{run} --stores 1k --trace")).arg(file.path()));
+    // These sets stand for about 20 million entries.
+    let coarse = "--workload mesh --sources 100 --stores 150k --remset-budget 1KiB";
+    let coarse = crate::peak_memory(&mut cardmark(&format!("{run} {coarse}")));
+    assert!(sparse < 200 << 20 && coarse < 200 << 20, "{sparse} and {coarse}");
+}
+
+#[test]
 fn a_budget_gives_a_superset() {
     let rows = rows(
         "--barrier fenceless --workload mesh --sources 32 --stores 30k --rounds 1 --remset-budget 64KiB,1GiB",
