@@ -3,6 +3,7 @@
 mod allocating;
 mod bad_input;
 mod compare;
+mod docs;
 mod inspect;
 mod latency;
 mod replay;
