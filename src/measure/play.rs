@@ -10,8 +10,8 @@ use crate::{Mutator, Result, Running};
 /// Stores between polls.
 pub(super) const OPERATION: usize = 64;
 
-/// Stores in the loop's body. It is fixed, or the compiler would unroll the smallest barriers most.
-const UNROLL: usize = 4;
+/// Stores in the loop's body. Left to itself, the compiler would unroll only the smallest barriers.
+const UNROLL: usize = 8;
 
 /// Makes a mutator's stores, with `work` steps of computation after each.
 pub(super) fn play<B: Barrier>(
@@ -19,16 +19,22 @@ pub(super) fn play<B: Barrier>(
     share: Share<'_>,
     work: u32,
 ) -> Result<()> {
-    if work == 0 {
-        play_flat_out(mutator, share)
-    } else {
-        play_with(mutator, share, Thinking::new(work)).map(drop)
+    if work > 0 {
+        return play_with(mutator, share, Thinking::new(work)).map(drop);
     }
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("bmi2") {
+        // SAFETY: this CPU has BMI2.
+        return unsafe { play_with_bmi2(mutator, share) };
+    }
+    play_with(mutator, share, ())
 }
 
-/// Kept out of line, so that its assembly can be found by name.
-#[inline(never)]
-fn play_flat_out<B: Barrier>(mutator: &mut Mutator<B>, share: Share<'_>) -> Result<()> {
+/// A JIT shifts by a constant. Our card size is a setting, and only with BMI2 is a shift by a
+/// register as cheap.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "bmi2")]
+fn play_with_bmi2<B: Barrier>(mutator: &mut Mutator<B>, share: Share<'_>) -> Result<()> {
     play_with(mutator, share, ())
 }
 
@@ -71,14 +77,17 @@ pub(super) fn store_all<B: Barrier>(
     writes: &[Write],
     accompaniment: &mut impl Accompaniment,
 ) {
-    for operation in writes.chunks(OPERATION) {
-        let (bodies, rest) = operation.as_chunks::<UNROLL>();
-        for [a, b, c, d] in bodies {
-            store(m, *a, accompaniment);
-            store(m, *b, accompaniment);
-            store(m, *c, accompaniment);
-            store(m, *d, accompaniment);
+    let (operations, rest) = writes.as_chunks::<OPERATION>();
+    for operation in operations {
+        for body in operation.as_chunks::<UNROLL>().0 {
+            macro_rules! unrolled {
+                ($($index:literal)+) => { $(store(m, body[$index], accompaniment);)+ };
+            }
+            unrolled!(0 1 2 3 4 5 6 7);
         }
+        m.poll();
+    }
+    if !rest.is_empty() {
         for &write in rest {
             store(m, write, accompaniment);
         }

@@ -29,7 +29,13 @@ fn documented_commands() -> Vec<String> {
     let lines = scripts.iter().flat_map(|script| script.lines());
     let lines = lines.map(|line| line.split(['#', '>']).next().unwrap().trim());
     let mut commands: Vec<String> = lines
-        .map(|line| if line == "cargo run --release" { "cardmark".to_owned() } else { line.replace("cargo run --release -- ", "cardmark ") })
+        .map(|line| {
+            if line == "cargo run --release" {
+                "cardmark".to_owned()
+            } else {
+                line.replace("cargo run --release -- ", "cardmark ")
+            }
+        })
         .filter(|line| line.split(' ').next() == Some("cardmark"))
         .collect();
     commands.sort();
@@ -41,7 +47,9 @@ fn documented_commands() -> Vec<String> {
 fn shortened(command: &str) -> Vec<String> {
     let mut words: Vec<String> = command.split_whitespace().skip(1).map(str::to_owned).collect();
     let small: &[(&str, &str)] = match words.first().map(String::as_str) {
-        None | Some("run" | "compare") => &[("--stores", "2k"), ("--rounds", "1"), ("--sources", "2")],
+        None | Some("run" | "compare") => {
+            &[("--stores", "2k"), ("--rounds", "1"), ("--sources", "2")]
+        }
         Some("stress") => &[("--seconds", "0.2")],
         _ => &[],
     };
@@ -76,7 +84,8 @@ fn run_in(folder: &Path, words: &[String], results: &[u8]) -> Output {
 
 #[test]
 fn every_documented_command_runs() {
-    let sweep = "run --json --remset striped,adaptive --shards 2,4 --workload hot --stores 2k --rounds 3";
+    let sweep =
+        "run --json --remset striped,adaptive --shards 2,4 --workload hot --stores 2k --rounds 3";
     let results = with_input(sweep, "").stdout;
     let commands = documented_commands();
     assert!(commands.len() > 25, "{commands:?}");
@@ -96,7 +105,10 @@ fn every_relative_link_has_a_target() {
     for (path, page) in pages() {
         let targets = page.split("](").skip(1).map(|rest| rest.split([')', '#']).next().unwrap());
         for target in targets.filter(|target| !target.contains("://")) {
-            assert!(path.with_file_name(target).exists() || target.is_empty(), "{path:?} links to {target}");
+            assert!(
+                path.with_file_name(target).exists() || target.is_empty(),
+                "{path:?} links to {target}"
+            );
         }
     }
 }
