@@ -12,6 +12,8 @@ pub(crate) struct CardBuffer {
     size: usize,
     /// Marks that are in a table but in no queue, and that the backlog has not heard of.
     unpublished_marks: usize,
+    /// The part of them that the statistics have.
+    counted_marks: usize,
     /// A full buffer found the backlog overflowing. A barrier cannot assist, so the next poll will.
     owes_assist: bool,
     owner: u64,
@@ -21,7 +23,15 @@ pub(crate) struct CardBuffer {
 impl CardBuffer {
     pub(crate) fn new(backlog: Arc<Backlog>, size: usize) -> Self {
         let owner = backlog.new_owner();
-        Self { units: Vec::new(), size, unpublished_marks: 0, owes_assist: false, owner, backlog }
+        Self {
+            units: Vec::new(),
+            size,
+            unpublished_marks: 0,
+            counted_marks: 0,
+            owes_assist: false,
+            owner,
+            backlog,
+        }
     }
 
     #[inline(always)]
@@ -56,13 +66,25 @@ impl CardBuffer {
     }
 
     pub(crate) fn publish_marks(&mut self) {
-        self.backlog.add_dirty(mem::take(&mut self.unpublished_marks));
+        let marks = self.take_marks();
+        self.backlog.add_dirty(marks);
         self.owes_assist |= self.backlog.is_overflowing();
     }
 
     /// Keeps marks out of the backlog, because the table that holds them is being swept already.
     pub(crate) fn write_off_marks(&mut self) {
-        self.backlog.enqueued.add(mem::take(&mut self.unpublished_marks));
+        self.take_marks();
+    }
+
+    fn take_marks(&mut self) -> usize {
+        self.update_statistics();
+        self.counted_marks = 0;
+        mem::take(&mut self.unpublished_marks)
+    }
+
+    fn update_statistics(&mut self) {
+        self.backlog.enqueued.add(self.unpublished_marks - self.counted_marks);
+        self.counted_marks = self.unpublished_marks;
     }
 
     #[inline(always)]
@@ -76,9 +98,7 @@ impl CardBuffer {
 
     /// Leaves the cards where a drain finds them, while the mutator is parked.
     pub(crate) fn shelve(&mut self) {
-        if self.unpublished_marks > 0 {
-            self.publish_marks();
-        }
+        self.update_statistics();
         if !self.units.is_empty() {
             self.backlog.shelve(self.owner, mem::take(&mut self.units));
         }
@@ -95,5 +115,8 @@ impl CardBuffer {
 impl Drop for CardBuffer {
     fn drop(&mut self) {
         self.backlog.enqueue_shelved(self.owner);
+        if self.unpublished_marks > 0 {
+            self.publish_marks();
+        }
     }
 }

@@ -70,12 +70,12 @@ impl Backlog {
 
     fn enqueue(&self, buffer: Vec<Unit>) {
         let count = buffer.len();
+        self.enqueued.add(count);
         self.full_buffers.push(buffer);
         self.add_dirty(count);
     }
 
     fn add_dirty(&self, count: usize) {
-        self.enqueued.add(count);
         let before = self.dirty.fetch_add(count as isize, Relaxed);
         if (before..before + count as isize).contains(&(self.limit as isize)) {
             fault!(WakeUnlocked => { self.has_work.notify_one(); return });
