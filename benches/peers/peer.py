@@ -1,0 +1,209 @@
+"""Builds and drives the peers. Each is a process that answers a line on stdin with one number.
+
+prepare MUTATORS STORES  Resets the heap and builds the streams.
+play                     Makes the stores. Answers their wall time in ns.
+collections              Answers how many there were during `play`. Only a JVM is asked.
+fingerprint              Answers a count that depends on the whole stream.
+finish                   Checks the heap, and collects its young part. Answers the pause in ns.
+"""
+
+import ctypes
+import os
+import re
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+ALLOCATING = ["churn", "churn-large", "trees"]
+TWINNED = ["hot", "mixed", "scatter", "filtered", "bulk", *ALLOCATING]
+
+WARM_UP_ROUNDS, WARM_UP_SECONDS = 2, 0.5
+
+# Lengths at which streams are compared: too short to start a collection.
+FINGERPRINT_STORES = [5003, 50_021]
+
+# Workloads that do not allocate have no heap size of their own, and never fill these.
+ROOMY = {"heap": 256 << 20, "young": 64 << 20}
+
+INSTALL_JDK = """Install one with either of these, and name it with --jdk:
+  apt-get install openjdk-17-jdk-headless
+  micromamba create -p ~/.cache/cardmark/jdk25 -c conda-forge openjdk=25"""
+
+
+class Failure(Exception):
+    """A peer failed one of its checks, or could not be built."""
+
+
+class Missing(Exception):
+    """Something has to be installed or corrected first."""
+
+
+def output(*command):
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True)
+    if done.returncode:
+        kind = Missing if done.returncode == 2 else Failure
+        raise kind(f"{' '.join(done.args)} failed:\n{done.stderr}")
+    return done.stdout
+
+
+def cargo_build(directory):
+    """Builds a package, and returns the directory of its binary."""
+    if not shutil.which("cargo"):
+        raise Missing("cargo is missing. Install Rust from https://rustup.rs")
+    target = directory / "target"
+    command = ["cargo", "build", "--release", "--locked", "--target-dir", target]
+    if subprocess.run(command, cwd=directory).returncode:
+        raise Failure(f"cannot build {directory}")
+    return target / "release"
+
+
+class Peer:
+    """One process, kept alive between rounds so that it stays warm."""
+
+    def __init__(self, command, row):
+        self.row = row
+        self.process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, bufsize=1
+        )
+        # The process's CPU clock, which is the one that cardmark reads.
+        self.clock = ctypes.c_int()
+        if ctypes.CDLL(None).clock_getcpuclockid(self.process.pid, ctypes.byref(self.clock)):
+            raise Failure(f"cannot read the CPU clock of {row['barrier']}")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.kill()
+        self.process.communicate()
+
+    def ask(self, *words):
+        try:
+            print(*words, file=self.process.stdin)
+            return int(self.process.stdout.readline())
+        except (BrokenPipeError, ValueError):
+            raise Failure(f"{self.row['barrier']} failed on {self.row['workload']}") from None
+
+    def fingerprint(self, stores):
+        self.ask("prepare", 1, stores)
+        self.ask("play")
+        return self.ask("fingerprint")
+
+    def warm_up(self):
+        deadline, rounds = time.monotonic() + WARM_UP_SECONDS, 0
+        while rounds < WARM_UP_ROUNDS or time.monotonic() < deadline:
+            self.round()
+            rounds += 1
+
+    def counts(self):
+        return {}
+
+    def round(self):
+        stores = self.row["stores"]
+        self.ask("prepare", self.row["mutators"], stores)
+        cpu_at_start = time.clock_gettime_ns(self.clock.value)
+        wall = self.ask("play")
+        cpu = time.clock_gettime_ns(self.clock.value) - cpu_at_start
+        counts = self.counts()
+        pause = self.ask("finish")
+        sample = {
+            "stores_per_sec": stores * 1e9 / wall,
+            "wall_ns_per_store": wall / stores,
+            "cpu_ns_per_store": cpu / stores,
+            "next_pause_ms": pause / 1e6,
+            **counts,
+        }
+        return [{**self.row, "samples": [sample]}]
+
+
+class Jvm(Peer):
+    def counts(self):
+        collections = self.ask("collections")
+        if self.row["workload"] in ALLOCATING:
+            return {"collections": collections}
+        if collections:
+            raise Failure(f"{self.row['barrier']} collected during {self.row['workload']}")
+        return {}
+
+
+def shared_settings(ours):
+    names = ["workload", "mutators", "work", "heap", "young", "seed", "stores"]
+    return {name: ours.get(name) for name in names}
+
+
+class Jdk:
+    def __init__(self, home):
+        self.java, javac = Path(home, "bin/java"), Path(home, "bin/javac")
+        if not javac.exists():
+            raise Missing(f"{home} is not a JDK: it has no bin/javac. {INSTALL_JDK}")
+        self.version = output(self.java, "--version").splitlines()[0]
+        self.name = "jdk" + re.search(r"\d+", self.version)[0]
+        self.classes = HERE / "target" / self.name
+        sources = sorted(HERE.glob("java/*.java"))
+        built = self.classes / "Twin.class"
+        if not built.exists() or built.stat().st_mtime < max(map(os.path.getmtime, sources)):
+            output(javac, "--release", "17", "-d", self.classes, *sources)
+
+    def start(self, ours):
+        """Yields a JVM for each collector that can run the workload of one of our rows."""
+        workload = ours["workload"]
+        if workload not in TWINNED:
+            return
+        heap, young = (ours.get(size) or ROOMY[size] for size in ["heap", "young"])
+        g1 = [f"-XX:G1HeapRegionSize={ours['region']}"]
+        g1 += [f"-XX:G1ConcRefinementThreads={ours['refiners']}"]
+        collectors = {
+            "g1": ["-XX:+UseG1GC", f"-Xmn{young}", *g1],
+            "parallel": ["-XX:+UseParallelGC", f"-Xmn{young}"],
+            "epsilon": ["-XX:+UnlockExperimentalVMOptions", "-XX:+UseEpsilonGC"],
+        }
+        if workload in ALLOCATING:
+            del collectors["epsilon"]
+            # C2 finds a loop with G1's barrier too large to unroll. Unrolling it helps only here.
+            collectors["g1"] += ["-XX:LoopUnrollLimit=500", "-XX:LoopMaxUnroll=4"]
+        for collector, flags in collectors.items():
+            flags += [f"-Xms{heap}", f"-Xmx{heap}"]
+            flags += ["-XX:+UseTransparentHugePages", "-XX:+AlwaysPreTouch"]
+            row = {"barrier": f"{self.name}-{collector}", **shared_settings(ours)}
+            row |= {"version": self.version, "flags": " ".join(flags)}
+            if collector == "g1":
+                row |= {"refiners": ours["refiners"], "region": ours["region"]}
+            if collector == "epsilon":
+                row["floor"] = True
+            yield Jvm(self.command(flags, ours), row)
+
+    def command(self, flags, ours):
+        hooks = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+WhiteBoxAPI"]
+        hooks += [f"-Xbootclasspath/a:{self.classes}"]
+        # The JVM remarks on each hook that our WhiteBox leaves out, and stdout is for answers.
+        hooks += ["-XX:-DisplayVMOutput", "-Xlog:disable", "-Xlog:all=warning:stderr"]
+        properties = [f"-D{name}={ours[name]}" for name in ["workload", "mutators", "seed"]]
+        return [self.java, *flags, *hooks, *properties, "Twin"]
+
+
+class Mmtk:
+    name = "mmtk"
+
+    def __init__(self):
+        self.binary = cargo_build(HERE / "mmtk") / "cardmark-mmtk-peer"
+        manifest = (HERE / "mmtk/Cargo.toml").read_text()
+        self.version = "mmtk " + re.search(r'mmtk = \{ version = "=(.+?)"', manifest)[1]
+
+    def start(self, ours):
+        if ours["workload"] in ["hot", "scatter"]:
+            arguments = [str(ours[name]) for name in ["workload", "mutators", "seed"]]
+            for style in ["api", "inline"]:
+                row = {"barrier": f"mmtk-{style}", **shared_settings(ours), "version": self.version}
+                yield Peer([self.binary, style, *arguments], row)
+
+
+def installed_jdks():
+    """The JDK on the PATH, and those in ~/.cache/cardmark."""
+    homes = sorted(Path.home().glob(".cache/cardmark/jdk*"))
+    if javac := shutil.which("javac"):
+        homes.insert(0, Path(javac).resolve().parents[1])
+    if not homes:
+        raise Missing(f"no JDK was found. {INSTALL_JDK}")
+    return homes
