@@ -1,4 +1,5 @@
 import java.util.Arrays;
+import java.util.stream.Stream;
 
 /** `churn` and `churn-large`: new objects into random slots of an old table. */
 final class Churn implements Workload {
@@ -46,9 +47,11 @@ final class Churn implements Workload {
         }
     }
 
-    /** The slots that were written. */
+    /** The 32-byte cards that were written, in a table that has cardmark's two-word header. */
     @Override
     public long fingerprint() {
-        return Arrays.stream(TABLE).filter(item -> ((Item) item).writer != 0).count();
+        Stream<Item> items = Arrays.stream(TABLE).map(Item.class::cast);
+        Stream<Item> written = items.filter(item -> item.writer != 0);
+        return written.map(item -> (item.slot + 2) / 8).distinct().count();
     }
 }
