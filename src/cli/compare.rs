@@ -4,14 +4,16 @@ use std::ffi::OsString;
 use std::io::{Read, Seek, Write};
 use std::path::{self, Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, FromArgMatches};
 use serde_json::{Map, Value, json};
 
+use super::output::OutputFile;
 use super::progress::Progress;
-use super::run::{self, Experiment};
+use super::run::Experiment;
 use super::{Verdict, diff, output, values};
 use crate::measure::results::FORMAT;
 use crate::measure::statistics::{Ratio, median};
@@ -23,6 +25,11 @@ use crate::report::text;
 /// More than this from a binary's stdout is not a result file.
 const LONGEST_OUTPUT: u64 = 256 << 20;
 
+/// By default there is one lap of rounds, and more while a verdict is open and time is short.
+const LAP: usize = 50;
+const MOST_ROUNDS: usize = 200;
+const PATIENCE: Duration = Duration::from_secs(60);
+
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The cardmark binary to compare against
@@ -32,9 +39,9 @@ pub struct Arguments {
     /// How much slower a result must be to count as a regression
     #[arg(long, value_name = "PERCENT", default_value = "10%", value_parser = diff::parse_threshold)]
     threshold: f64,
-    /// Timed rounds of each binary, each in a fresh process
-    #[arg(long, value_name = "COUNT", default_value = "50", value_parser = values::rounds)]
-    rounds: usize,
+    /// Timed rounds of each binary, each in a fresh process [default: 50, and up to 200 while inconclusive]
+    #[arg(long, value_name = "COUNT", value_parser = values::rounds)]
+    rounds: Option<usize>,
     /// Print the comparison as JSON
     #[arg(long)]
     json: bool,
@@ -56,32 +63,44 @@ pub fn run(arguments: Arguments) -> Result<Verdict> {
         output::note("warning: only wall time is compared; leave out --latency to save time");
     }
     let inputs = [traces, &[old.clone(), new.clone()][..]].concat();
-    let out = out.map(|path| run::open(&path, &inputs)).transpose()?;
+    let out = out.map(|path| OutputFile::sparing(&path, &inputs)).transpose()?;
 
-    let [old, new] = alternate([&old, &new], &passed_on.flags, rounds)?;
-    let comparisons = old.rows.len().min(new.rows.len());
-    let estimator = |new: &[f64], old: &[f64]| Ratio::paired_among(comparisons, new, old);
-    let comparison = Diff::new(&old, &new, threshold, estimator)?;
-    let verdict = diff::print(&comparison, json)?;
-    if let Some(out) = out {
-        out.replace(|writer| Ok(writeln!(writer, "{:#}", comparison.to_json())?))?;
+    let (start, mut runs) = (Instant::now(), [Vec::new(), Vec::new()]);
+    loop {
+        alternate([&old, &new], &passed_on.flags, rounds.unwrap_or(LAP), &mut runs)?;
+        let (old, new) = (merge(&runs[0])?, merge(&runs[1])?);
+        let comparisons = old.rows.len().min(new.rows.len());
+        let estimator = |new: &[f64], old: &[f64]| Ratio::paired_among(comparisons, new, old);
+        let comparison = Diff::new(&old, &new, threshold, estimator)?;
+        let may_go_on =
+            rounds.is_none() && runs[0].len() < MOST_ROUNDS && start.elapsed() < PATIENCE;
+        if may_go_on && comparison.needs_more_rounds() {
+            continue;
+        }
+        let verdict = diff::print(&comparison, json)?;
+        if let Some(out) = out {
+            out.replace(|writer| Ok(writeln!(writer, "{:#}", comparison.to_json())?))?;
+        }
+        return Ok(verdict);
     }
-    Ok(verdict)
 }
 
 /// Runs old, new, new, old and so on, so that neither gains from drift or from going first.
-fn alternate(binaries: [&Path; 2], flags: &[OsString], rounds: usize) -> Result<[ResultFile; 2]> {
+fn alternate(
+    binaries: [&Path; 2],
+    flags: &[OsString],
+    rounds: usize,
+    runs: &mut [Vec<ResultFile>; 2],
+) -> Result<()> {
     let each = text::counted(rounds, "process", "processes");
     output::note(format_args!("comparing {each} of each binary, in alternation"));
     let mut progress = Progress::new(2 * rounds, "processes");
-    let mut runs = [Vec::new(), Vec::new()];
     for side in [0, 1, 1, 0].into_iter().cycle().take(2 * rounds) {
         let name = text::printable(&binaries[side].display().to_string());
         let file = progress.step(name.clone(), || run_once(binaries[side], &name, flags));
         runs[side].push(file.with_context(|| format!("cannot run {name}"))?);
     }
-    let [old, new] = runs;
-    Ok([merge(&old)?, merge(&new)?])
+    Ok(())
 }
 
 /// One process: a warm-up and one timed round of each combination.

@@ -32,9 +32,21 @@ pub struct OutputFile {
 impl OutputFile {
     pub fn new(path: &Path) -> Result<Self> {
         // Write through a symbolic link, not over it.
-        let file = Self { path: fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()) };
+        let linked =
+            fs::read_link(path).map_or(path.to_owned(), |target| path.with_file_name(target));
+        let file = Self { path: fs::canonicalize(path).unwrap_or(linked) };
         file.draft().with_context(|| format!("cannot write {}", path.display()))?;
         Ok(file)
+    }
+
+    /// As `new`, for a path that must be none of `inputs`.
+    pub fn sparing(path: &Path, inputs: &[PathBuf]) -> Result<Self> {
+        if let Ok(out) = path.canonicalize() {
+            let is_input =
+                inputs.iter().any(|input| input.canonicalize().is_ok_and(|it| it == out));
+            ensure!(!is_input, "--out would replace the input {}", path.display());
+        }
+        Self::new(path)
     }
 
     /// Replaces the file with what `write` produces. If that fails, the old file stays.
@@ -51,7 +63,10 @@ impl OutputFile {
     }
 
     fn draft(&self) -> Result<NamedTempFile> {
-        let existing = fs::metadata(&self.path).ok();
+        let existing = match fs::metadata(&self.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => None,
+            found => Some(found?),
+        };
         let names_folder = self.path.as_os_str().as_encoded_bytes().ends_with(b"/");
         ensure!(
             !names_folder && existing.as_ref().is_none_or(fs::Metadata::is_file),

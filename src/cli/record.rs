@@ -61,7 +61,8 @@ pub(super) fn run(arguments: Arguments) -> Result<Verdict> {
         count: arguments.count,
         keep_skipped: arguments.skip.is_none(),
     };
-    let file = OutputFile::new(&arguments.out)?;
+    let words: Vec<PathBuf> = arguments.command.iter().map(PathBuf::from).collect();
+    let file = OutputFile::sparing(&arguments.out, &words)?;
     let jdk = Jdk::find(&arguments.command[0])?;
     let mut program = Program::start(&jdk, &arguments.command[1..], &plan)?;
 
@@ -76,6 +77,14 @@ pub(super) fn run(arguments: Arguments) -> Result<Verdict> {
         }
     };
     warn_of_unrewritten_classes(&program.problems());
+    // A mistyped class name leaves only the launcher's stores, which are not worth an older log.
+    if journal.seen <= plan.skip && arguments.out.exists() {
+        let (status, out) = (program.wait()?, arguments.out.display());
+        ensure!(
+            status.success(),
+            "the program failed ({status}) before the window; {out} is unchanged"
+        );
+    }
     // A failure to save is no reason to abandon the program, so it waits its turn.
     let saved = save(&journal, &plan, &file, &arguments);
     finish(program, arguments.stop)?;

@@ -52,7 +52,7 @@ impl Format {
     fn of(path: &Path) -> Result<Self> {
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
         Ok(match extension.to_str() {
-            Some("html" | "htm") => Self::Page,
+            Some("html" | "htm" | "") => Self::Page,
             Some("svg") => Self::Figure,
             Some("csv") => Self::Csv,
             Some("md") => Self::Markdown,
@@ -66,9 +66,9 @@ pub fn run(arguments: Arguments) -> Result<Verdict> {
     let format = Format::of(&out)?;
     let has_axes = axes.x.is_some() || axes.y.is_some() || axes.series.is_some();
     ensure!(format == Format::Figure || !has_axes, "--x, --y and --series need --out FILE.svg");
-    let destination = OutputFile::new(&out)?;
+    let destination = OutputFile::sparing(&out, &files)?;
 
-    let collection = load(&files, &out, &conditions)?;
+    let collection = load(&files, &conditions)?;
     let rows = collection.rows();
     let document = match format {
         Format::Page => page::render(&collection),
@@ -87,11 +87,7 @@ pub fn run(arguments: Arguments) -> Result<Verdict> {
     Ok(Verdict::Passed)
 }
 
-fn load(paths: &[PathBuf], out: &Path, conditions: &[Condition]) -> Result<Collection> {
-    if let Ok(out) = out.canonicalize() {
-        let is_input = paths.iter().any(|path| path.canonicalize().is_ok_and(|path| path == out));
-        ensure!(!is_input, "--out would replace the result file {}", out.display());
-    }
+fn load(paths: &[PathBuf], conditions: &[Condition]) -> Result<Collection> {
     let files = paths.iter().map(|path| ResultFile::read(path));
     let mut collection = Collection::new(files.collect::<Result<_>>()?);
     ensure!(!collection.rows().is_empty(), "there are no results in {}", paths[0].display());

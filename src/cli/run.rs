@@ -95,13 +95,14 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
     saved.map(|()| verdict)
 }
 
-/// Checks that `path` can be written, and is none of the `inputs`.
-pub(super) fn open(path: &Path, inputs: &[PathBuf]) -> Result<OutputFile> {
-    if let Ok(out) = path.canonicalize() {
-        let is_input = inputs.iter().any(|input| input.canonicalize().is_ok_and(|it| it == out));
-        ensure!(!is_input, "--out would replace the input {}", path.display());
-    }
-    OutputFile::new(path)
+fn open(path: &Path, traces: &[PathBuf]) -> Result<OutputFile> {
+    let file = OutputFile::sparing(path, traces)?;
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    ensure!(
+        !matches!(extension.to_str(), Some("html" | "htm" | "svg" | "gz")),
+        "--out writes .json, .csv or .md; `cardmark report` makes pages and figures from the first"
+    );
+    Ok(file)
 }
 
 fn provenance(arguments: &Arguments) -> Value {

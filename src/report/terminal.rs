@@ -30,7 +30,7 @@ pub(crate) fn render(file: &ResultFile, explain: bool) -> String {
     );
     let mut page = sections.join("\n\n");
     if rows.iter().any(|row| row.get("latency").is_object()) {
-        page += "\nAn operation is 64 stores. Lag runs from dirtying a card to its insert.";
+        page += "\nAn operation is 64 stores, or one copy. Lag runs from dirtying a card to its insert.";
         if let Some(clock) = file.machine.get("clock_ns").and_then(|clock| clock.as_f64()) {
             page += &format!(" Each includes a clock read of {}.", duration(clock));
         }

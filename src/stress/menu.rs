@@ -90,7 +90,9 @@ impl Menu {
             backlog: dice.pick_or(&self.backlog, &backlogs),
             buffer: dice.pick_or(&self.buffer, &[1, 1, 1, 2, 3, 8, 64]),
             shards: dice.pick_or(&self.shards, &[2, 8, 256]) as usize,
-            remset_budget: dice.pick_or(&budgets, &[None]).filter(|_| remset.coarsens()),
+            remset_budget: dice
+                .pick_or(&budgets, &[None, None, None, Some(0)])
+                .filter(|_| remset.coarsens()),
         };
         let (mutators, material) = match load {
             Some(load) => (load.workload.shape.mutators, Material::Excerpts(load.clone())),

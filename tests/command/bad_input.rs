@@ -95,6 +95,7 @@ fn damaged_files_are_named() {
 
 #[test]
 fn bad_flags_are_named() {
+    let long_name = format!("run --out {}", "x".repeat(300));
     let cases = [
         ("run --mutators 0", "it must be from 1 to 1024"),
         ("replay - --mutators 0", "it must be from 1 to 1024"),
@@ -112,6 +113,9 @@ fn bad_flags_are_named() {
         ("run --backlog lots", "or `unbounded`"),
         ("run --stores 0", "it must be from 1 to"),
         ("run --skew NaN", "a number from 0 to 100"),
+        ("run --out page.html", "`cardmark report` makes pages"),
+        ("record --out rustfmt.toml -- absent-java -jar rustfmt.toml", "would replace the input"),
+        (&long_name, "File name too long"),
         ("run --out /absent/results.json", "cannot write /absent/results.json"),
     ];
     for (arguments, cause) in cases {

@@ -69,6 +69,12 @@ impl<'a> Diff<'a> {
         self.count(Change::Slower) > 0 || self.losses() > 0
     }
 
+    /// Whether the outcome hangs on a pair that has times but no verdict.
+    pub fn needs_more_rounds(&self) -> bool {
+        let is_open = |pair: &Pair| pair.ratio.is_some() && pair.change == Change::Inconclusive;
+        !self.regressed() && self.pairs.iter().any(is_open)
+    }
+
     /// Reasons to doubt the verdicts.
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::from_iter(self.machine_warning());
@@ -88,6 +94,14 @@ impl<'a> Diff<'a> {
         warn_of(
             |pair| pair.ratio.is_some_and(|ratio| ratio.interval.is_none()),
             &format!("had too few rounds for a verdict; use --rounds {FEWEST_SAMPLES} or more"),
+        );
+        warn_of(
+            |pair| pair.ratio.is_none() && !pair.old.failed() && !pair.new.failed(),
+            "had no time to compare",
+        );
+        warn_of(
+            |pair| [pair.old, pair.new].into_iter().any(strays_from_its_samples),
+            "had a wall time outside the range of its samples; the verdict uses the samples",
         );
         warn_of(
             |pair| pair.old.failed(),
@@ -117,6 +131,13 @@ impl<'a> Diff<'a> {
     fn losses(&self) -> usize {
         self.new.rows.iter().filter(|row| row.failed()).count()
     }
+}
+
+fn strays_from_its_samples(row: &Row) -> bool {
+    let times = row.times();
+    row.time().is_some_and(|median| {
+        times.iter().all(|&time| time < median) || times.iter().all(|&time| time > median)
+    })
 }
 
 /// For each new row, the index of its old one. Repeats of the same settings pair in order.
