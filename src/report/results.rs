@@ -137,7 +137,7 @@ impl Row {
 
     /// Whether the row has no barrier, and so bounds the others without competing.
     pub fn is_floor(&self) -> bool {
-        self.0["barrier"] == "none"
+        self.0["barrier"] == "none" || self.0["floor"] == true
     }
 
     /// Tells this row from another with the same fields.
