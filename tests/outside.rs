@@ -45,7 +45,9 @@ impl Outsider {
         let manifest = format!(
             "[package]\nname = 'outsider'\nedition = '2024'\n\
              [dependencies]\ncardmark = {{ path = {ROOT:?}, default-features = {with_cli} }}\n\
-             [profile.dev]\nopt-level = 1\ndebug = false\n"
+             [profile.dev]\nopt-level = {}\ndebug = false\n",
+            // With the command, this matches the dependencies that are built. Under loom none are.
+            u8::from(with_cli)
         );
         outsider.write("Cargo.toml", &manifest);
         outsider.write("src/set.rs", include_str!("../examples/custom_remset/strategy.rs"));
