@@ -52,6 +52,7 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Verdict> {
     }
     let menu = menu(&arguments.selection, registry, seed)?;
     menu.check()?;
+    warn_of_unheeded(&arguments.selection, &menu);
     let (combinations, barriers) = (menu.combinations().len(), menu.barriers.clone());
     let counted = text::counted(combinations, "combination", "combinations");
     output::note(format_args!("stressing {counted} for {duration:?}, with seed {seed}"));
@@ -145,10 +146,19 @@ fn loads(
         let trials = build(Selection { trace: vec![path.clone()], ..unnamed.clone() })?;
         loads.extend(trials.map(|trial| name(("trace", path.display().to_string()), trial)));
     }
-    if !selection.skew.is_empty() && loads.iter().all(|load| load.workload.shape.skew.is_none()) {
-        output::note("warning: --skew has no effect on the chosen workloads");
-    }
     Ok(loads)
+}
+
+fn warn_of_unheeded(selection: &Selection, menu: &Menu) {
+    let is_skewed = menu.loads.iter().any(|load| load.workload.shape.skew.is_some());
+    let flags = [
+        ("--skew", selection.skew.is_empty() || is_skewed),
+        ("--rate", selection.rate.is_empty()),
+        ("--pin", selection.pin.is_empty()),
+    ];
+    for (flag, _) in flags.into_iter().filter(|(_, is_heeded)| !is_heeded) {
+        output::note(format_args!("warning: {flag} has no effect on this stress run"));
+    }
 }
 
 /// A hunt that has ended, as the user sees it.

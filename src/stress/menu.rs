@@ -104,21 +104,24 @@ impl Menu {
         Bout { barrier, options, mutators, material, work: dice.pick_or(&self.work, &[0, 0, 50]) }
     }
 
+    /// A size that is drawn here gives way to those that were given, to keep the heap in its limits.
     fn draw_plot(&self, dice: &mut Dice) -> Plot {
         let mut card = dice.pick_or(&self.card, &[16, 64, 128, 512, 512, 1024]);
-        let sizes =
-            [8, 64, 512, 4096].map(|cards| card.saturating_mul(cards).min(1 << 28).max(card));
-        let region = dice.pick_or(&self.region, &sizes);
-        if self.card.is_empty() {
-            card = card.max(region >> 16).min(region);
-        }
-        // Large regions leave room for few.
+        let sizes = [8, 64, 512, 4096].map(|cards| card.saturating_mul(cards).min(1 << 28));
+        let mut region = dice.pick_or(&self.region, &sizes.map(|size| size.max(card)));
         let room = ((Geometry::HEAP_LIMIT / region).saturating_sub(6) / 2).max(1);
-        Plot {
-            region,
-            card,
-            sources: dice.pick_or(&self.sources, &[1, 4, 16].map(|count| room.min(count))),
-            targets: dice.pick_or(&self.targets, &[2, 16, 80].map(|count| room.min(count))),
+        let sources = dice.pick_or(&self.sources, &[1, 4, 16].map(|count| room.min(count)));
+        let targets = dice.pick_or(&self.targets, &[2, 16, 80].map(|count| room.min(count)));
+        // Each region's share of half the limits.
+        let shares = 2 * (sources + targets + 6).next_power_of_two();
+        let (most_bytes, most_cards) =
+            (Geometry::HEAP_LIMIT / shares, Geometry::MAX_CARDS / shares);
+        if self.region.is_empty() {
+            region = region.min(most_bytes).min(card.saturating_mul(most_cards)).max(card);
         }
+        if self.card.is_empty() {
+            card = card.max(region / most_cards.min(1 << 16)).min(region);
+        }
+        Plot { region, card, sources, targets }
     }
 }

@@ -64,6 +64,17 @@ fn workloads_and_traces_supply_the_stores() {
 }
 
 #[test]
+fn drawn_sizes_make_room_for_given_ones() {
+    for given in
+        ["--sources 30000 --targets 30000", "--sources 8000 --region 1MiB", "--region 2GiB"]
+    {
+        // `none` loses, and so ends the run, as soon as it has a heap.
+        let output = with_input(&format!("stress --barrier none {given}"), "");
+        assert_eq!(output.status.code(), Some(1), "{}", text(&output.stderr));
+    }
+}
+
+#[test]
 fn bad_settings_are_refused() {
     for (arguments, cause) in [
         ("--seconds 0", "from 0.001"),
