@@ -35,7 +35,7 @@ pub use crate::collect::mark::Phase;
 use crate::collect::{Engine, Object, Shape, Space};
 use crate::heap::{Region, RegionKind, WORD};
 use crate::sync::Ordering::Relaxed;
-use crate::{Error, Result};
+use crate::{Error, Pause, Result};
 
 /// A view of one collector, from [`Collector::whitebox`](crate::collect::Collector::whitebox).
 #[derive(Clone, Copy)]
@@ -70,7 +70,7 @@ pub struct ObjectInfo {
 }
 
 /// Steering.
-impl WhiteBox<'_> {
+impl<'a> WhiteBox<'a> {
     /// Keeps `path` from reclaiming anything.
     ///
     /// Marking then does not begin, and one that is under way ends without effect. A full
@@ -96,9 +96,18 @@ impl WhiteBox<'_> {
     /// [`Phase::Idle`] ends the hold, and finishes any marking that is under way.
     ///
     /// # Errors
-    /// [`Error::Blocked`] if marking would have to begin and is blocked.
+    /// [`Error::Blocked`] if marking would have to begin and is blocked. The hold is then as it was.
     pub fn run_marking_to(self, phase: Phase) -> Result<()> {
         self.0.run_marking_to(phase)
+    }
+
+    /// Stops the world and completes the sets, without collecting. After [`Pause::clear`], the
+    /// next collection may free live objects.
+    ///
+    /// # Errors
+    /// [`Error::Reentered`] from inside a scope or a pause, or if refinement has panicked.
+    pub fn drain(self) -> Result<Pause<'a>> {
+        Pause::begin(self.0.refinery())
     }
 
     /// Writes `value` at `address`, past every barrier and bound: a wild write, for testing checks.

@@ -40,6 +40,8 @@ pub struct Totals {
     pub young: u64,
     /// Evacuations that took old regions too.
     pub mixed: u64,
+    /// The part of `young` and `mixed` that was large enough to be shared among threads.
+    pub parallel: u64,
     /// Markings that ran to their end.
     pub markings: u64,
     /// Full collections.
@@ -124,7 +126,7 @@ impl Engine {
     }
 
     #[inline(always)]
-    pub(super) fn refinery(&self) -> &Refinery {
+    pub(crate) fn refinery(&self) -> &Refinery {
         &self.shared.refinery
     }
 
@@ -152,7 +154,7 @@ impl Engine {
         let pause = Pause::begin(self.refinery())?;
         let (space, marking) = (self.space.lock(), self.marking.lock());
         if space.is_broken {
-            return Err(Error::Corrupt("a collection panicked".to_owned()));
+            return Err(broken());
         }
         let heap = self.heap();
         Ok(World { engine: self, heap, memory: Memory::new(heap), space, marking, pause })
@@ -180,6 +182,10 @@ impl Engine {
         }
         result
     }
+}
+
+pub(super) fn broken() -> Error {
+    Error::Corrupt("a collection panicked".to_owned())
 }
 
 /// The heap while no mutator, refiner or marker runs, and nothing is pending.

@@ -24,20 +24,33 @@ impl World<'_> {
         if self.engine.is_blocked(Path::EagerReclaim) {
             return;
         }
-        let is_doubtful = |&start: &Region| !reached(start) && !self.is_needed_by_marking(start);
+        let is_doubtful = |&start: &Region| {
+            !reached(start) && !self.is_needed_by_marking(start) && !self.has_witness(start)
+        };
         let mut doubtful: Vec<_> =
             self.space.humongous.iter().copied().filter(is_doubtful).collect();
         if doubtful.is_empty() {
             return;
         }
-        let mut is_referred_to = vec![false; self.heap.geometry().regions()];
+        let mut witnesses = vec![None; self.heap.geometry().regions()];
         self.pause.read(doubtful.iter().copied(), |entry| {
-            let known = &mut is_referred_to[entry.target.index()];
-            *known = *known || self.is_reference_from_outside(entry);
+            let witness = &mut witnesses[entry.target.index()];
+            if witness.is_none() && self.is_reference_from_outside(entry) {
+                *witness = Some(entry.card);
+            }
         });
-        doubtful.retain(|start| !is_referred_to[start.index()]);
+        let found = doubtful.iter().filter_map(|&start| Some((start, witnesses[start.index()]?)));
+        self.space.witnesses.extend(found);
+        doubtful.retain(|start| witnesses[start.index()].is_none());
         self.space.totals.eagerly_reclaimed += doubtful.len() as u64;
         self.free_humongous(&doubtful);
+    }
+
+    /// Whether the card that spared the object before still does. Reading its whole set instead
+    /// would make young pauses grow with the old data that refers to it.
+    fn has_witness(&self, target: Region) -> bool {
+        let witness = self.space.witnesses.get(&target);
+        witness.is_some_and(|&card| self.is_reference_from_outside(Entry { card, target }))
     }
 
     /// Marking traces the heap as it was, and this object may hold the only way to part of that.

@@ -37,6 +37,7 @@ mod instrumented;
 mod layout;
 pub(crate) mod mark;
 mod mutator;
+mod nesting;
 mod policy;
 mod roots;
 mod scope;
@@ -58,7 +59,7 @@ use crate::barrier::{Barrier, Fenceless, Protocol};
 use crate::error::require;
 use crate::heap::{Heap, RegionKind};
 use crate::sync::thread::JoinHandle;
-use crate::{Pause, Pipeline, Result, Statistics};
+use crate::{Pipeline, Result, Statistics};
 
 /// A collected heap, behind barrier `B`. The module's page has an example.
 pub struct Collector<B: Barrier = Fenceless>(Arc<Owner<B>>);
@@ -122,18 +123,10 @@ impl<B: Barrier> Collector<B> {
     /// Stops the world, and checks every object and reference, and the sets against them.
     ///
     /// # Errors
-    /// [`Error::Corrupt`](crate::Error::Corrupt) with the first fault found, or as for
-    /// [`Collector::drain`].
+    /// [`Error::Corrupt`](crate::Error::Corrupt) with the first fault found, or
+    /// [`Error::Reentered`](crate::Error::Reentered) from inside a scope or a pause.
     pub fn verify(&self) -> Result<()> {
         self.0.engine.stop()?.check()
-    }
-
-    /// Stops the world and completes the sets, without collecting.
-    ///
-    /// # Errors
-    /// As for [`Pipeline::drain`].
-    pub fn drain(&self) -> Result<Pause<'_>> {
-        self.0.pipeline.drain()
     }
 
     /// What the collector has done so far.

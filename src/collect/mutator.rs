@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::allocator::Allocator;
 use super::mark::Log;
+use super::nesting::Nesting;
 use super::{Owner, Scope};
 use crate::Result;
 use crate::barrier::{Barrier, Fenceless};
@@ -34,11 +35,14 @@ impl<B: Barrier> Mutator<B> {
     ///
     /// # Errors
     /// Those of `work`, or [`Error::Reentered`](crate::Error::Reentered) if this thread is already
-    /// in a scope or a pause of the same collector.
+    /// in a scope or a pause of the same collector. [`Error::Invalid`](crate::Error::Invalid) if
+    /// it is in another collector's scope and not in [`Scope::blocking`], since their objects
+    /// must not mix.
     #[inline(always)]
     pub fn enter<R>(&mut self, work: impl FnOnce(&mut Scope<'_, B>) -> Result<R>) -> Result<R> {
         let Self { handle, allocator, log, owner } = self;
         handle.enter(|running| {
+            let _nesting = Nesting::enter()?;
             // Taken, not copied: after a panic the handle must not hand out the same words again.
             let mut scope = Scope::new(running, &owner.engine, log, mem::take(allocator));
             let result = work(&mut scope);

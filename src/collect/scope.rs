@@ -11,6 +11,7 @@ use super::allocator::Allocator;
 use super::engine::Engine;
 use super::layout::{HEADER, Memory, Tag};
 use super::mark::Log;
+use super::nesting::Nesting;
 use super::roots::Roots;
 use super::{Root, Shape};
 use crate::barrier::{Barrier, Fenceless};
@@ -214,6 +215,7 @@ impl<'a, B: Barrier> Scope<'a, B> {
     /// # Panics
     /// If `wait` leaves this thread holding a [`Pause`](crate::Pause).
     pub fn blocking<R>(&mut self, wait: impl FnOnce() -> R) -> R {
+        let _nesting = Nesting::suspend();
         // The caller may catch a panic and go on, and then must not have the old buffer.
         let wait = || std::panic::catch_unwind(std::panic::AssertUnwindSafe(wait));
         let outcome = self.running.get_mut().blocking(wait);

@@ -4,13 +4,13 @@
 //! freed only in a pause, when no card is pending. Its cards may live on in other regions' sets:
 //! such an entry is harmless, because a scan heeds only the kind and the side bits of the present.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::time::Duration;
 
 use super::{Shape, Totals};
 use crate::barrier::Protocol;
-use crate::heap::{CardState, Geometry, Heap, Region, RegionKind};
+use crate::heap::{Card, CardState, Geometry, Heap, Region, RegionKind};
 use crate::refine::Refinery;
 
 pub(crate) struct Space {
@@ -24,6 +24,8 @@ pub(crate) struct Space {
     pub(crate) survivors: Vec<Region>,
     /// The regions in which humongous objects start.
     pub(super) humongous: BTreeSet<Region>,
+    /// For some of those, the card under which eager reclaim last found a reference to the object.
+    pub(super) witnesses: BTreeMap<Region, Card>,
     /// Regions that an evacuation left part empty, for the next to copy into.
     pub(super) unfilled: Vec<Region>,
     /// Old regions worth evacuating with their live words, the emptiest last.
@@ -33,7 +35,7 @@ pub(crate) struct Space {
     eden_limit: usize,
     /// Regions that humongous objects have taken since the last collection.
     new_humongous: usize,
-    /// A collection has begun and not ended. Outside a pause, that means that it panicked.
+    /// A collection has begun and not ended. Outside a pause, it or a step of marking panicked.
     pub(super) is_broken: bool,
     pub(super) totals: Totals,
     /// Each pause's length, while the instrument asks for them.
@@ -49,6 +51,7 @@ impl Space {
             eden: Vec::new(),
             survivors: Vec::new(),
             humongous: BTreeSet::new(),
+            witnesses: BTreeMap::new(),
             unfilled: Vec::new(),
             candidates: Vec::new(),
             young_regions,
@@ -171,6 +174,7 @@ impl Space {
             heap.set_kind(region, RegionKind::Free, region);
             self.fill[region.index()] = 0;
             self.humongous.remove(&region);
+            self.witnesses.remove(&region);
             self.free.insert(region);
             fault!(StaleSlotBits => continue);
             heap.erase_slots(region);

@@ -52,7 +52,13 @@ pub(super) fn run<B: Barrier>(
         Pass::Timed | Pass::Operations => play::<B>,
         Pass::Counting | Pass::Lag => play::<Observed<B>>,
     };
-    play(trial, workload, pass, sets, probe)
+    play(trial, workload, pass, sets, probe).map_err(|error| match error.downcast_ref() {
+        Some(cause @ Error::OutOfMemory { .. }) => {
+            let mebibytes = workload.config.heap_size as f64 / f64::from(1 << 20);
+            Error::Invalid(format!("{cause}; the heap is {mebibytes} MiB, so raise --heap")).into()
+        }
+        _ => error,
+    })
 }
 
 fn play<B: Barrier>(

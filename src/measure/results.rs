@@ -89,7 +89,8 @@ impl Outcome {
             intervals.insert(figure.clone(), json!(median_interval(&numbers)));
         }
         let has_sets = self.trial.barrier.protocol != Protocol::Off;
-        let is_fast_path_only = row["cards_refined"] == row["cards_drained"];
+        let collects = self.trial.load.workload.allocating().is_some();
+        let is_fast_path_only = !collects && row["cards_refined"] == row["cards_drained"];
         row.insert("lost".into(), json!(has_sets.then_some(self.lost)));
         row.insert("spurious".into(), json!(has_sets.then_some(self.spurious)));
         row.insert("fast_path_only".into(), json!(is_fast_path_only));

@@ -196,6 +196,20 @@ fn collecting_inside_a_scope_needs_blocking() {
 }
 
 #[test]
+fn another_collectors_scope_needs_blocking() {
+    let (collector, other) = (collector(8, 2), collector(8, 2));
+    run(&collector, |scope| {
+        assert!(matches!(try_allocate(&collector, NODE), Err(Error::Reentered)));
+        for _ in 0..2 {
+            assert!(matches!(try_allocate(&other, NODE), Err(Error::Invalid(_))));
+            scope.blocking(|| try_allocate(&other, NODE))?;
+        }
+        Ok(())
+    });
+    allocate(&other, NODE);
+}
+
+#[test]
 fn a_mutator_outlives_its_collector() {
     let mut mutator = collector(8, 2).mutator();
     mutator.enter(|scope| (0..100_000).try_for_each(|_| scope.allocate(NODE).map(drop))).unwrap();

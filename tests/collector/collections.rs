@@ -1,5 +1,7 @@
 //! What each pause does, and what becomes of it when the sets are wrong.
 
+use std::cell::Cell;
+
 use cardmark::collect::{Collection, Track};
 use cardmark::heap::Region;
 use cardmark::heap::RegionKind::{Free, Old, Young};
@@ -18,7 +20,10 @@ fn an_object_survives_once_and_is_then_promoted() {
     }
 }
 
-/// Sets that ignore the young regions of a heap of 16 regions, which are its last.
+thread_local!(static ENTRIES_READ: Cell<usize> = const { Cell::new(0) });
+
+/// Sets that ignore the young regions of a heap of 16 regions, which are its last. They count the
+/// entries that each thread reads.
 struct WithoutYoungTargets(Box<dyn RemSet>);
 
 impl RemSet for WithoutYoungTargets {
@@ -28,7 +33,10 @@ impl RemSet for WithoutYoungTargets {
     }
 
     fn read(&self, targets: &RegionSet, visit: &mut dyn FnMut(Entry)) {
-        self.0.read(targets, visit);
+        self.0.read(targets, &mut |entry| {
+            ENTRIES_READ.set(ENTRIES_READ.get() + 1);
+            visit(entry);
+        });
     }
 
     fn clear(&mut self, targets: &RegionSet) {
@@ -40,19 +48,40 @@ impl RemSet for WithoutYoungTargets {
     }
 }
 
+const FILTERING: Strategy = Strategy::new("filtering", "Drops young targets", |config| {
+    Ok(Box::new(WithoutYoungTargets(cardmark::Options::default().build_sets(config.geometry)?)))
+});
+
+#[test]
+fn a_humongous_set_is_read_again_only_once_its_witness_is_gone() {
+    let mut config = config(16, 4);
+    config.pipeline.remset = FILTERING;
+    let collector = Collector::new(&config).unwrap();
+    let table = allocate(&collector, Shape::reference_array(10_000));
+    let (array, indices) = (allocate(&collector, sized(REGION)), (0..10_000).step_by(1000));
+    indices.clone().for_each(|index| link(&collector, &table, index, Some(&array)));
+    drop(array);
+    let collect = || {
+        collector.collect(Collection::Young).unwrap();
+        (ENTRIES_READ.take(), collector.totals().eagerly_reclaimed)
+    };
+    assert_eq!([collect(), collect()], [(10, 0), (0, 0)]);
+    for index in indices {
+        link(&collector, &table, index, None);
+        assert_eq!(collect().1, u64::from(index == 9000));
+    }
+}
+
 #[test]
 fn with_young_targets_filtered_a_young_collection_loses_a_live_object() {
-    let filtering = Strategy::new("filtering", "Drops young targets", |config| {
-        Ok(Box::new(WithoutYoungTargets(cardmark::Options::default().build_sets(config.geometry)?)))
-    });
-    for (strategy, is_lost) in [(remset::ADAPTIVE, false), (filtering, true)] {
+    for (strategy, is_lost) in [(remset::ADAPTIVE, false), (FILTERING, true)] {
         let mut config = config(16, 4);
         config.pipeline.remset = strategy;
         let collector = Collector::new(&config).unwrap();
         let old = allocate(&collector, NODE);
         collector.collect(Collection::Full).unwrap();
         link(&collector, &old, 0, Some(&allocate(&collector, NODE)));
-        assert_eq!(collector.drain().unwrap().verify().lost, usize::from(is_lost));
+        assert_eq!(collector.whitebox().drain().unwrap().verify().lost, usize::from(is_lost));
 
         collector.collect(Collection::Young).unwrap();
         let whitebox = collector.whitebox();
@@ -92,7 +121,7 @@ fn marking_frees_empty_regions_and_a_mixed_collection_the_sparse_ones() {
         assert_eq!(collector.totals().mixed, 1);
         collector.verify().unwrap();
 
-        let has_entries = !collector.drain().unwrap().cards(old[0].region).is_empty();
+        let has_entries = !collector.whitebox().drain().unwrap().cards(old[0].region).is_empty();
         assert_eq!([has_entries, old[0].is_tracked], [track == Track::All; 2]);
     }
 }
@@ -122,6 +151,20 @@ fn a_full_collection_rescues_an_evacuation() {
 }
 
 #[test]
+fn a_full_collection_rescues_a_parallel_evacuation() {
+    let collector = collector(40, 18);
+    let heads: Vec<_> = (0..64).map(|_| list(&collector, 1024)).collect();
+    let _ballast = allocate(&collector, sized(15 * REGION));
+    assert_eq!((collector.totals().pauses, collector.whitebox().free_regions()), (0, 9));
+    collector.collect(Collection::Young).unwrap();
+    let totals = collector.totals();
+    assert_eq!((totals.rescues, totals.parallel), (1, u64::from(has_several_threads())));
+    assert!(heads.iter().all(|head| numbers(&collector, head).into_iter().eq((0..1024).rev())));
+    assert_eq!(collector.whitebox().walk().unwrap().len(), 64 * 1024 + 1);
+    collector.verify().unwrap();
+}
+
+#[test]
 fn a_stale_entry_over_a_reused_region_is_harmless() {
     let collector = collector(16, 8);
     let target = allocate(&collector, NODE);
@@ -138,7 +181,7 @@ fn a_stale_entry_over_a_reused_region_is_harmless() {
     let lookalike = ((address(&collector, &target) + REGION) / 4) as u32;
     collector.whitebox().overwrite(source_at + HEADER + 500 * 4, lookalike).unwrap();
     let target_region = region(&collector, &target).region;
-    assert_eq!(collector.drain().unwrap().cards(target_region).len(), 1);
+    assert_eq!(collector.whitebox().drain().unwrap().cards(target_region).len(), 1);
     collector.whitebox().collect_regions(&[target_region]).unwrap();
     let data = run(&collector, |scope| Ok(scope.read(array.get(scope).unwrap(), 500)));
     assert_eq!(data, lookalike);

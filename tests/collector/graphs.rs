@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use cardmark::barrier::{Protocol, Visitor, visit_all};
-use cardmark::collect::{Collection, Object, Track};
+use cardmark::collect::{Collection, Object, Totals, Track};
 use cardmark::remset;
 use cardmark::whitebox::Phase;
 use rand_xoshiro::SplitMix64;
@@ -126,7 +126,8 @@ fn small_config(regions: u64, young: u64) -> Config {
     config
 }
 
-fn exercise<B: Barrier>(config: &Config, seed: u8, steps: usize) -> cardmark::collect::Totals {
+/// Returns what the collector did, and how many entries its sets ended with.
+fn exercise<B: Barrier>(config: &Config, seed: u8, steps: usize) -> (Totals, usize) {
     let collector = Collector::<B>::new(config).unwrap();
     let (whitebox, mut graph) = (collector.whitebox(), Graph::new(&collector, seed));
     let some_old = || {
@@ -154,7 +155,9 @@ fn exercise<B: Barrier>(config: &Config, seed: u8, steps: usize) -> cardmark::co
     }
     assert!(reachable > ROOTS);
     assert_eq!(whitebox.walk().unwrap().len(), reachable, "a full collection leaves no garbage");
-    collector.totals()
+    let totals = collector.totals();
+    assert!(totals.mixed > 0 && totals.markings > 0, "{totals:?}");
+    (totals, whitebox.drain().unwrap().verify().entries)
 }
 
 struct EverySet(u8);
@@ -185,8 +188,11 @@ fn every_barrier_and_set_keeps_the_graph() {
 #[test]
 fn coarsened_sets_keep_the_graph() {
     let mut config = small_config(512, 8);
-    config.pipeline.remset_budget = Some(0);
-    exercise::<cardmark::barrier::Fenceless>(&config, 0, 3000);
+    let [exact, coarse] = [None, Some(0)].map(|budget| {
+        config.pipeline.remset_budget = budget;
+        exercise::<cardmark::barrier::Fenceless>(&config, 0, 3000).1
+    });
+    assert!(coarse > 2 * exact, "{coarse} entries against {exact}");
 }
 
 #[test]
@@ -194,6 +200,7 @@ fn a_large_graph_survives_parallel_evacuation() {
     for track in [Track::All, Track::Young] {
         let mut config = small_config(8192, 1024);
         config.track = track;
-        exercise::<cardmark::barrier::Fenceless>(&config, 1, 30_000);
+        let (totals, _) = exercise::<cardmark::barrier::Fenceless>(&config, 1, 30_000);
+        assert_eq!(totals.parallel > 0, has_several_threads(), "{totals:?}");
     }
 }

@@ -32,6 +32,11 @@ fn collector(regions: u64, young: u64) -> Collector {
     Collector::new(&config(regions, young)).unwrap()
 }
 
+/// Whether pauses have more than one thread on this machine.
+fn has_several_threads() -> bool {
+    rayon::current_num_threads() > 1
+}
+
 /// An array of data that takes `size` bytes, header included.
 fn sized(size: u64) -> Shape {
     Shape::byte_array((size - HEADER) as usize)

@@ -111,3 +111,23 @@ fn marking_that_is_blocked_or_overtaken_frees_nothing_live() {
     assert_eq!(numbers(&collector, &live).len(), 20_000);
     collector.verify().unwrap();
 }
+
+#[test]
+fn a_refused_hold_is_not_kept() {
+    let collector = collector(8, 2);
+    let whitebox = collector.whitebox();
+    whitebox.block(Path::Marking);
+    assert!(matches!(whitebox.run_marking_to(Phase::Started), Err(Error::Blocked(_))));
+    whitebox.unblock(Path::Marking);
+    collector.collect(Collection::Marking).unwrap();
+}
+
+#[test]
+fn a_panic_in_tracing_is_an_error_from_then_on() {
+    let collector = collector(8, 2);
+    let (whitebox, head) = (collector.whitebox(), list(&collector, 2));
+    whitebox.run_marking_to(Phase::Started).unwrap();
+    whitebox.overwrite(address(&collector, &head) + HEADER, u32::MAX).unwrap();
+    assert_corrupt(whitebox.run_marking_to(Phase::Idle), "panicked");
+    assert_corrupt(collector.collect(Collection::Young), "panicked");
+}

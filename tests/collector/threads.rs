@@ -4,6 +4,7 @@ use std::thread;
 
 use cardmark::collect::Collection;
 use cardmark::heap::RegionKind::{Continuation, Humongous};
+use rayon::prelude::*;
 
 use super::*;
 
@@ -87,4 +88,17 @@ fn shared_lists_survive_every_collection() {
             assert!(!whitebox.walk().unwrap().is_empty());
         }
     });
+}
+
+#[test]
+fn mutators_may_be_tasks_of_another_pool() {
+    let collector = collector(128, 8);
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(2).build().unwrap();
+    let task = |_| {
+        let head = list(&collector, 20_000);
+        collector.collect(Collection::Full).unwrap();
+        assert!(numbers(&collector, &head).into_iter().eq((0..20_000).rev()));
+    };
+    pool.install(|| (0..16).into_par_iter().with_max_len(1).for_each(task));
+    collector.verify().unwrap();
 }

@@ -14,6 +14,7 @@ fn each_collects_and_keeps_its_data() {
         assert_eq!((&row["lost"], &row["heap"]), (&0.into(), &(64 << 20).into()), "{row}");
         assert!(row["collections"].as_u64() > Some(0), "{row}");
         assert!(row["pause_ms"].as_f64() > Some(0.0), "{row}");
+        assert_eq!(row["fast_path_only"], false, "{row}");
         assert!(row["longest_pause_ms"].as_f64() >= row["pause_ms"].as_f64(), "{row}");
     }
 }
@@ -63,7 +64,7 @@ fn bad_sizes_are_refused() {
         ("--heap 8MiB --young 8MiB", "no region to spare"),
         ("--young 4KiB", "less than one region"),
         ("--heap 16GiB", "under 16 GiB"),
-        ("--heap 2MiB", "out of memory"),
+        ("--heap 2MiB", "the heap is 2 MiB, so raise --heap"),
         ("--track old", "the choices are all, young"),
     ] {
         assert_refused(&with_input(&format!("run --workload churn {arguments}"), ""), cause);

@@ -193,6 +193,7 @@ impl World<'_> {
         let next_piece = solo.work_alone(if threads > 1 { SOLO_SLOTS } else { usize::MAX });
         let slots = solo.finish();
         if !slots.is_empty() || next_piece < plan.pieces.len() {
+            plan.supply.lock().space.totals.parallel += 1;
             let shares = Shares::new(slots, next_piece..plan.pieces.len(), threads);
             refinery.pool.map(&vec![(); threads], |()| Worker::<false>::new(&plan).work(&shares));
         }

@@ -7,12 +7,13 @@
 mod snapshot;
 mod tracer;
 
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 
 pub(super) use snapshot::{Log, Snapshot};
 use tracer::Tracer;
 
-use super::engine::{Engine, Path, World};
+use super::engine::{Engine, Path, World, broken};
 use super::evacuate::Tenure;
 use crate::heap::{Geometry, Region, RegionKind};
 use crate::sync::capacity;
@@ -91,12 +92,22 @@ impl Engine {
     pub(crate) fn run_marking_to(&self, phase: Phase) -> Result<()> {
         // Refuses a caller inside a scope or a pause before anything has changed.
         drop(self.refinery().safepoint.hold_off_pauses()?);
-        self.marking.lock().hold = phase;
+        let earlier = std::mem::replace(&mut self.marking.lock().hold, phase);
+        let outcome = self.reach_hold(phase);
+        let mut marking = self.marking.lock();
+        if outcome.is_err() && marking.hold == phase {
+            marking.hold = earlier;
+        }
+        self.marking_is_due.notify_one();
+        outcome
+    }
+
+    #[cfg(any(feature = "whitebox", cardmark_loom))]
+    fn reach_hold(&self, phase: Phase) -> Result<()> {
         loop {
             self.advance_marking()?;
             let marking = self.marking.lock();
             if marking.phase == phase || marking.hold != phase || phase == Phase::Idle {
-                self.marking_is_due.notify_one();
                 return Ok(());
             }
             drop(marking);
@@ -149,13 +160,22 @@ impl Engine {
                 })?;
                 continue;
             }
-            let logged = self.snapshot.take_handed_on();
-            let budget = STEP + logged.len().min(STEP);
-            marking.tracer.add(logged);
-            let is_done = marking.tracer.trace(self.heap(), &self.snapshot, budget);
-            let is_traced = is_done && marking.phase == Phase::Tracing;
-            marking.phase = if is_traced { Phase::Traced } else { Phase::Tracing };
+            if panic::catch_unwind(AssertUnwindSafe(|| self.take_step(&mut marking))).is_err() {
+                drop(marking);
+                // Pauses are still held off, so none can trust the marks that the step left.
+                self.space.lock().is_broken = true;
+                return Err(broken());
+            }
         }
+    }
+
+    fn take_step(&self, marking: &mut Marking) {
+        let logged = self.snapshot.take_handed_on();
+        let budget = STEP + logged.len().min(STEP);
+        marking.tracer.add(logged);
+        let is_done = marking.tracer.trace(self.heap(), &self.snapshot, budget);
+        let is_traced = is_done && marking.phase == Phase::Tracing;
+        marking.phase = if is_traced { Phase::Traced } else { Phase::Tracing };
     }
 }
 

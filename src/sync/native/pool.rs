@@ -1,6 +1,6 @@
 //! The threads that work during a pause.
 
-use std::io;
+use std::{io, panic, thread};
 
 use rayon::prelude::*;
 
@@ -28,16 +28,26 @@ impl Pool {
         if items.len() <= 1 {
             return items.iter().map(job).collect();
         }
-        self.0.install(|| items.par_iter().with_max_len(1).map(&job).collect())
+        self.install(|| items.par_iter().with_max_len(1).map(&job).collect())
     }
 
     pub(crate) fn sort<T: Ord + Send>(&self, items: &mut [T]) {
-        self.0.install(|| items.par_sort_unstable());
+        self.install(|| items.par_sort_unstable());
     }
 
     /// Runs `job` once on each thread.
     #[cfg(feature = "cli")]
     pub(crate) fn broadcast(&self, job: impl Fn() + Sync) {
-        self.0.broadcast(|_| job());
+        self.install(|| self.0.broadcast(|_| job()));
+    }
+
+    /// Runs `work` in the pool, while the caller does nothing else.
+    fn install<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
+        if rayon::current_thread_index().is_none() || self.0.current_thread_index().is_some() {
+            return self.0.install(work);
+        }
+        // Another pool's worker would run that pool's tasks while it waited, inside the pause.
+        let outcome = thread::scope(|scope| scope.spawn(|| self.0.install(work)).join());
+        outcome.unwrap_or_else(|panic| panic::resume_unwind(panic))
     }
 }
