@@ -5,16 +5,16 @@ use std::ops::Range;
 
 use super::Shape;
 use super::engine::{Engine, Era};
-use super::layout::MAX_REFERENCES;
+use super::layout::{MAX_REFERENCES, Memory};
 use crate::barrier::Barrier;
 use crate::error::require;
 use crate::heap::{Geometry, Slots, WORD};
 use crate::{Error, Result, Running};
 
-/// The words in a buffer, which is zeroed as a whole and is then still in the cache.
+/// The words in a buffer.
 const BUFFER_WORDS: usize = 8192;
 
-/// Zeroed words of a young region, from `next` to `end`.
+/// Words of a young region, from `next` to `end`. They hold garbage until an object takes them.
 #[derive(Default)]
 pub(super) struct Allocator {
     next: Cell<usize>,
@@ -39,6 +39,14 @@ impl Allocator {
     #[inline(always)]
     pub(super) fn is_marking(&self) -> bool {
         self.era.is_marking()
+    }
+
+    /// Must precede everything that can let a pause in, which may walk the heap.
+    #[inline(always)]
+    pub(super) fn seal(&self, engine: &Engine) {
+        if self.has_room(1) {
+            Memory::new(engine.heap()).leave_gap(self.next.get()..self.end);
+        }
     }
 
     /// Must follow everything that can wait out a pause.
@@ -73,11 +81,14 @@ impl Allocator {
         }
         // A large object gets words of its own, so that little of a buffer is ever given up.
         if words > buffer_words(geometry) / 8 {
-            let take = || take_young(engine, words, words).map(|chunk| chunk.start);
-            return self.insist(running, engine, words, take);
+            let chunk = self.insist(running, engine, words, || take_young(engine, words, words))?;
+            engine.heap().zero(chunk.clone());
+            return Ok(chunk.start);
         }
         self.refill(running, engine, words)?;
-        Ok(self.bump(words).expect("the buffer has been refilled"))
+        let object = self.bump(words).expect("the buffer has been refilled");
+        engine.heap().zero(object..object + words);
+        Ok(object)
     }
 
     /// Replaces the buffer by one of at least `words`.
@@ -104,6 +115,7 @@ impl Allocator {
         words: usize,
         take: impl Fn() -> Option<T>,
     ) -> Result<T> {
+        self.seal(engine);
         running.poll();
         self.catch_up(engine);
         loop {
@@ -124,9 +136,7 @@ fn buffer_words(geometry: Geometry) -> usize {
 }
 
 fn take_young(engine: &Engine, least: usize, most: usize) -> Option<Range<usize>> {
-    let chunk = engine.space.lock().take_eden(engine.refinery(), least, most)?;
-    engine.heap().zero(chunk.clone());
-    Some(chunk)
+    engine.space.lock().take_eden(engine.refinery(), least, most)
 }
 
 /// The caller is running, so no pause sees the regions before their object has its header.

@@ -46,17 +46,16 @@ impl World<'_> {
             let Range { start: mut object, end } = self.object_words(region);
             while object < end {
                 let tag = self.memory.tag(object);
-                if tag.0 == 0 && self.heap.kind(region) == RegionKind::Young {
-                    object += HEADER;
-                    continue;
-                }
+                let is_gap = tag.0 == 0 && self.heap.kind(region) == RegionKind::Young;
                 let shape = self.memory.shape_with(object, tag);
                 ensure!(
-                    tag.is_object() && shape.words() <= end - object,
+                    (is_gap || tag.is_object()) && shape.words() <= end - object,
                     "the object at {} has a broken header",
                     self.address(object)
                 );
-                visit(object, shape)?;
+                if !is_gap {
+                    visit(object, shape)?;
+                }
                 object += shape.words();
             }
         }

@@ -2,7 +2,8 @@
 //!
 //! The header's first word holds the count of references above a two-bit tag, and the second the
 //! count of data words. Objects start on even words, so during a collection the first can instead
-//! hold the object's new place with its lowest bit set. A first word of zero is a gap.
+//! hold the object's new place with its lowest bit set. A first word of zero heads a gap, whose
+//! second counts the words that follow.
 
 use std::ops::Range;
 
@@ -156,6 +157,13 @@ impl<'a> Memory<'a> {
     #[inline(always)]
     pub(super) fn shape(&self, object: usize) -> Shape {
         self.shape_with(object, self.tag(object))
+    }
+
+    /// Lets a walk step over `words`, which hold no object.
+    #[inline(always)]
+    pub(super) fn leave_gap(&self, words: Range<usize>) {
+        self.set(words.start, 0);
+        self.set(words.start + 1, words.len() - HEADER);
     }
 
     /// Copies an object, ascending, so `to` may overlap it from below.

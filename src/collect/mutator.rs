@@ -46,7 +46,7 @@ impl<B: Barrier> Mutator<B> {
             // Taken, not copied: after a panic the handle must not hand out the same words again.
             let mut scope = Scope::new(running, &owner.engine, log, mem::take(allocator));
             let result = work(&mut scope);
-            *allocator = scope.into_allocator();
+            *allocator = scope.take_allocator();
             result
         })?
     }

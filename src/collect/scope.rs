@@ -6,6 +6,8 @@
 use std::cell::UnsafeCell;
 use std::marker::PhantomData;
 use std::num::NonZeroU32;
+use std::ops::Range;
+use std::{mem, ptr};
 
 use super::allocator::Allocator;
 use super::engine::Engine;
@@ -16,9 +18,15 @@ use super::roots::Roots;
 use super::{Root, Shape};
 use crate::barrier::{Barrier, Fenceless};
 use crate::heap::{Ref, Slot, WORD};
-use crate::sync::AtomicU32;
 use crate::sync::Ordering::{self, Acquire, Relaxed, Release};
+use crate::sync::{AtomicU32, prefetch};
 use crate::{Result, Running};
+
+/// How far ahead of each new object the buffer is fetched: enough to cover a miss to memory.
+const PREFETCH_WORDS: usize = 256;
+
+/// More words than this are zeroed in bulk.
+const FEW_WORDS: usize = 64;
 
 /// A reference to an object, for use with the scope that it borrows.
 ///
@@ -81,8 +89,9 @@ impl<'a, B: Barrier> Scope<'a, B> {
     }
 
     #[inline(always)]
-    pub(super) fn into_allocator(self) -> Allocator {
-        self.allocator
+    pub(super) fn take_allocator(&mut self) -> Allocator {
+        self.allocator.seal(self.engine);
+        mem::take(&mut self.allocator)
     }
 
     /// A new object, and this scope again to use it with. It may poll, and may collect.
@@ -91,9 +100,11 @@ impl<'a, B: Barrier> Scope<'a, B> {
     /// [`Error::OutOfMemory`](crate::Error::OutOfMemory) if even a full collection leaves no room.
     #[inline(always)]
     pub fn allocate(&mut self, shape: Shape) -> Result<(Object<'_>, &Self)> {
-        let word = match self.allocator.bump(shape.words()) {
-            Some(word) => word,
-            None => self.allocator.allocate_slowly(self.running.get_mut(), self.engine, shape)?,
+        let word = if let Some(word) = self.bump(shape) {
+            self.zero(word + HEADER..word + shape.words());
+            word
+        } else {
+            self.allocator.allocate_slowly(self.running.get_mut(), self.engine, shape)?
         };
         Ok((self.initialise(word, shape), self))
     }
@@ -125,15 +136,17 @@ impl<'a, B: Barrier> Scope<'a, B> {
         data: &[u32],
     ) -> Option<Object<'_>> {
         assert!(references.len() <= shape.references() && data.len() <= shape.data_words());
-        let word = self.allocator.bump(shape.words())?;
-        let slots = shape.slots(word);
+        let word = self.bump(shape)?;
+        let (object, slots) = (self.initialise(word, shape), shape.slots(word));
         for (index, &reference) in references.iter().enumerate() {
             self.word((slots.start + index) as u32).store(Object::to_word(reference), Relaxed);
         }
+        self.zero(slots.start + references.len()..slots.end);
         for (index, &value) in data.iter().enumerate() {
             self.word((slots.end + index) as u32).store(value, Relaxed);
         }
-        Some(self.initialise(word, shape))
+        self.zero(slots.end + data.len()..word + shape.words());
+        Some(object)
     }
 
     /// The reference in field `index` of `object`.
@@ -203,9 +216,10 @@ impl<'a, B: Barrier> Scope<'a, B> {
         root
     }
 
-    /// Lets a collection or a handshake proceed. When none is due it costs a few loads.
+    /// Lets a collection or a handshake proceed. When none is due it costs a few moves.
     #[inline(always)]
     pub fn poll(&mut self) {
+        self.allocator.seal(self.engine);
         self.running.get_mut().poll();
         self.allocator.catch_up(self.engine);
     }
@@ -216,6 +230,7 @@ impl<'a, B: Barrier> Scope<'a, B> {
     /// If `wait` leaves this thread holding a [`Pause`](crate::Pause).
     pub fn blocking<R>(&mut self, wait: impl FnOnce() -> R) -> R {
         let _nesting = Nesting::suspend();
+        self.allocator.seal(self.engine);
         // The caller may catch a panic and go on, and then must not have the old buffer.
         let wait = || std::panic::catch_unwind(std::panic::AssertUnwindSafe(wait));
         let outcome = self.running.get_mut().blocking(wait);
@@ -226,6 +241,22 @@ impl<'a, B: Barrier> Scope<'a, B> {
     #[inline(always)]
     pub(super) fn roots(&self) -> &Roots {
         &self.engine.roots
+    }
+
+    #[inline(always)]
+    fn bump(&self, shape: Shape) -> Option<usize> {
+        let word = self.allocator.bump(shape.words())?;
+        prefetch(ptr::from_ref(self.word(word as u32)).wrapping_add(PREFETCH_WORDS));
+        Some(word)
+    }
+
+    #[inline(always)]
+    fn zero(&self, words: Range<usize>) {
+        let count = words.end - words.start;
+        if count > FEW_WORDS {
+            return self.engine.heap().zero(words);
+        }
+        (0..count).for_each(|index| self.word((words.start + index) as u32).store(0, Relaxed));
     }
 
     #[inline(always)]
@@ -270,6 +301,14 @@ impl<'a, B: Barrier> Scope<'a, B> {
         // SAFETY: a scope stays on one thread, and no other borrow of the cell outlives its own
         // call. The barrier is given no way back to the scope, so it cannot make one meanwhile.
         unsafe { &mut *self.running.get() }.after_store(Slot(slot), Ref(value));
+    }
+}
+
+/// A scope that ends in a panic leaves a heap that can be walked too.
+impl<B: Barrier> Drop for Scope<'_, B> {
+    fn drop(&mut self) {
+        self.allocator.catch_up(self.engine);
+        self.allocator.seal(self.engine);
     }
 }
 

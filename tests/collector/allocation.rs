@@ -73,6 +73,29 @@ fn reused_memory_starts_null_and_zero() {
 }
 
 #[test]
+fn garbage_in_a_buffer_reaches_no_object_and_no_walk() {
+    let collector = collector(8, 2);
+    let (shape, whitebox) = (Shape::new(3, 16), collector.whitebox());
+    let start = address(&collector, &allocate(&collector, NODE));
+    (start..start + REGION).step_by(4).for_each(|at| whitebox.overwrite(at, u32::MAX).unwrap());
+    collector.collect(Collection::Young).unwrap();
+    let enter = || {
+        run(&collector, |scope| -> Result<()> {
+            scope.reserve(2 * shape.size())?;
+            let object = scope.try_allocate(shape, &[None], &[7]).unwrap();
+            assert_eq!(whitebox.address_of(object), start);
+            assert_eq!([1, 2].map(|index| scope.load(object, index)), [None; 2]);
+            assert_eq!([0, 1, 2, 3].map(|index| scope.read(object, index)), [7, 0, 0, 0]);
+            assert_eq!(scope.blocking(|| whitebox.walk())?.len(), 1);
+            scope.try_allocate(shape, &[], &[]).unwrap();
+            panic!("the scope ends abruptly");
+        });
+    };
+    assert!(catch_unwind(AssertUnwindSafe(enter)).is_err());
+    assert_eq!(whitebox.walk().unwrap().len(), 2);
+}
+
+#[test]
 fn reserved_room_holds_objects_that_refer_to_each_other() {
     let collector = collector(8, 2);
     let head = collector.root();
