@@ -31,6 +31,7 @@ impl Pool {
         self.install(|| items.par_iter().with_max_len(1).map(&job).collect())
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn sort<T: Ord + Send>(&self, items: &mut [T]) {
         self.install(|| items.par_sort_unstable());
     }
