@@ -31,6 +31,7 @@ TARGETS = [
     Target("h2", OURS, "none", most=1.5),
     Target("scatter", "jdk17-g1", OURS, 10, figure=CPU),
     Target("scatter", "jdk25-g1", UNBOUNDED, 3),
+    Target("churn-large", "jdk25-g1", UNBOUNDED, 1),
     *(
         Target(workload, peer, OURS, 1)
         for workload in ["churn", "churn-large", "trees"]

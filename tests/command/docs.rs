@@ -74,7 +74,7 @@ fn run_in(folder: &Path, words: &[String], results: &[u8]) -> Output {
             fs::copy("data/traces/h2.json.gz", path).unwrap();
         } else if word.ends_with(".json") {
             fs::write(path, results).unwrap();
-        } else if word.starts_with("./cardmark") {
+        } else if word.starts_with("./") {
             symlink(env!("CARGO_BIN_EXE_cardmark"), path).unwrap();
         }
     }
@@ -95,7 +95,8 @@ fn every_documented_command_runs() {
             let output = run_in(folder.path(), &words, &results);
             let message = text(&output.stderr);
             let lacks_java = words[0] == "record" && message.contains("JDK 24");
-            assert!(output.status.success() || lacks_java, "{line}: {message}");
+            let shows_a_loss = line.ends_with("stress --barrier none") && message.contains("lost");
+            assert!(output.status.success() || lacks_java || shows_a_loss, "{line}: {message}");
         }
     }
 }
