@@ -14,6 +14,8 @@ use crate::{Error, Result, Running};
 /// The words in a buffer.
 const BUFFER_WORDS: usize = 8192;
 
+const _: () = assert!(BUFFER_WORDS <= u16::MAX as usize, "an object in a buffer is a short run");
+
 /// Words of a young region, from `next` to `end`. They hold garbage until an object takes them.
 #[derive(Default)]
 pub(super) struct Allocator {
@@ -58,10 +60,21 @@ impl Allocator {
         }
     }
 
-    /// Finds zeroed words for an object that the buffer cannot hold.
+    /// Makes an object that the buffer cannot hold.
     #[cold]
     #[inline(never)]
     pub(super) fn allocate_slowly<B: Barrier>(
+        &mut self,
+        running: &mut Running<'_, B>,
+        engine: &Engine,
+        shape: Shape,
+    ) -> Result<u32> {
+        let object = self.take_zeroed(running, engine, shape)?;
+        Memory::new(engine.heap()).set_header(object, shape);
+        Ok(object as u32)
+    }
+
+    fn take_zeroed<B: Barrier>(
         &mut self,
         running: &mut Running<'_, B>,
         engine: &Engine,

@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use crate::heap::{Geometry, Heap, Slot, WORD, WordView};
 use crate::sync::Ordering::Relaxed;
-use crate::sync::{AtomicU32, prefetch};
+use crate::sync::{AtomicU32, prefetch, store_pair};
 
 /// The words in a header, and the multiple of words that every object starts on.
 pub(super) const HEADER: usize = 2;
@@ -166,16 +166,24 @@ impl<'a> Memory<'a> {
         self.set(words.start + 1, words.len() - HEADER);
     }
 
+    #[inline(always)]
+    pub(super) fn set_header(&self, object: usize, shape: Shape) {
+        store_pair(self.pair(object), shape.header());
+    }
+
     /// Copies an object, ascending, so `to` may overlap it from below.
     #[inline(always)]
     pub(super) fn copy(&self, from: usize, to: usize, shape: Shape) {
-        let [first, second] = shape.header();
-        self.word(to).store(first, Relaxed);
-        self.word(to + 1).store(second, Relaxed);
-        for pair in 1..shape.words() / 2 {
-            self.set(to + 2 * pair, self.get(from + 2 * pair));
-            self.set(to + 2 * pair + 1, self.get(from + 2 * pair + 1));
+        self.set_header(to, shape);
+        for offset in (1..shape.words() / 2).map(|pair| 2 * pair) {
+            let [first, second] = self.pair(from + offset);
+            store_pair(self.pair(to + offset), [first.load(Relaxed), second.load(Relaxed)]);
         }
+    }
+
+    #[inline(always)]
+    fn pair(&self, index: usize) -> &'a [AtomicU32; 2] {
+        &self.0.run(index as u32, 2).as_chunks().0[0]
     }
 
     /// Fetches an object's header and, in case it straddles a cache line, its first few fields.

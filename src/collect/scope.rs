@@ -5,9 +5,8 @@
 
 use std::cell::UnsafeCell;
 use std::marker::PhantomData;
+use std::mem;
 use std::num::NonZeroU32;
-use std::ops::Range;
-use std::{mem, ptr};
 
 use super::allocator::Allocator;
 use super::engine::Engine;
@@ -17,9 +16,9 @@ use super::nesting::Nesting;
 use super::roots::Roots;
 use super::{Root, Shape};
 use crate::barrier::{Barrier, Fenceless};
-use crate::heap::{Ref, Slot, WORD};
+use crate::heap::{Ref, Slot, WORD, WordView};
 use crate::sync::Ordering::{self, Acquire, Relaxed, Release};
-use crate::sync::{AtomicU32, prefetch};
+use crate::sync::{AtomicU32, prefetch, store_pair};
 use crate::{Result, Running};
 
 /// How far ahead of each new object the buffer is fetched: enough to cover a miss to memory.
@@ -100,13 +99,11 @@ impl<'a, B: Barrier> Scope<'a, B> {
     /// [`Error::OutOfMemory`](crate::Error::OutOfMemory) if even a full collection leaves no room.
     #[inline(always)]
     pub fn allocate(&mut self, shape: Shape) -> Result<(Object<'_>, &Self)> {
-        let word = if let Some(word) = self.bump(shape) {
-            self.zero(word + HEADER..word + shape.words());
-            word
-        } else {
-            self.allocator.allocate_slowly(self.running.get_mut(), self.engine, shape)?
+        let word = match self.try_allocate(shape, &[], &[]) {
+            Some(object) => object.word(),
+            None => self.allocator.allocate_slowly(self.running.get_mut(), self.engine, shape)?,
         };
-        Ok((self.initialise(word, shape), self))
+        Ok((Object::from_word(word).expect("no object is in null's region"), self))
     }
 
     /// Makes sure that [`Scope::try_allocate`] succeeds for objects of `bytes` in all, until this
@@ -136,17 +133,27 @@ impl<'a, B: Barrier> Scope<'a, B> {
         data: &[u32],
     ) -> Option<Object<'_>> {
         assert!(references.len() <= shape.references() && data.len() <= shape.data_words());
-        let word = self.bump(shape)?;
-        let (object, slots) = (self.initialise(word, shape), shape.slots(word));
-        for (index, &reference) in references.iter().enumerate() {
-            self.word((slots.start + index) as u32).store(Object::to_word(reference), Relaxed);
+        let word = self.allocator.bump(shape.words())?;
+        let cells = self.words().run(word as u32, shape.words() as u16);
+        prefetch(cells.as_ptr().wrapping_add(PREFETCH_WORDS));
+        let first_data = HEADER + shape.references();
+        let content = |index: usize| match index {
+            ..HEADER => shape.header()[index],
+            _ if index < first_data => {
+                Object::to_word(references.get(index - HEADER).copied().flatten())
+            }
+            _ => data.get(index - first_data).copied().unwrap_or(0),
+        };
+        let mut given = cells.len();
+        if given > FEW_WORDS {
+            self.engine.heap().zero(word..word + given);
+            given =
+                if data.is_empty() { HEADER + references.len() } else { first_data + data.len() };
         }
-        self.zero(slots.start + references.len()..slots.end);
-        for (index, &value) in data.iter().enumerate() {
-            self.word((slots.end + index) as u32).store(value, Relaxed);
+        for (index, pair) in cells[..given.next_multiple_of(2)].as_chunks().0.iter().enumerate() {
+            store_pair(pair, [content(2 * index), content(2 * index + 1)]);
         }
-        self.zero(slots.end + data.len()..word + shape.words());
-        Some(object)
+        Object::from_word(word as u32)
     }
 
     /// The reference in field `index` of `object`.
@@ -244,30 +251,6 @@ impl<'a, B: Barrier> Scope<'a, B> {
     }
 
     #[inline(always)]
-    fn bump(&self, shape: Shape) -> Option<usize> {
-        let word = self.allocator.bump(shape.words())?;
-        prefetch(ptr::from_ref(self.word(word as u32)).wrapping_add(PREFETCH_WORDS));
-        Some(word)
-    }
-
-    #[inline(always)]
-    fn zero(&self, words: Range<usize>) {
-        let count = words.end - words.start;
-        if count > FEW_WORDS {
-            return self.engine.heap().zero(words);
-        }
-        (0..count).for_each(|index| self.word((words.start + index) as u32).store(0, Relaxed));
-    }
-
-    #[inline(always)]
-    fn initialise(&self, word: usize, shape: Shape) -> Object<'_> {
-        let [first, second] = shape.header();
-        self.word(word as u32).store(first, Relaxed);
-        self.word(word as u32 + 1).store(second, Relaxed);
-        Object::from_word(word as u32).expect("no object is in null's region")
-    }
-
-    #[inline(always)]
     fn slot(&self, object: Object<'_>, index: usize) -> u32 {
         let references = self.references(object);
         if index >= references {
@@ -292,8 +275,13 @@ impl<'a, B: Barrier> Scope<'a, B> {
 
     #[inline(always)]
     fn word(&self, index: u32) -> &'a AtomicU32 {
+        self.words().word(Slot(index))
+    }
+
+    #[inline(always)]
+    fn words(&self) -> WordView<'a> {
         // SAFETY: the only mutable borrow through `&self` is in `after_store`, and has ended.
-        unsafe { &*self.running.get() }.word(Slot(index))
+        unsafe { &*self.running.get() }.words()
     }
 
     #[inline(always)]

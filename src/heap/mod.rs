@@ -34,6 +34,9 @@ use crate::{Error, Result, bits};
 /// another heap's, is then in bounds, and no fast path needs a check.
 const WORD_REACH: usize = 1 << 32;
 
+/// The words themselves reach a little further, so that any short run of them is in bounds too.
+const RUN_REACH: usize = WORD_REACH + u16::MAX as usize;
+
 /// The memory that mutators store into. It takes 16 GiB of address space, and pages as touched.
 pub struct Heap {
     geometry: Geometry,
@@ -88,7 +91,7 @@ impl Heap {
         }
         Ok(Self {
             geometry,
-            words: Table::reaching(geometry.words(), WORD_REACH)?,
+            words: Table::reaching(geometry.words(), RUN_REACH)?,
             slot_bits: Table::new(geometry.words().div_ceil(64))?,
             regions: regions.into(),
             occupied: (0..kinds.len().div_ceil(64)).map(|_| AtomicU64::new(0)).collect(),
@@ -248,6 +251,7 @@ impl Heap {
 }
 
 /// The heap's base address, as a fast path keeps it in a register.
+#[derive(Clone, Copy)]
 pub(crate) struct WordView<'a>(View<'a, AtomicU32>);
 
 impl<'a> WordView<'a> {
@@ -255,6 +259,13 @@ impl<'a> WordView<'a> {
     pub(crate) fn word(&self, slot: Slot) -> &'a AtomicU32 {
         // SAFETY: the table reaches every 32-bit index.
         unsafe { self.0.get(slot.0 as usize) }
+    }
+
+    /// The `len` words from `first`.
+    #[inline(always)]
+    pub(crate) fn run(&self, first: u32, len: u16) -> &'a [AtomicU32] {
+        // SAFETY: the table reaches every 32-bit index plus every 16-bit length.
+        unsafe { self.0.slice(first as usize, len.into()) }
     }
 
     /// The 64 words that one word of the slot bitmap covers, for a vector load.

@@ -11,8 +11,8 @@ use crate::barrier::{Barrier, Exit, Fenceless, Marker, Protocol};
 use crate::heap::{Ref, Slot, Slots, WordView};
 use crate::queue::CardBuffer;
 use crate::refine::Refinery;
+use crate::sync::AtomicU64;
 use crate::sync::Ordering::{AcqRel, Acquire, Relaxed};
-use crate::sync::{AtomicU32, AtomicU64};
 
 /// One mutator. It is parked, and holds nobody up, except inside [`Mutator::enter`].
 ///
@@ -206,11 +206,11 @@ impl<'a, B: Barrier> Running<'a, B> {
     }
 
     #[inline(always)]
-    pub(crate) fn word(&self, slot: Slot) -> &'a AtomicU32 {
-        self.words.word(slot)
+    pub(crate) fn words(&self) -> WordView<'a> {
+        self.words
     }
 
-    /// Runs the barrier after a store that the caller made through [`Self::word`].
+    /// Runs the barrier after a store that the caller made through [`Self::words`].
     #[inline(always)]
     pub(crate) fn after_store(&mut self, slot: Slot, value: Ref) {
         B::after_store(&mut self.marker, slot, value);

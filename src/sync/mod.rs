@@ -56,3 +56,19 @@ pub(crate) fn prefetch<T>(item: *const T) {
     }
     let _ = item;
 }
+
+/// Two Relaxed stores, made as one where the CPU can. A miss to memory holds up every store behind
+/// it, so the fewer there are, the more misses overlap.
+#[inline(always)]
+pub(crate) fn store_pair(cells: &[AtomicU32; 2], values: [u32; 2]) {
+    // An `AtomicU64` would not do: accesses of mixed sizes that race are undefined behaviour.
+    #[cfg(all(target_arch = "x86_64", not(cardmark_loom)))]
+    // SAFETY: this writes exactly `cells`, which may be written through a shared reference. Each
+    // aligned word is written whole, as by a Relaxed store.
+    unsafe {
+        let both = u64::from(values[0]) | u64::from(values[1]) << 32;
+        std::arch::asm!("mov [{}], {}", in(reg) cells, in(reg) both, options(nostack, preserves_flags));
+    }
+    #[cfg(not(all(target_arch = "x86_64", not(cardmark_loom))))]
+    cells.iter().zip(values).for_each(|(cell, value)| cell.store(value, Ordering::Relaxed));
+}

@@ -159,10 +159,24 @@ impl<T> Deref for Table<T> {
 
 pub(crate) struct View<'a, T>(&'a [T]);
 
+impl<T> Clone for View<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for View<'_, T> {}
+
 impl<'a, T> View<'a, T> {
     /// # Safety
     /// None needed: unlike the native view, this one checks its bounds.
     pub(crate) unsafe fn get(&self, index: usize) -> &'a T {
         &self.0[index]
+    }
+
+    /// # Safety
+    /// None needed, as for `get`.
+    pub(crate) unsafe fn slice(&self, index: usize, len: usize) -> &'a [T] {
+        &self.0[index..index + len]
     }
 }

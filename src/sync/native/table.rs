@@ -73,6 +73,14 @@ pub(crate) struct View<'a, T> {
     table: PhantomData<&'a [T]>,
 }
 
+impl<T> Clone for View<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for View<'_, T> {}
+
 impl<'a, T> View<'a, T> {
     /// # Safety
     /// `index` is below the table's reach.
@@ -80,6 +88,14 @@ impl<'a, T> View<'a, T> {
     pub(crate) unsafe fn get(&self, index: usize) -> &'a T {
         // SAFETY: the mapping covers the reach, and outlives `'a`.
         unsafe { &*self.first.add(index) }
+    }
+
+    /// # Safety
+    /// `index + len` is at most the table's reach.
+    #[inline(always)]
+    pub(crate) unsafe fn slice(&self, index: usize, len: usize) -> &'a [T] {
+        // SAFETY: the mapping covers the reach, and outlives `'a`.
+        unsafe { std::slice::from_raw_parts(self.first.add(index), len) }
     }
 
     /// # Safety
