@@ -8,6 +8,9 @@ pub(super) struct Targets {
     scan: u64,
     distinct: Vec<u32>,
     count: usize,
+    /// A target of a recent card, which the next is likely to have too.
+    #[cfg(all(any(target_arch = "x86_64", target_arch = "aarch64"), not(cardmark_loom)))]
+    pub(super) guess: u32,
 }
 
 impl Targets {

@@ -37,6 +37,12 @@ impl<V: Vector> Kernel for V {
     fn scan_group(self, heap: &Heap, group: usize, slots: u64, source: u32, targets: &mut Targets) {
         let regions = self.load_shifted(heap.view().group(group), heap.geometry().region_shift);
         let mut crossing = slots & !self.lanes_equal(&regions, [0, source]);
+        // A pass for the last group's target does not wait for the pass above, as the others do.
+        let guessed = crossing & self.lanes_equal(&regions, [targets.guess; 2]);
+        if guessed != 0 {
+            targets.extend([targets.guess].into_iter());
+            crossing &= !guessed;
+        }
         // Each pass drops all lanes with one target, for as long as that beats taking them singly.
         while let Some(lane) = bits::ones(crossing).next() {
             let target = regions.0[lane];
@@ -45,6 +51,7 @@ impl<V: Vector> Kernel for V {
                 return targets.extend(bits::ones(crossing).map(|lane| regions.0[lane]));
             }
             targets.extend([target].into_iter());
+            targets.guess = target;
             crossing &= !repeats;
         }
     }

@@ -4,6 +4,7 @@
 //! writer therefore finds zeros or older contents, never another block's.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicBool;
 
 use crate::Result;
 use crate::sync::Ordering::Relaxed;
@@ -14,12 +15,16 @@ const SMALL_PAGE_WORDS: usize = (4 << 20) / size_of::<u64>();
 const HUGE_PAGE: usize = 2 << 20;
 const PAGE: usize = 4096;
 
+/// Sets up to this size stay in a core's own cache.
+const CACHED_WORDS: usize = (384 << 10) / size_of::<u64>();
+
 /// 64 GiB, which is four times the largest heap.
 const MAX_WORDS: usize = 1 << 33;
 
 pub(super) struct Arena {
     pub(super) words: Table<AtomicU64>,
     blocks: Mutex<Blocks>,
+    has_outgrown_cache: AtomicBool,
 }
 
 #[derive(Default)]
@@ -37,7 +42,13 @@ impl Arena {
         if words.len() > SMALL_PAGE_WORDS {
             words.prefer_huge_pages(SMALL_PAGE_WORDS..words.len());
         }
-        Ok(Self { words, blocks: Mutex::default() })
+        Ok(Self { words, blocks: Mutex::default(), has_outgrown_cache: AtomicBool::new(false) })
+    }
+
+    /// Whether prefetching is worth its instructions.
+    #[inline]
+    pub(super) fn has_outgrown_cache(&self) -> bool {
+        self.has_outgrown_cache.load(Relaxed)
     }
 
     /// A freed block of `len` words, or else `count` new ones side by side, unless those would
@@ -57,6 +68,9 @@ impl Arena {
             return None;
         }
         blocks.top = new.end;
+        if new.contains(&CACHED_WORDS) {
+            self.has_outgrown_cache.store(true, Relaxed);
+        }
         // A page that is read first faults twice, and the second fault interrupts every core.
         for index in new.clone().filter(|index| index.is_multiple_of(PAGE / size_of::<u64>())) {
             self.words[index].store(0, Relaxed);

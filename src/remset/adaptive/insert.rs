@@ -26,8 +26,7 @@ impl Adaptive {
     /// Starts loading the cells of `later` entries, and the bitmaps of `next` ones.
     #[inline]
     pub(super) fn prefetch(&self, later: &[Entry], next: &[Entry]) {
-        if cfg!(cardmark_loom) {
-            // These loads decide nothing, and would multiply a model's executions.
+        if !self.arena.has_outgrown_cache() {
             return;
         }
         for (row, run) in self.runs(later) {
