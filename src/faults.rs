@@ -91,6 +91,12 @@ faults! {
     ExitUnlocked = "exit-unlocked",
     /// A buffer that is taken from the queue but does not fit the batch is dropped.
     BufferLostInQueue = "buffer-lost-in-queue",
+    /// A handle's last notes are dropped with it.
+    NotesDroppedAtExit = "notes-dropped-at-exit",
+    /// Workers and assisting mutators take notes from the queue, but do not insert them.
+    WorkerDropsNotes = "worker-drops-notes",
+    /// A drain leaves out notes.
+    DrainSkipsNotes = "drain-skips-notes",
     /// A pause does not wait for a worker's step.
     PauseIgnoresWorker = "pause-ignores-worker",
     /// A pause does not wait for an assisting mutator's step.

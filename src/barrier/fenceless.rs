@@ -6,6 +6,10 @@
 //! answered, so the scan sees that store. The poll is the only ordering that this needs: the store
 //! and the load of the card may happen in either order.
 //!
+//! A mark pays off on a card that is stored to again before it is scanned. Where cards are too many
+//! for that, nearly every store would cost a scan. So once refinement is running, most stores to a
+//! clean card queue their slot and value instead. One in 65 still marks, which finds the hot cards.
+//!
 //! The handshake was proposed for HotSpot in JDK-8226731 and JDK-8236485.
 
 use super::{Barrier, Exit, Marker, Protocol};
@@ -30,7 +34,7 @@ impl Barrier for Fenceless {
         if let Some(exit) = marker.filter(slot, value) {
             return exit;
         }
-        marker.mark_and_enqueue(slot);
+        marker.note_or_mark(slot, value);
         Exit::Marked
     }
 

@@ -2,7 +2,7 @@
 
 use super::Exit;
 use crate::heap::{CardState, CardView, LogView, Ref, Slot, Slots};
-use crate::queue::CardBuffer;
+use crate::queue::{CardBuffer, Note};
 use crate::sync::Ordering::Relaxed;
 
 /// A barrier's access to the card table and to its thread's buffer.
@@ -42,6 +42,17 @@ impl Marker<'_> {
     pub fn mark_and_enqueue(&mut self, slot: Slot) {
         self.mark(slot);
         self.buffer.push(slot.0 >> self.cards.shift());
+    }
+
+    /// As [`Marker::mark_and_enqueue`], for a store that [`Marker::filter`] has let through to a
+    /// clean card. While refinement is running, it mostly queues a note of the store instead, and
+    /// leaves the card clean. A note needs no scan.
+    #[inline(always)]
+    pub fn note_or_mark(&mut self, slot: Slot, value: Ref) {
+        if !self.buffer.try_note(Note::new(slot, value), self.cards.shift()) {
+            self.mark(slot);
+            self.buffer.push_in_place_of_note(slot.0 >> self.cards.shift());
+        }
     }
 
     /// Makes the slot's card dirty and counts it towards the backlog, for swapped tables.

@@ -77,7 +77,7 @@ pub enum Exit {
     Young,
     /// The card was marked already.
     Dirty,
-    /// The store went all the way, and marked.
+    /// The store went all the way, and marked its card or queued a note.
     Marked,
 }
 

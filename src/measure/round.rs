@@ -60,6 +60,7 @@ pub(crate) struct Times {
 pub(crate) struct Counts {
     pub cards_enqueued: u64,
     pub cards_refined: u64,
+    pub cards_noted: u64,
     pub cards_drained: u64,
     pub mutator_refined_share: f64,
     pub handshakes: u64,
@@ -233,6 +234,7 @@ fn count(trial: &Trial, pause: &Pause<'_>, entries: u64) -> Counts {
     Counts {
         cards_enqueued: statistics.cards_enqueued,
         cards_refined: statistics.cards_refined,
+        cards_noted: statistics.cards_noted,
         cards_drained: statistics.cards_drained,
         mutator_refined_share: share(statistics.cards_assisted, statistics.cards_refined)
             .unwrap_or(0.0),

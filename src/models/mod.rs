@@ -12,6 +12,7 @@
 mod collections;
 mod contract;
 mod handshakes;
+mod notes;
 mod pauses;
 mod scene;
 mod sets;
@@ -36,6 +37,7 @@ pub fn for_barrier<B: Barrier>() -> Vec<Model> {
     [
         stores::models::<B>(),
         handshakes::models::<B>(),
+        notes::models::<B>(),
         pauses::models::<B>(),
         workers::models::<B>(),
         contract::models::<B>(),

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use super::{Backlog, Unit};
+use super::{Backlog, Note, Unit};
 use crate::safepoint::{Safepoint, Ticket};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::capacity;
@@ -11,6 +11,9 @@ use crate::sync::capacity;
 /// The most units that are cleaned together, and so share one sort and one fence or handshake. Up
 /// to this a batch is the whole queue, as a swap of tables takes every mark.
 const BATCH: usize = capacity(1 << 16, 2);
+
+/// The most notes that are inserted in one step.
+const NOTE_BATCH: usize = capacity(1 << 13, 2);
 
 /// With fewer tasks than this, the next batch is cleaned first, so that its handshake overlaps them.
 const LOW_WATER: usize = capacity(5, 1);
@@ -49,9 +52,11 @@ impl Job {
 
 /// What a refiner should do next.
 pub(crate) enum Next {
+    /// Insert what these buffers of notes call for.
+    Insert(Vec<Vec<Note>>),
     Finish(Job),
-    /// Clean these units and [`Backlog::post`] them.
-    Clean(Vec<Unit>),
+    /// Clean these buffers of units and [`Backlog::post`] them.
+    Clean(Vec<Vec<Unit>>),
     /// Swap the tables over this many marks, and [`Backlog::post_after_sweep`].
     Swap(usize),
     Wait(Ticket),
@@ -67,12 +72,15 @@ impl Backlog {
             .front()
             .and_then(|task| task.ticket)
             .filter(|&ticket| Some(ticket) > board.passed && !safepoint.has_passed(ticket));
-        let next = if may_start && (awaited.is_some() || board.tasks.len() < LOW_WATER) {
+        // Notes come far faster than cards, and would overflow while a batch of those is scanned.
+        let next = if self.is_over_limit(&self.notes) {
+            Next::Insert(self.notes.take(NOTE_BATCH))
+        } else if may_start && (awaited.is_some() || board.tasks.len() < LOW_WATER) {
             if swaps_tables {
                 board.sweeps = 1;
                 Next::Swap(self.take_marks())
             } else {
-                Next::Clean(self.dequeue(BATCH))
+                Next::Clean(self.dirty.take(BATCH))
             }
         } else if let Some(ticket) = awaited {
             return Next::Wait(ticket);
@@ -134,11 +142,11 @@ impl Backlog {
     }
 
     fn may_start_batch(&self, board: &Board) -> bool {
-        board.sweeps == 0 && self.is_over_limit()
+        board.sweeps == 0 && self.is_over_limit(&self.dirty)
     }
 
     fn needs_worker(&self, board: &Board) -> bool {
-        !board.tasks.is_empty() || self.may_start_batch(board)
+        !board.tasks.is_empty() || self.may_start_batch(board) || self.is_over_limit(&self.notes)
     }
 
     fn wake_if_needed(&self, board: &Board) {

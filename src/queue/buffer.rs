@@ -3,12 +3,23 @@
 use std::mem;
 use std::sync::Arc;
 
-use super::{Backlog, Unit};
+use super::{Backlog, Note, Partial, Unit};
+use crate::sync::Ordering::Relaxed;
 
-/// The cards that one mutator has marked and not yet handed on.
+/// Stores that may be noted after each one that marks. That many notes cost about as much as one
+/// scan, so a hot card wastes little before it is marked, and a cold one is seldom scanned.
+const NOTES_PER_MARK: usize = 64;
+
+/// The cards that one mutator has marked or noted, and not yet handed on.
 pub(crate) struct CardBuffer {
     /// Full at `size`. Without capacity until the first push after a hand-over.
     units: Vec<Unit>,
+    /// Full at `size` too.
+    notes: Vec<Note>,
+    /// The length of `notes` at which a store must mark its card instead.
+    note_limit: usize,
+    /// Until the backlog passes its limit, no card is scanned twice, and marking is cheapest.
+    takes_notes: bool,
     size: usize,
     /// Marks that are in a table but in no queue, and that the backlog has not heard of.
     unpublished_marks: usize,
@@ -25,6 +36,9 @@ impl CardBuffer {
         let owner = backlog.new_owner();
         Self {
             units: Vec::new(),
+            notes: Vec::new(),
+            note_limit: 0,
+            takes_notes: false,
             size,
             unpublished_marks: 0,
             counted_marks: 0,
@@ -36,7 +50,7 @@ impl CardBuffer {
 
     #[inline(always)]
     pub(crate) fn push(&mut self, unit: Unit) {
-        if self.units.len() + 1 < self.units.capacity() {
+        if self.has_room() {
             self.units.push(unit);
         } else {
             self.push_first_or_last(unit);
@@ -49,8 +63,55 @@ impl CardBuffer {
         self.units.reserve_exact(self.size.saturating_sub(self.units.len()));
         self.units.push(unit);
         if self.units.len() >= self.size {
-            self.backlog.enqueue(mem::take(&mut self.units));
+            self.backlog.enqueue(&self.backlog.dirty, mem::take(&mut self.units));
             self.owes_assist |= self.backlog.is_overflowing();
+        }
+    }
+
+    /// Whether a push would neither allocate the buffer nor fill it.
+    #[inline(always)]
+    fn has_room(&self) -> bool {
+        self.units.len() + 1 < self.units.capacity()
+    }
+
+    /// Takes `note`, unless its card should be marked: because it is a mark's turn, or because the
+    /// last note was of the same card, as when an array is being filled.
+    #[inline(always)]
+    pub(crate) fn try_note(&mut self, note: Note, card_shift: u32) -> bool {
+        let is_other_card = |last: &Note| (last.slot().0 ^ note.slot().0) >> card_shift != 0;
+        // The capacity always suffices. Testing it spares the store loop a call that could grow it.
+        let is_taken = self.notes.len() < self.note_limit
+            && self.notes.len() < self.notes.capacity()
+            && self.notes.last().is_none_or(is_other_card);
+        if is_taken {
+            self.notes.push(note);
+        }
+        is_taken
+    }
+
+    /// Pushes the card whose note was refused. Any call comes last, so that the store loop keeps
+    /// nothing more in registers for its sake.
+    #[inline(always)]
+    pub(crate) fn push_in_place_of_note(&mut self, unit: Unit) {
+        if self.has_room() && !self.takes_notes {
+            self.units.push(unit);
+        } else {
+            self.push_and_allow_notes(unit);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn push_and_allow_notes(&mut self, unit: Unit) {
+        self.push(unit);
+        if self.notes.len() >= self.size {
+            self.backlog.enqueue(&self.backlog.notes, mem::take(&mut self.notes));
+            self.owes_assist |= self.backlog.is_overflowing();
+        }
+        self.takes_notes = self.backlog.has_passed_limit.load(Relaxed);
+        if self.takes_notes {
+            self.notes.reserve_exact(self.size - self.notes.len());
+            self.note_limit = self.size.min(self.notes.len() + NOTES_PER_MARK);
         }
     }
 
@@ -67,7 +128,7 @@ impl CardBuffer {
 
     pub(crate) fn publish_marks(&mut self) {
         let marks = self.take_marks();
-        self.backlog.add_dirty(marks);
+        self.backlog.add_marks(marks);
         self.owes_assist |= self.backlog.is_overflowing();
     }
 
@@ -99,15 +160,16 @@ impl CardBuffer {
     /// Leaves the cards where a drain finds them, while the mutator is parked.
     pub(crate) fn shelve(&mut self) {
         self.update_statistics();
-        if !self.units.is_empty() {
-            self.backlog.shelve(self.owner, mem::take(&mut self.units));
+        if !self.units.is_empty() || !self.notes.is_empty() {
+            let (units, notes) = (mem::take(&mut self.units), mem::take(&mut self.notes));
+            self.backlog.shelve(self.owner, Partial { units, notes });
         }
     }
 
     /// Takes the cards back, unless a drain has had them.
     pub(crate) fn unshelve(&mut self) {
-        if let Some(units) = self.backlog.unshelve(self.owner) {
-            self.units = units;
+        if let Some(Partial { units, notes }) = self.backlog.unshelve(self.owner) {
+            (self.units, self.notes) = (units, notes);
         }
     }
 }

@@ -1,24 +1,51 @@
 //! Where marked cards wait: in a thread's buffer, then in the shared queue, and once cleaned on a
-//! board of tasks until their handshake has passed.
+//! board of tasks until their handshake has passed. Notes go the same way, but skip the board.
 //!
 //! No thread holds cards while it waits, so a pause finds every pending card here.
 
 mod board;
 mod buffer;
+mod lane;
 
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use crossbeam_utils::CachePadded;
 use rustc_hash::FxHashMap;
 
 pub(crate) use board::{Job, Next, Task};
 pub(crate) use buffer::CardBuffer;
+use lane::Lane;
 
+use crate::heap::{Ref, Slot};
 use crate::sync::Ordering::Relaxed;
-use crate::sync::{AtomicIsize, AtomicUsize, Condvar, Counter, Mutex, Queue};
+use crate::sync::{AtomicUsize, Condvar, Counter, Mutex};
 
 /// A card's index in the card table or, under the slot log, a slot's in the heap.
 pub(crate) type Unit = u32;
+
+/// A store that left its card clean. It holds all that its entry needs, so a refiner reads nothing
+/// that mutators write, and needs no fence or handshake.
+///
+/// It is one word, since each store of the barrier's takes a place in the CPU's store buffer from
+/// one that could be waiting for memory.
+#[derive(Clone, Copy)]
+pub(crate) struct Note(u64);
+
+impl Note {
+    #[inline(always)]
+    pub(crate) fn new(slot: Slot, value: Ref) -> Self {
+        Self(u64::from(slot.0) | u64::from(value.0) << 32)
+    }
+
+    #[inline(always)]
+    pub(crate) fn slot(self) -> Slot {
+        Slot(self.0 as u32)
+    }
+
+    #[inline(always)]
+    pub(crate) fn value(self) -> Ref {
+        Ref((self.0 >> 32) as u32)
+    }
+}
 
 /// Mutators refine too once the backlog is this many times its limit.
 const OVERFLOW_FACTOR: usize = 4;
@@ -26,28 +53,36 @@ const OVERFLOW_FACTOR: usize = 4;
 /// All that waits for refinement.
 pub(crate) struct Backlog {
     limit: usize,
-    full_buffers: Queue<Vec<Unit>>,
-    /// Units in `full_buffers`, or marks in the mutators' table. It is raised after a push, so it
-    /// can be briefly negative.
-    dirty: CachePadded<AtomicIsize>,
+    /// With swapped tables, its count is of the marks in the mutators' table.
+    dirty: Lane<Unit>,
+    /// These have the limit to themselves, so that they never cause a hot card to be cleaned.
+    notes: Lane<Note>,
+    /// The limit has been passed since the last drain. A hint: no protocol reads it.
+    has_passed_limit: AtomicBool,
     /// Units on the board. Written under its lock.
     posted: AtomicUsize,
     board: Mutex<board::Board>,
     has_work: Condvar,
     /// The partial buffers of parked mutators, by owner.
-    shelf: Mutex<FxHashMap<u64, Vec<Unit>>>,
+    shelf: Mutex<FxHashMap<u64, Partial>>,
     next_owner: AtomicU64,
     /// Units found to point into young regions. They do not count towards the limit.
     deferred: Mutex<Vec<Unit>>,
     pub(crate) enqueued: Counter,
 }
 
+/// What a parked mutator has not handed on.
+struct Partial {
+    units: Vec<Unit>,
+    notes: Vec<Note>,
+}
+
 /// Everything that a drain has to refine, apart from marks that it sweeps for.
-#[derive(Default)]
 pub(crate) struct Pending {
     pub(crate) dirty: Vec<Unit>,
     pub(crate) cleaned: Vec<Unit>,
     pub(crate) deferred: Vec<Unit>,
+    pub(crate) notes: Vec<Note>,
 }
 
 impl Backlog {
@@ -56,8 +91,9 @@ impl Backlog {
         let unreachable = isize::MAX as usize / OVERFLOW_FACTOR;
         Self {
             limit: limit.map_or(unreachable, |limit| limit.min(unreachable)),
-            full_buffers: Queue::new(),
-            dirty: CachePadded::default(),
+            dirty: Lane::new(),
+            notes: Lane::new(),
+            has_passed_limit: AtomicBool::new(false),
             posted: AtomicUsize::new(0),
             board: Mutex::default(),
             has_work: Condvar::default(),
@@ -68,16 +104,21 @@ impl Backlog {
         }
     }
 
-    fn enqueue(&self, buffer: Vec<Unit>) {
+    fn enqueue<T>(&self, lane: &Lane<T>, buffer: Vec<T>) {
         let count = buffer.len();
-        self.enqueued.add(count);
-        self.full_buffers.push(buffer);
-        self.add_dirty(count);
+        if count > 0 {
+            self.enqueued.add(count);
+            self.wake_at_limit(lane.push(buffer), count);
+        }
     }
 
-    fn add_dirty(&self, count: usize) {
-        let before = self.dirty.fetch_add(count as isize, Relaxed);
-        if (before..before + count as isize).contains(&(self.limit as isize)) {
+    fn add_marks(&self, count: usize) {
+        self.wake_at_limit(self.dirty.raise_count(count), count);
+    }
+
+    fn wake_at_limit(&self, before: isize, added: usize) {
+        if (before..before + added as isize).contains(&(self.limit as isize)) {
+            self.has_passed_limit.store(true, Relaxed);
             fault!(WakeUnlocked => { self.has_work.notify_one(); return });
             // A worker reads the count and goes to sleep under this lock. So it has either seen
             // the count cross the limit, or is asleep by now and is woken.
@@ -86,27 +127,14 @@ impl Backlog {
         }
     }
 
-    fn is_over_limit(&self) -> bool {
-        self.dirty.load(Relaxed) > self.limit as isize
+    fn is_over_limit<T>(&self, lane: &Lane<T>) -> bool {
+        lane.count() > self.limit as isize
     }
 
     /// Whether mutators must refine too.
     pub(crate) fn is_overflowing(&self) -> bool {
-        let waiting = self.dirty.load(Relaxed) + self.posted.load(Relaxed) as isize;
+        let waiting = self.dirty.count() + self.notes.count() + self.posted.load(Relaxed) as isize;
         waiting > (self.limit * OVERFLOW_FACTOR) as isize
-    }
-
-    /// Takes whole buffers from the queue until it has `wanted` units or the queue is empty.
-    fn dequeue(&self, wanted: usize) -> Vec<Unit> {
-        let mut units = Vec::new();
-        while units.len() < wanted
-            && let Some(buffer) = self.full_buffers.pop()
-        {
-            units.extend(buffer);
-        }
-        fault!(BufferLostInQueue => if wanted > 1 { self.dequeue(1); });
-        self.dirty.fetch_sub(units.len() as isize, Relaxed);
-        units
     }
 
     pub(crate) fn defer(&self, units: &[Unit]) {
@@ -115,34 +143,39 @@ impl Backlog {
 
     /// Empties the backlog, in a pause.
     pub(crate) fn take_all(&self) -> Pending {
-        let mut pending = Pending::default();
+        let (mut dirty, mut notes) = (Vec::new(), Vec::new());
         // The shelf comes before the queue: a handle dropped meanwhile moves cards the same way.
-        for (_, buffer) in self.shelf.lock().drain() {
-            self.enqueued.add(buffer.len());
-            pending.dirty.extend(buffer);
+        for (_, partial) in self.shelf.lock().drain() {
+            self.enqueued.add(partial.units.len() + partial.notes.len());
+            dirty.push(partial.units);
+            notes.push(partial.notes);
         }
-        pending.dirty.extend(self.dequeue(usize::MAX));
-        pending.cleaned = self.clear_board();
-        pending.deferred = std::mem::take(&mut self.deferred.lock());
-        fault!(DrainSkipsCleaned => pending.cleaned.clear());
-        fault!(DrainSkipsDeferred => pending.deferred.clear());
-        pending
+        dirty.extend(self.dirty.take(usize::MAX));
+        notes.extend(self.notes.take(usize::MAX));
+        self.has_passed_limit.store(false, Relaxed);
+        let cleaned = self.clear_board();
+        let deferred = std::mem::take(&mut *self.deferred.lock());
+        let (dirty, notes) = (dirty.concat(), notes.concat());
+        fault!(DrainSkipsCleaned => let cleaned = Vec::new());
+        fault!(DrainSkipsDeferred => let deferred = Vec::new());
+        fault!(DrainSkipsNotes => let notes = Vec::new());
+        Pending { dirty, cleaned, deferred, notes }
     }
 
     /// Forgets the count of marks in the mutators' table, which is about to be swept.
     pub(crate) fn take_marks(&self) -> usize {
-        self.dirty.swap(0, Relaxed).max(0) as usize
+        self.dirty.take_count()
     }
 
     fn new_owner(&self) -> u64 {
         self.next_owner.fetch_add(1, Relaxed)
     }
 
-    fn shelve(&self, owner: u64, buffer: Vec<Unit>) {
-        self.shelf.lock().insert(owner, buffer);
+    fn shelve(&self, owner: u64, partial: Partial) {
+        self.shelf.lock().insert(owner, partial);
     }
 
-    fn unshelve(&self, owner: u64) -> Option<Vec<Unit>> {
+    fn unshelve(&self, owner: u64) -> Option<Partial> {
         self.shelf.lock().remove(&owner)
     }
 
@@ -150,12 +183,15 @@ impl Backlog {
         // A pause does not wait for a parked handle. Holding the lock keeps its drain from looking
         // while the cards are in neither place.
         let mut shelf = self.shelf.lock();
-        if let Some(mut buffer) = shelf.remove(&owner) {
+        if let Some(Partial { mut units, mut notes }) = shelf.remove(&owner) {
             fault!(BufferDroppedAtExit => return);
-            fault!(BufferHandedOnTwice => self.enqueue(buffer.clone()));
+            fault!(BufferHandedOnTwice => self.enqueue(&self.dirty, units.clone()));
             fault!(ExitUnlocked => drop(shelf));
-            buffer.shrink_to_fit();
-            self.enqueue(buffer);
+            units.shrink_to_fit();
+            self.enqueue(&self.dirty, units);
+            fault!(NotesDroppedAtExit => return);
+            notes.shrink_to_fit();
+            self.enqueue(&self.notes, notes);
         }
     }
 }

@@ -109,12 +109,17 @@ impl Marks {
         self.set_cards(units, CardState::CLEAN);
     }
 
-    /// Marks units so that barriers pass them by, and drops any that a barrier has queued again.
+    /// Marks units so that barriers pass them by, and drops any that are deferred already, or that a
+    /// barrier has logged again.
     pub(super) fn defer(&self, units: &mut Vec<Unit>) {
         if self.protocol == Protocol::SlotLog {
-            units.retain(|&unit| self.log.view().log(Slot(unit)));
+            return units.retain(|&unit| self.log.view().log(Slot(unit)));
         }
-        self.set_cards(units, CardState::DEFERRED);
+        units.retain(|&unit| {
+            let is_new = self.tables[0].get(unit as usize) != CardState::DEFERRED;
+            self.set_cards(&[unit], CardState::DEFERRED);
+            is_new
+        });
     }
 
     fn set_cards(&self, units: &[Unit], state: CardState) {

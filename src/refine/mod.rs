@@ -3,6 +3,7 @@
 
 mod drain;
 mod marks;
+mod order;
 mod refiner;
 mod scan;
 mod statistics;
@@ -15,13 +16,13 @@ pub(crate) use refiner::{Refiner, Role, Step};
 pub use scan::{ScanPath, Scanner};
 pub use statistics::Statistics;
 
+use crate::Result;
 use crate::barrier::Protocol;
 use crate::heap::Heap;
-use crate::queue::{Backlog, Unit};
+use crate::queue::Backlog;
 use crate::remset::RemSet;
 use crate::safepoint::Safepoint;
 use crate::sync::{Mutex, Pool, RwLock, capacity};
-use crate::{Result, buckets};
 
 /// Units that are scanned and inserted in one step. A pause or a poll waits for at most one step.
 const PIECE: usize = capacity(256, 1);
@@ -74,14 +75,4 @@ impl Refinery {
         let regions = geometry.regions();
         (0..regions).step_by(step).map(move |first| first..regions.min(first + step))
     }
-}
-
-/// Puts units close to address order, which suits the prefetcher, the TLB and the sets.
-fn in_address_order(units: Vec<Unit>) -> Vec<Unit> {
-    let (Some(&lowest), Some(&highest)) = (units.iter().min(), units.iter().max()) else {
-        return units;
-    };
-    let bucket_bits = units.len().ilog2().clamp(1, 16);
-    let shift = (Unit::BITS - (highest - lowest).leading_zeros()).saturating_sub(bucket_bits);
-    buckets::sorted(&units, 1 << bucket_bits, |unit| ((unit - lowest) >> shift) as usize)
 }

@@ -4,9 +4,10 @@ use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::time::Instant;
 
-use super::{PIECE, Refinery, ScanPath, Scanner, in_address_order};
+use super::scan::Found;
+use super::{PIECE, Refinery, ScanPath, Scanner, order};
 use crate::barrier::Protocol;
-use crate::queue::{Job, Next, Task, Unit};
+use crate::queue::{Job, Next, Note, Task, Unit};
 use crate::safepoint::Ticket;
 use crate::sync::{Ordering, fence};
 
@@ -53,7 +54,8 @@ impl Refiner {
         let swaps_tables = refinery.protocol == Protocol::SwappedTables;
         let step = refinery.contain_panic(|| {
             match refinery.backlog.next(&refinery.safepoint, swaps_tables) {
-                Next::Clean(units) => Self::clean(refinery, units),
+                Next::Insert(notes) => self.insert_notes(refinery, &notes.concat()),
+                Next::Clean(units) => Self::clean(refinery, units.concat()),
                 Next::Swap(marks) => Self::swap(refinery, marks),
                 Next::Finish(Job::Sweep { table, regions, .. }) => {
                     Self::sweep(refinery, table, regions)
@@ -68,7 +70,7 @@ impl Refiner {
     }
 
     fn clean(refinery: &Refinery, units: Vec<Unit>) {
-        let mut units = in_address_order(units);
+        let mut units = order::units(units);
         fault!(ScanBeforeClean => Self::new(Role::Worker).scan(refinery, &units));
         refinery.marks.clean(&mut units);
         fault!(ScanBeforeClean => return);
@@ -101,29 +103,27 @@ impl Refiner {
 
     /// Scans cleaned units and inserts what they point to.
     pub(super) fn scan(&mut self, refinery: &Refinery, units: &[Unit]) {
-        let Refinery { heap, counters, .. } = refinery;
-        let defer_young = refinery.defer_young && self.role != Role::Drain;
+        let (heap, defer_young) = (&refinery.heap, self.defers_young(refinery));
         let found = if refinery.protocol == Protocol::SlotLog {
             self.scanner.read_slots(heap, units, defer_young)
         } else {
             self.scanner.scan_units(heap, units, defer_young)
         };
-        fault!(YoungTargetFiltered => crate::faults::drop_young(heap, &mut found.entries));
-        fault!(SourceMapped => crate::faults::drop_own_object(heap, &mut found.entries));
-        if !found.deferred.is_empty() {
-            refinery.marks.defer(&mut found.deferred);
-            refinery.backlog.defer(&found.deferred);
-        }
-        if !heap.tracks_old {
-            found.entries.retain(|entry| heap.is_tracked(entry.target));
-        }
-        if !found.entries.is_empty() {
-            let tally = refinery.sets.read().insert(&found.entries);
-            counters.inserts.add(found.entries.len());
-            counters.duplicates.add(tally.duplicates);
-            counters.contended.add(tally.contended);
-        }
-        counters.refined[self.role as usize].add(units.len());
+        refinery.remember(found);
+        refinery.counters.refined[self.role as usize].add(units.len());
+    }
+
+    pub(super) fn insert_notes(&mut self, refinery: &Refinery, notes: &[Note]) {
+        let notes = order::notes(notes);
+        let defer_young = self.defers_young(refinery);
+        fault!(WorkerDropsNotes => if self.role != Role::Drain { return });
+        refinery.remember(self.scanner.read_notes(&refinery.heap, &notes, defer_young));
+        refinery.counters.refined[self.role as usize].add(notes.len());
+        refinery.counters.noted.add(notes.len());
+    }
+
+    fn defers_young(&self, refinery: &Refinery) -> bool {
+        refinery.defer_young && self.role != Role::Drain
     }
 }
 
@@ -132,6 +132,26 @@ fn scans(units: &[Unit], ticket: Option<Ticket>) -> Vec<Task> {
 }
 
 impl Refinery {
+    /// Inserts or defers what a refiner has found.
+    fn remember(&self, found: &mut Found) {
+        let Self { heap, counters, .. } = self;
+        fault!(YoungTargetFiltered => crate::faults::drop_young(heap, &mut found.entries));
+        fault!(SourceMapped => crate::faults::drop_own_object(heap, &mut found.entries));
+        if !found.deferred.is_empty() {
+            self.marks.defer(&mut found.deferred);
+            self.backlog.defer(&found.deferred);
+        }
+        if !heap.tracks_old {
+            found.entries.retain(|entry| heap.is_tracked(entry.target));
+        }
+        if !found.entries.is_empty() {
+            let tally = self.sets.read().insert(&found.entries);
+            counters.inserts.add(found.entries.len());
+            counters.duplicates.add(tally.duplicates);
+            counters.contended.add(tally.contended);
+        }
+    }
+
     fn start_handshake(&self) -> Ticket {
         self.counters.handshakes.add(1);
         self.safepoint.take_ticket()

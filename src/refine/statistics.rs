@@ -10,10 +10,12 @@ use crate::sync::Counter;
 #[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
 #[non_exhaustive]
 pub struct Statistics {
-    /// Cards that mutators handed on or, with swapped tables, marks that they counted.
+    /// Cards and notes that mutators handed on or, with swapped tables, marks that they counted.
     pub cards_enqueued: u64,
-    /// Cards scanned, by anyone.
+    /// Cards scanned or read from a note, by anyone.
     pub cards_refined: u64,
+    /// The part of `cards_refined` that came as notes, and needed no scan.
+    pub cards_noted: u64,
     /// The part of `cards_refined` that assisting mutators did.
     pub cards_assisted: u64,
     /// The part of `cards_refined` that was left to drains.
@@ -32,8 +34,9 @@ pub struct Statistics {
 
 #[derive(Default)]
 pub(crate) struct Counters {
-    /// Cards scanned, indexed by [`Role`](super::Role).
+    /// Cards refined, indexed by [`Role`](super::Role).
     pub(super) refined: [Counter; 3],
+    pub(super) noted: Counter,
     pub(super) handshakes: Counter,
     pub(super) handshake_wait_ns: Counter,
     pub(super) inserts: Counter,
@@ -49,6 +52,7 @@ impl Refinery {
     pub(crate) fn reset_statistics(&self) {
         let Counters {
             refined,
+            noted,
             handshakes,
             handshake_wait_ns,
             inserts,
@@ -56,7 +60,7 @@ impl Refinery {
             contended,
             panics: _,
         } = &self.counters;
-        let others = [handshakes, handshake_wait_ns, inserts, duplicates, contended];
+        let others = [noted, handshakes, handshake_wait_ns, inserts, duplicates, contended];
         refined.iter().chain(others).chain([&self.backlog.enqueued]).for_each(Counter::reset);
     }
 
@@ -67,6 +71,7 @@ impl Refinery {
         Statistics {
             cards_enqueued: self.backlog.enqueued.get(),
             cards_refined: by_workers + cards_assisted + cards_drained,
+            cards_noted: counters.noted.get(),
             cards_assisted,
             cards_drained,
             handshakes: counters.handshakes.get(),

@@ -136,8 +136,9 @@ fn explanation(ranking: &Ranking<'_>) -> String {
         ("marked", &share("exits.marked")),
         ("enqueued", &count("cards_enqueued")),
     ];
-    let refinement: [Column<'_>; 9] = [
+    let refinement: [Column<'_>; 10] = [
         ("refined", &count("cards_refined")),
+        ("noted", &count("cards_noted")),
         ("by mutators", &share("mutator_refined_share")),
         ("drained", &count("cards_drained")),
         ("handshakes", &count("handshakes")),

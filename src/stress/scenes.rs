@@ -203,7 +203,8 @@ impl Draft<'_, '_> {
     fn chase(&mut self, mutator: usize, lead: usize) -> Result<()> {
         let Some(card) = self.take_cards(1) else { return Ok(()) };
         let (slot, values) = (self.slot_in(card)?, self.values(CHASE_VALUES)?);
-        self.script.write(mutator, slot, values[0]);
+        // The first store may be queued as a note. The second then marks the card.
+        (0..2).for_each(|_| self.script.write(mutator, slot, values[0]));
         (1..lead).try_for_each(|_| self.lone_write(mutator))?;
         let (ballast, polls) = (self.dice.pick(&[4, 16, 48]), self.dice.one_in(4));
         self.script.chase(mutator, Chase { slot, values, ballast, polls });

@@ -2,6 +2,7 @@
 
 mod heap;
 mod mutators;
+mod notes;
 mod panics;
 mod sets;
 

@@ -23,7 +23,7 @@ use targets::Targets;
 
 use crate::bits;
 use crate::heap::{Card, Heap, Region, RegionKind, Slot};
-use crate::queue::Unit;
+use crate::queue::{Note, Unit};
 use crate::remset::Entry;
 use crate::sync::Ordering::Relaxed;
 use crate::sync::prefetch;
@@ -144,6 +144,27 @@ impl Scanner {
             // Neighbouring slots tend to repeat an entry.
             if entry.target != source && self.found.entries.last() != Some(&entry) {
                 self.found.add(heap, unit, entry.card, std::iter::once(entry.target), defer_young);
+            }
+        }
+        &mut self.found
+    }
+
+    /// What `notes` call for. It reads no word of the heap.
+    pub(super) fn read_notes(
+        &mut self,
+        heap: &Heap,
+        notes: &[Note],
+        defer_young: bool,
+    ) -> &mut Found {
+        self.found.clear();
+        let geometry = heap.geometry();
+        self.found.entries.reserve(notes.len());
+        for (slot, value) in notes.iter().map(|note| (note.slot(), note.value())) {
+            let (source, target) = (geometry.region_at(slot.0), geometry.region_at(value.0));
+            if !value.is_null() && target != source && heap.kind(source).is_source() {
+                assert!(target.index() < geometry.regions(), "a reference is outside the heap");
+                let (unit, card) = (slot.0 >> geometry.card_shift, geometry.card_at(slot.0));
+                self.found.add(heap, unit, card, std::iter::once(target), defer_young);
             }
         }
         &mut self.found

@@ -1,0 +1,74 @@
+//! Putting work close to address order, which suits the prefetcher, the TLB and the sets.
+
+use crate::queue::{Note, Unit};
+use crate::{bits, buckets};
+
+/// Units that fill one place in this many of their span are sorted by a bitmap.
+const DENSE: usize = 8;
+
+/// Notes read no cards, so they need only enough order to give the sets runs from one region.
+const NOTES_PER_BUCKET: usize = 16;
+
+/// Repeats may be left out.
+pub(super) fn units(mut units: Vec<Unit>) -> Vec<Unit> {
+    let Some((lowest, width)) = span(&units, |unit| unit) else { return units };
+    if width as usize / DENSE > units.len() {
+        return roughly(&units, units.len(), (lowest, width), |unit| unit);
+    }
+    let mut present = vec![0u64; width as usize / 64 + 1];
+    for offset in units.drain(..).map(|unit| (unit - lowest) as usize) {
+        present[offset / 64] |= 1 << (offset % 64);
+    }
+    for (index, word) in (0..).zip(present) {
+        units.extend(bits::ones(word).map(|bit| lowest + 64 * index + bit as Unit));
+    }
+    units
+}
+
+pub(super) fn notes(notes: &[Note]) -> Vec<Note> {
+    let place = |note: Note| note.slot().0;
+    let Some(span) = span(notes, place) else { return Vec::new() };
+    roughly(notes, notes.len() / NOTES_PER_BUCKET, span, place)
+}
+
+/// The lowest place, and how far above it the highest is.
+fn span<T: Copy>(items: &[T], place: impl Fn(T) -> u32) -> Option<(u32, u32)> {
+    let widen = |(lowest, highest): (u32, u32), at: u32| (lowest.min(at), highest.max(at));
+    let (lowest, highest) = items.iter().map(|&item| place(item)).fold((u32::MAX, 0), widen);
+    Some((lowest, highest.checked_sub(lowest)?))
+}
+
+fn roughly<T: Copy>(
+    items: &[T],
+    buckets: usize,
+    (lowest, width): (u32, u32),
+    place: impl Fn(T) -> u32,
+) -> Vec<T> {
+    let bucket_bits = buckets.clamp(2, 1 << 16).ilog2();
+    let shift = (u32::BITS - width.leading_zeros()).saturating_sub(bucket_bits);
+    buckets::sorted(items, 1 << bucket_bits, |item| ((place(item) - lowest) >> shift) as usize)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::heap::{Ref, Slot};
+
+    #[test]
+    fn dense_units_come_out_ascending_and_once() {
+        let top = Unit::MAX;
+        assert_eq!(units(vec![top, top - 9, top - 3, top - 9]), [top - 9, top - 3, top]);
+        assert_eq!(units((70..300).rev().collect()), Vec::from_iter(70..300));
+        assert_eq!(units(Vec::new()), [0; 0]);
+    }
+
+    #[test]
+    fn sparse_units_and_notes_are_all_kept() {
+        let places = [Unit::MAX, 7, 1 << 31, 1 << 30];
+        assert_eq!(units(places.to_vec()), [7, 1 << 30, 1 << 31, Unit::MAX]);
+        let ordered = notes(&places.map(|place| Note::new(Slot(place), Ref(!place))));
+        let slots: Vec<_> = ordered.iter().map(|note| note.slot().0).collect();
+        assert_eq!(slots, [7, 1 << 31, 1 << 30, Unit::MAX], "two buckets, each in its first order");
+        assert!(ordered.iter().all(|note| note.value().0 == !note.slot().0));
+    }
+}
