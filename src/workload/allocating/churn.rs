@@ -66,9 +66,20 @@ struct Churn {
 impl<B: Barrier> Program<B> for Churn {
     fn operate(&mut self, scope: &mut Scope<'_, B>, stores: usize) -> Result<usize> {
         let Self { ref table, slots, writer, mut random, .. } = *self;
-        for _ in 0..stores {
-            let bits = random.next();
-            put(scope, table, [upper(bits, slots), bits as u32, writer])?;
+        let mut left = stores;
+        while left > 0 {
+            scope.reserve(ITEM.size())?;
+            // Nothing moves until the buffer is full, so the root is read once until then, as a
+            // JIT keeps a table in a register.
+            let table = present(table.get(scope))?;
+            while left > 0 {
+                let mut drawn = random;
+                let bits = drawn.next();
+                let data = [upper(bits, slots), bits as u32, writer];
+                let Some(item) = scope.try_allocate(ITEM, &[], &data) else { break };
+                scope.store(table, data[0] as usize, Some(item));
+                (random, left) = (drawn, left - 1);
+            }
         }
         self.random = random;
         self.stores += stores;
