@@ -10,6 +10,7 @@ use flate2::write::GzEncoder;
 use super::output::{self, OutputFile};
 use super::{Verdict, units};
 use crate::record::{Jdk, Journal, Plan, Program, Recording};
+use crate::workload::log::is_gzipped;
 
 const DEFAULT_SKIP: u64 = 1_000_000;
 /// A write log's limit.
@@ -101,7 +102,7 @@ fn save(journal: &Journal, plan: &Plan, file: &OutputFile, arguments: &Arguments
     );
     let recording = Recording::new(journal)?;
     file.replace(|writer| {
-        if !arguments.out.extension().is_some_and(|suffix| suffix.eq_ignore_ascii_case("gz")) {
+        if !is_gzipped(&arguments.out) {
             return recording.write(writer);
         }
         let mut compressed = GzEncoder::new(writer, Compression::default());

@@ -3,6 +3,7 @@
 use std::ops::RangeInclusive;
 
 use super::units;
+use crate::Options;
 
 /// `None` is unbounded.
 #[derive(Clone, Copy)]
@@ -31,7 +32,7 @@ pub fn mutators(text: &str) -> Result<usize, String> {
 }
 
 pub fn refiners(text: &str) -> Result<usize, String> {
-    count_in(text, 0..=1024).map(|count| count as usize)
+    count_in(text, 0..=Options::MOST_REFINERS as u64).map(|count| count as usize)
 }
 
 pub fn up_to_65536(text: &str) -> Result<u64, String> {
@@ -39,7 +40,7 @@ pub fn up_to_65536(text: &str) -> Result<u64, String> {
 }
 
 pub fn buffer(text: &str) -> Result<usize, String> {
-    count_in(text, 1..=1 << 20).map(|count| count as usize)
+    count_in(text, 1..=Options::LARGEST_BUFFER as u64).map(|count| count as usize)
 }
 
 pub fn work(text: &str) -> Result<u32, String> {

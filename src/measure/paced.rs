@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 use std::{hint, thread};
 
 use super::latency::Histogram;
-use super::play::{Accompaniment, OPERATION, store_all};
+use super::play::{Accompaniment, OPERATION, copy, store_all};
 use crate::barrier::Barrier;
 use crate::workload::stream::{Block, Share};
 use crate::{Mutator, Result, Running};
@@ -98,9 +98,7 @@ pub(super) fn play_paced<B: Barrier, A: Accompaniment>(
                     }
                     Block::Copy { from, to } => {
                         let began = pace.wait(m);
-                        m.copy(from, to);
-                        accompaniment.after_copy(to);
-                        m.poll();
+                        copy(m, from, to, &mut accompaniment);
                         pace.finish(began, to.len());
                     }
                 }

@@ -59,11 +59,7 @@ pub(super) fn play_with<B: Barrier, A: Accompaniment>(
             while let Some(block) = share.next_block() {
                 match block {
                     Block::Stores(writes) => store_all(m, writes, &mut accompaniment),
-                    Block::Copy { from, to } => {
-                        m.copy(from, to);
-                        accompaniment.after_copy(to);
-                        m.poll();
-                    }
+                    Block::Copy { from, to } => copy(m, from, to, &mut accompaniment),
                 }
             }
             accompaniment
@@ -93,6 +89,18 @@ pub(super) fn store_all<B: Barrier>(
         }
         m.poll();
     }
+}
+
+#[inline(always)]
+pub(super) fn copy<B: Barrier>(
+    m: &mut Running<'_, B>,
+    from: Slots,
+    to: Slots,
+    accompaniment: &mut impl Accompaniment,
+) {
+    m.copy(from, to);
+    accompaniment.after_copy(to);
+    m.poll();
 }
 
 #[inline(always)]

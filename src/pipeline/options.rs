@@ -41,11 +41,17 @@ impl Default for Options {
 }
 
 impl Options {
+    pub(crate) const MOST_REFINERS: usize = 1024;
+    pub(crate) const LARGEST_BUFFER: usize = 1 << 20;
+
     pub(crate) fn check(&self) -> Result<()> {
         let Self { refiners, buffer, shards, .. } = *self;
-        require!(refiners <= 1024, "{refiners} refiners are past the limit of 1,024");
         require!(
-            (1..=1 << 20).contains(&buffer),
+            refiners <= Self::MOST_REFINERS,
+            "{refiners} refiners are past the limit of 1,024"
+        );
+        require!(
+            (1..=Self::LARGEST_BUFFER).contains(&buffer),
             "a buffer holds 1 to 1,048,576 cards, not {buffer}"
         );
         require!((1..=1 << 16).contains(&shards), "there are 1 to 65,536 shards, not {shards}");

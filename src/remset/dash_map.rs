@@ -6,11 +6,11 @@
 use dashmap::DashMap;
 use rustc_hash::FxBuildHasher;
 
-use super::sharded::MAX_BUCKETS;
+use super::sharded::grouped;
 use super::{Config, Entry, RegionSet, RemSet, Spans, Strategy, Tally, visit_word};
+use crate::Result;
 use crate::error::require;
 use crate::heap::Region;
-use crate::{Result, buckets};
 
 /// `dashmap`: a DashMap with a count of shards, which must be a power of two from 2.
 pub const DASHMAP: Strategy =
@@ -40,15 +40,8 @@ impl RemSet for Dashed {
     fn insert(&self, entries: &[Entry]) -> Tally {
         let mut tally = Tally::default();
         let key_of = |entry: &Entry| (entry.target, self.spans.of(entry.card));
-        let grouped;
-        let entries = if entries.is_sorted_by_key(|entry| entry.target) {
-            entries
-        } else {
-            // The batch is in card order, so within a target each pair's entries end up adjacent.
-            grouped =
-                buckets::sorted(entries, MAX_BUCKETS, |entry| entry.target.index() % MAX_BUCKETS);
-            &grouped
-        };
+        // The batch is in card order, so within a target each pair's entries end up adjacent.
+        let entries = grouped(entries, usize::MAX, |entry| entry.target.index());
         for run in entries.chunk_by(|a, b| key_of(a) == key_of(b)) {
             let key = key_of(&run[0]);
             let place = self.pairs.try_entry(key).unwrap_or_else(|| {

@@ -1,12 +1,27 @@
 //! Locked shards, each taken once for a batch.
 
+use std::borrow::Cow;
+
 use super::hashed::SetsByTarget;
 use super::{Entry, RegionSet, RemSet, Tally, lock_counting};
 use crate::buckets;
 use crate::sync::Mutex;
 
 /// More buckets than a batch has entries would cost more to count than they save.
-pub(super) const MAX_BUCKETS: usize = 512;
+const MAX_BUCKETS: usize = 512;
+
+/// `entries` in their own order within each group, and with each group mostly in one run.
+#[inline]
+pub(super) fn grouped(
+    entries: &[Entry],
+    groups: usize,
+    group_of: impl Fn(Entry) -> usize,
+) -> Cow<'_, [Entry]> {
+    if entries.is_sorted_by_key(|&entry| group_of(entry)) {
+        return entries.into();
+    }
+    buckets::sorted(entries, groups.min(MAX_BUCKETS), |entry| group_of(entry) % MAX_BUCKETS).into()
+}
 
 /// A lock and what it guards, on a cache line of their own.
 #[derive(Default)]
@@ -34,14 +49,7 @@ impl<T: Default> Shards<T> {
         shard_of: impl Fn(Entry) -> usize,
         insert: impl Fn(&mut T, &[Entry]) -> usize,
     ) -> Tally {
-        let grouped;
-        let entries = if entries.is_sorted_by_key(|&entry| shard_of(entry)) {
-            entries
-        } else {
-            let buckets = self.0.len().min(MAX_BUCKETS);
-            grouped = buckets::sorted(entries, buckets, |entry| shard_of(entry) % MAX_BUCKETS);
-            &grouped
-        };
+        let entries = grouped(entries, self.0.len(), &shard_of);
         let mut tally = Tally::default();
         for run in entries.chunk_by(|&a, &b| shard_of(a) == shard_of(b)) {
             let mut shard = lock_counting(&self.0[shard_of(run[0])].0, &mut tally);

@@ -10,10 +10,9 @@ use serde_json::{Map, Value};
 
 use super::fields::WALL_TIME;
 use super::text;
+use crate::measure::results::FORMAT;
 use crate::measure::statistics::{Interval, median_interval};
 
-/// The newest format that this build reads.
-const FORMAT: f64 = 1.0;
 const LARGEST_FILE: u64 = 256 << 20;
 
 /// The document that one `run` writes.
@@ -40,8 +39,8 @@ impl ResultFile {
 
     pub fn from_value(name: &str, mut document: Value) -> Result<Self> {
         match document["format"].as_f64() {
-            Some(FORMAT) => {}
-            Some(format) if format > FORMAT => {
+            Some(format) if format == f64::from(FORMAT) => {}
+            Some(format) if format > f64::from(FORMAT) => {
                 bail!("its format is {format}, and this build reads {FORMAT}; use a newer cardmark")
             }
             _ => bail!("its \"format\" is not the number {FORMAT}; is it from `cardmark run`?"),
