@@ -21,7 +21,6 @@ use std::ops::Range;
 pub use path::ScanPath;
 use targets::Targets;
 
-use crate::bits;
 use crate::heap::{Card, Heap, Region, RegionKind, Slot};
 use crate::queue::{Note, Unit};
 use crate::remset::Entry;
@@ -98,7 +97,11 @@ impl Scanner {
     /// Inlined into each path's entry point, and so compiled for its instruction set.
     #[inline(always)]
     fn scan_with(&mut self, kernel: impl Kernel, heap: &Heap, units: &[Unit], defer_young: bool) {
-        let geometry = heap.geometry();
+        let (geometry, slot_bits) = (heap.geometry(), heap.slot_bits());
+        // A card is whole groups, or an aligned part of one.
+        let card_words = 1usize << geometry.card_shift;
+        let (groups, lanes) = (card_words.div_ceil(64), u64::MAX >> (64 - card_words.min(64)));
+        fault!(LastSlotSkipped => let lanes = lanes >> 1);
         units.iter().take(CARDS_AHEAD).for_each(|&unit| prefetch_card(heap, unit));
         for (index, &unit) in units.iter().enumerate() {
             if let Some(&upcoming) = units.get(index + CARDS_AHEAD) {
@@ -110,10 +113,9 @@ impl Scanner {
                 continue;
             }
             self.targets.start_card();
-            let words = first as usize..first as usize + (1 << geometry.card_shift);
-            fault!(LastSlotSkipped => let words = words.start..words.end - 1);
-            for (group, mask) in bits::words(words) {
-                let slots = heap.slot_bits()[group].load(Relaxed) & mask;
+            let (first_group, mask) = (first as usize / 64, lanes << (first % 64));
+            for (group, bits) in (first_group..).zip(&slot_bits[first_group..][..groups]) {
+                let slots = bits.load(Relaxed) & mask;
                 if slots != 0 {
                     kernel.scan_group(heap, group, slots, source.0 + 1, &mut self.targets);
                 }

@@ -28,6 +28,12 @@ pub(super) trait Vector: Copy {
     /// The lanes that equal either of two regions.
     fn lanes_equal(self, regions: &Regions, either: [u32; 2]) -> u64;
 
+    /// Whether every lane is 0 or `region`.
+    #[inline(always)]
+    fn are_null_or(self, regions: &Regions, region: u32) -> bool {
+        self.lanes_equal(regions, [0, region]) == u64::MAX
+    }
+
     /// The cards that are dirty.
     fn dirty_cards(self, cards: &[AtomicU8; 64]) -> u64;
 }
@@ -36,6 +42,13 @@ impl<V: Vector> Kernel for V {
     #[inline(always)]
     fn scan_group(self, heap: &Heap, group: usize, slots: u64, source: u32, targets: &mut Targets) {
         let regions = self.load_shifted(heap.view().group(group), heap.geometry().region_shift);
+        // In an array with one target, no lane needs finding.
+        if slots == u64::MAX && self.are_null_or(&regions, targets.guess) {
+            if targets.guess != source && !self.are_null_or(&regions, 0) {
+                targets.extend([targets.guess].into_iter());
+            }
+            return;
+        }
         let mut crossing = slots & !self.lanes_equal(&regions, [0, source]);
         // A pass for the last group's target does not wait for the pass above, as the others do.
         let guessed = crossing & self.lanes_equal(&regions, [targets.guess; 2]);

@@ -66,6 +66,31 @@ fn load_256<T, const N: usize>(atomics: &[T; N]) -> __m256i {
     lanes
 }
 
+/// Loads a group. One block of assembly needs one address, where eight would need eight.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn load_eight_256(words: &[AtomicU32; 64]) -> [__m256i; 8] {
+    let (a, b, c, d, e, f, g, h);
+    // SAFETY: reads only the 256 bytes that `words` borrows, and needs no alignment.
+    unsafe {
+        asm!(
+            "vmovdqu {}, [{words}]",
+            "vmovdqu {}, [{words} + 32]",
+            "vmovdqu {}, [{words} + 64]",
+            "vmovdqu {}, [{words} + 96]",
+            "vmovdqu {}, [{words} + 128]",
+            "vmovdqu {}, [{words} + 160]",
+            "vmovdqu {}, [{words} + 192]",
+            "vmovdqu {}, [{words} + 224]",
+            out(ymm_reg) a, out(ymm_reg) b, out(ymm_reg) c, out(ymm_reg) d,
+            out(ymm_reg) e, out(ymm_reg) f, out(ymm_reg) g, out(ymm_reg) h,
+            words = in(reg) words,
+            options(nostack, readonly, preserves_flags),
+        );
+    }
+    [a, b, c, d, e, f, g, h]
+}
+
 /// Loads 64 bytes of atomics.
 #[inline]
 #[target_feature(enable = "avx512f")]
@@ -85,9 +110,9 @@ impl Vector for Avx2 {
         // SAFETY: `self` proves AVX2. Eight vectors are 64 integers.
         unsafe {
             let shift = _mm256_set1_epi32(shift as i32);
-            let mut vectors = [_mm256_setzero_si256(); 8];
-            for (vector, words) in vectors.iter_mut().zip(words.as_chunks::<8>().0) {
-                *vector = _mm256_srlv_epi32(load_256(words), shift);
+            let mut vectors = load_eight_256(words);
+            for vector in &mut vectors {
+                *vector = _mm256_srlv_epi32(*vector, shift);
             }
             Regions(transmute::<[__m256i; 8], [u32; 64]>(vectors))
         }
@@ -113,6 +138,20 @@ impl Vector for Avx2 {
                 lanes |= u64::from(mask as u32) << (32 * half);
             }
             lanes
+        }
+    }
+
+    /// Spares the packing, which is half of a pass.
+    #[inline(always)]
+    fn are_null_or(self, regions: &Regions, region: u32) -> bool {
+        // SAFETY: `self` proves AVX2. 64 integers are eight vectors.
+        unsafe {
+            let (region, mut others) = (_mm256_set1_epi32(region as i32), _mm256_setzero_si256());
+            for lanes in transmute::<[u32; 64], [__m256i; 8]>(regions.0) {
+                let zero_if_either = _mm256_min_epu32(lanes, _mm256_xor_si256(lanes, region));
+                others = _mm256_or_si256(others, zero_if_either);
+            }
+            _mm256_testz_si256(others, others) == 1
         }
     }
 
