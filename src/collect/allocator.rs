@@ -30,7 +30,8 @@ const _: () = assert!(size_of::<Allocator>() == 24 && align_of::<Allocator>() ==
 impl Allocator {
     #[inline(always)]
     pub(super) fn has_room(&self, words: usize) -> bool {
-        words <= self.end - self.next.get()
+        // For a constant shape the first test is free, and it keeps the sum from overflowing.
+        words <= BUFFER_WORDS && self.next.get() + words <= self.end
     }
 
     #[inline(always)]

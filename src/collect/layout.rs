@@ -9,7 +9,7 @@ use std::ops::Range;
 
 use crate::heap::{Geometry, Heap, Slot, WORD, WordView};
 use crate::sync::Ordering::Relaxed;
-use crate::sync::{AtomicU32, prefetch, store_pair};
+use crate::sync::{AtomicU32, prefetch, store_pairs};
 
 /// The words in a header, and the multiple of words that every object starts on.
 pub(super) const HEADER: usize = 2;
@@ -168,7 +168,7 @@ impl<'a> Memory<'a> {
 
     #[inline(always)]
     pub(super) fn set_header(&self, object: usize, shape: Shape) {
-        store_pair(self.pair(object), shape.header());
+        store_pairs(self.pair(object), |_| shape.header());
     }
 
     /// Copies an object, ascending, so `to` may overlap it from below.
@@ -176,14 +176,14 @@ impl<'a> Memory<'a> {
     pub(super) fn copy(&self, from: usize, to: usize, shape: Shape) {
         self.set_header(to, shape);
         for offset in (1..shape.words() / 2).map(|pair| 2 * pair) {
-            let [first, second] = self.pair(from + offset);
-            store_pair(self.pair(to + offset), [first.load(Relaxed), second.load(Relaxed)]);
+            let values = self.pair(from + offset)[0].each_ref().map(|word| word.load(Relaxed));
+            store_pairs(self.pair(to + offset), |_| values);
         }
     }
 
     #[inline(always)]
-    fn pair(&self, index: usize) -> &'a [AtomicU32; 2] {
-        &self.0.run(index as u32, 2).as_chunks().0[0]
+    fn pair(&self, index: usize) -> &'a [[AtomicU32; 2]] {
+        self.0.run(index as u32, 2).as_chunks().0
     }
 
     /// Fetches an object's header and, in case it straddles a cache line, its first few fields.

@@ -18,7 +18,7 @@ use super::{Root, Shape};
 use crate::barrier::{Barrier, Fenceless};
 use crate::heap::{Ref, Slot, WORD, WordView};
 use crate::sync::Ordering::{self, Acquire, Relaxed, Release};
-use crate::sync::{AtomicU32, prefetch, store_pair};
+use crate::sync::{AtomicU32, prefetch, store_pairs};
 use crate::{Result, Running};
 
 /// How far ahead of each new object the buffer is fetched: enough to cover a miss to memory.
@@ -150,10 +150,11 @@ impl<'a, B: Barrier> Scope<'a, B> {
             given =
                 if data.is_empty() { HEADER + references.len() } else { first_data + data.len() };
         }
-        for (index, pair) in cells[..given.next_multiple_of(2)].as_chunks().0.iter().enumerate() {
-            store_pair(pair, [content(2 * index), content(2 * index + 1)]);
-        }
-        Object::from_word(word as u32)
+        let pairs = cells[..given.next_multiple_of(2)].as_chunks().0;
+        store_pairs(pairs, |pair| [content(2 * pair), content(2 * pair + 1)]);
+        // SAFETY: a buffer with room is part of a region, and no region has null's word 0.
+        let word = unsafe { NonZeroU32::new_unchecked(word as u32) };
+        Some(Object { word, scope: PhantomData })
     }
 
     /// The reference in field `index` of `object`.
@@ -167,10 +168,11 @@ impl<'a, B: Barrier> Scope<'a, B> {
     #[inline(always)]
     pub fn store(&self, object: Object<'_>, index: usize, value: Option<Object<'_>>) {
         let (slot, value) = (self.slot(object, index), Object::to_word(value));
+        let word = self.word(slot);
         if self.allocator.is_marking() {
-            self.engine.snapshot.log(self.log, self.word(slot).load(Relaxed));
+            self.engine.snapshot.log(self.log, word.load(Relaxed));
         }
-        self.word(slot).store(value, publishing());
+        word.store(value, publishing());
         self.after_store(slot, value);
     }
 

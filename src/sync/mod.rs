@@ -3,12 +3,14 @@
 //! They are those of `std` and parking_lot 0.12, or loom's under `cfg(cardmark_loom)`. Code written on
 //! this module therefore runs under loom unchanged.
 
+mod pairs;
 #[cfg_attr(cardmark_loom, path = "modelled/mod.rs")]
 #[cfg_attr(not(cardmark_loom), path = "native/mod.rs")]
 mod primitives;
 
 pub use std::sync::atomic::Ordering;
 
+pub(crate) use pairs::store_pairs;
 pub use primitives::{
     AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Mutex, MutexGuard, fence,
 };
@@ -55,20 +57,4 @@ pub(crate) fn prefetch<T>(item: *const T) {
         std::arch::asm!("prfm pldl1keep, [{}]", in(reg) item, options(nostack, readonly, preserves_flags));
     }
     let _ = item;
-}
-
-/// Two Relaxed stores, made as one where the CPU can. A miss to memory holds up every store behind
-/// it, so the fewer there are, the more misses overlap.
-#[inline(always)]
-pub(crate) fn store_pair(cells: &[AtomicU32; 2], values: [u32; 2]) {
-    // An `AtomicU64` would not do: accesses of mixed sizes that race are undefined behaviour.
-    #[cfg(all(target_arch = "x86_64", not(cardmark_loom)))]
-    // SAFETY: this writes exactly `cells`, which may be written through a shared reference. Each
-    // aligned word is written whole, as by a Relaxed store.
-    unsafe {
-        let both = u64::from(values[0]) | u64::from(values[1]) << 32;
-        std::arch::asm!("mov [{}], {}", in(reg) cells, in(reg) both, options(nostack, preserves_flags));
-    }
-    #[cfg(not(all(target_arch = "x86_64", not(cardmark_loom))))]
-    cells.iter().zip(values).for_each(|(cell, value)| cell.store(value, Ordering::Relaxed));
 }
