@@ -10,34 +10,37 @@ use crate::workload::{Recipe, Shape, Workload};
 pub(super) const RECIPE: Recipe = Recipe {
     name: "churn",
     description: "New 24-byte objects into 2^16 old slots, with collections: whole-system cost",
-    build: |shape| build(shape, 1 << 16, 32_000_000),
+    build: |shape| build(shape, Kind::Churn, SLOTS, 32_000_000),
 };
 
 pub(super) const LARGE: Recipe = Recipe {
     name: "churn-large",
     description: "churn with 2^22 slots: pauses against concurrent work",
-    build: |shape| build(shape, 1 << 22, 4_000_000),
+    build: |shape| build(shape, Kind::LargeChurn, LARGE_SLOTS, 4_000_000),
 };
+
+/// The tables' lengths are compiled into the loop, as they are in its Java twin.
+pub(super) const SLOTS: u32 = 1 << 16;
+pub(super) const LARGE_SLOTS: u32 = 1 << 22;
 
 /// Holds its slot's index, a stamp, and its mutator's number counted from 1.
 const ITEM: collect::Shape = collect::Shape::new(0, 16);
 
-fn build(shape: &Shape, slots: u32, default_stores: u64) -> anyhow::Result<Workload> {
+fn build(shape: &Shape, kind: Kind, slots: u32, default_stores: u64) -> anyhow::Result<Workload> {
     let live = u64::from(slots) * (ITEM.size() + 4);
-    super::build(shape, Kind::Churn { slots }, live, default_stores)
+    super::build(shape, kind, live, default_stores)
 }
 
-pub(super) fn start<B: Barrier>(
+pub(super) fn start<B: Barrier, const LEN: u32>(
     scope: &mut Scope<'_, B>,
     shape: &Shape,
-    slots: u32,
 ) -> Result<Programs<B>> {
-    let table = rooted(scope, collect::Shape::reference_array(slots as usize))?;
-    (0..slots).try_for_each(|index| put(scope, &table, [index, 0, 0]))?;
+    let table = rooted(scope, collect::Shape::reference_array(LEN as usize))?;
+    (0..LEN).try_for_each(|index| put(scope, &table, [index, 0, 0]))?;
     each_mutator(shape, |mutator| {
         let random = Random::new(shape.seed, mutator);
         let writer = mutator as u32 + 1;
-        Ok(Churn { table: table.clone(), slots, writer, first: random, random, stores: 0 })
+        Ok(Churn::<LEN> { table: table.clone(), writer, first: random, random, stores: 0 })
     })
 }
 
@@ -54,18 +57,17 @@ pub(super) fn put<B: Barrier>(
     Ok(())
 }
 
-struct Churn {
+struct Churn<const LEN: u32> {
     table: Root,
-    slots: u32,
     writer: u32,
     first: Random,
     random: Random,
     stores: usize,
 }
 
-impl<B: Barrier> Program<B> for Churn {
+impl<B: Barrier, const LEN: u32> Program<B> for Churn<LEN> {
     fn operate(&mut self, scope: &mut Scope<'_, B>, stores: usize) -> Result<usize> {
-        let Self { ref table, slots, writer, mut random, .. } = *self;
+        let Self { ref table, writer, mut random, .. } = *self;
         let mut left = stores;
         while left > 0 {
             scope.reserve(ITEM.size())?;
@@ -75,7 +77,7 @@ impl<B: Barrier> Program<B> for Churn {
             while left > 0 {
                 let mut drawn = random;
                 let bits = drawn.next();
-                let data = [upper(bits, slots), bits as u32, writer];
+                let data = [upper(bits, LEN), bits as u32, writer];
                 let Some(item) = scope.try_allocate(ITEM, &[], &data) else { break };
                 scope.store(table, data[0] as usize, Some(item));
                 (random, left) = (drawn, left - 1);
@@ -88,10 +90,10 @@ impl<B: Barrier> Program<B> for Churn {
 
     /// Each slot that this mutator wrote holds its last item, or another mutator's.
     fn check(&self, scope: &Scope<'_, B>) -> Result<()> {
-        let (mut last_stamps, mut random) = (vec![None; self.slots as usize], self.first);
+        let (mut last_stamps, mut random) = (vec![None; LEN as usize], self.first);
         for _ in 0..self.stores {
             let bits = random.next();
-            last_stamps[upper(bits, self.slots) as usize] = Some(bits as u32);
+            last_stamps[upper(bits, LEN) as usize] = Some(bits as u32);
         }
         let table = present(self.table.get(scope))?;
         for (slot, last_stamp) in last_stamps.into_iter().enumerate() {

@@ -49,7 +49,8 @@ pub(crate) struct Allocating {
 
 #[derive(Clone, Copy)]
 enum Kind {
-    Churn { slots: u32 },
+    Churn,
+    LargeChurn,
     Lru,
     Trees { long_lived_nodes: u32 },
     Humongous,
@@ -63,7 +64,8 @@ impl Allocating {
         shape: &Shape,
     ) -> Result<Programs<B>> {
         match self.kind {
-            Kind::Churn { slots } => churn::start(scope, shape, slots),
+            Kind::Churn => churn::start::<B, { churn::SLOTS }>(scope, shape),
+            Kind::LargeChurn => churn::start::<B, { churn::LARGE_SLOTS }>(scope, shape),
             Kind::Lru => each_mutator(shape, |mutator| lru::Cache::new(scope, shape, mutator)),
             Kind::Trees { long_lived_nodes } => trees::start(scope, shape, long_lived_nodes),
             Kind::Humongous => {
