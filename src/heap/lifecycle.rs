@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use super::{Heap, Region, RegionKind};
+use super::{Heap, Region, RegionKind, bulk};
 use crate::bits;
-use crate::sync::AtomicU32;
 use crate::sync::Ordering::Relaxed;
 
 impl Heap {
@@ -61,27 +60,6 @@ impl Heap {
 
     /// Stores zero into each of `words`.
     pub(crate) fn zero(&self, words: Range<usize>) {
-        zero(&self.words[words]);
+        bulk::zero(&self.words[words]);
     }
-}
-
-/// A string store writes whole cache lines without reading them first.
-#[cfg(all(target_arch = "x86_64", not(cardmark_loom)))]
-fn zero(words: &[AtomicU32]) {
-    // SAFETY: this writes exactly the slice, whose cells may be written through a shared
-    // reference. Each aligned word is written whole, as by a Relaxed store.
-    unsafe {
-        std::arch::asm!(
-            "rep stosd",
-            inout("rdi") words.as_ptr() => _,
-            inout("rcx") words.len() => _,
-            in("eax") 0,
-            options(nostack, preserves_flags),
-        );
-    }
-}
-
-#[cfg(not(all(target_arch = "x86_64", not(cardmark_loom))))]
-fn zero(words: &[AtomicU32]) {
-    words.iter().for_each(|word| word.store(0, Relaxed));
 }

@@ -11,6 +11,7 @@
 //! ```
 
 mod address;
+mod bulk;
 mod geometry;
 mod kind;
 mod lifecycle;
@@ -170,9 +171,7 @@ impl Heap {
     /// Copies as `memmove` does, but a whole word at a time, since scans may be reading.
     pub(crate) fn copy(&self, from: Slots, to: Slots) {
         assert_eq!(from.len, to.len, "a copy's source and destination differ in length");
-        let pairs = self.words[from.words()].iter().zip(&self.words[to.words()]);
-        let copy = |(from, to): (&AtomicU32, &AtomicU32)| to.store(from.load(Relaxed), Relaxed);
-        if to.first < from.first { pairs.for_each(copy) } else { pairs.rev().for_each(copy) }
+        bulk::copy(&self.words[from.words()], &self.words[to.words()]);
     }
 
     /// The region of an address that can be a slot or a value.
