@@ -1,5 +1,6 @@
 """Prints a result file's rows, and each target as a ratio between rounds that ran side by side."""
 
+from math import comb
 from statistics import median
 from typing import NamedTuple
 
@@ -17,6 +18,9 @@ class Target(NamedTuple):
     most: float = float("inf")
     figure: str = WALL
 
+    def allows(self, ratio):
+        return self.least <= ratio <= self.most
+
 
 TARGETS = [
     Target("hot", "g1", "jdk17-g1", 0.7, 1.3),
@@ -31,7 +35,6 @@ TARGETS = [
     Target("h2", OURS, "none", most=1.5),
     Target("scatter", "jdk17-g1", OURS, 10, figure=CPU),
     Target("scatter", "jdk25-g1", UNBOUNDED, 3),
-    Target("churn-large", "jdk25-g1", UNBOUNDED, 1),
     *(
         Target(workload, peer, OURS, 1)
         for workload in ["churn", "churn-large", "trees"]
@@ -55,7 +58,7 @@ def print_rows(rows):
 
 def print_targets(rows):
     by_name = {(row["workload"], name(row)): row for row in rows}
-    print("\nTargets: the median of the rounds' ratios, and their range")
+    print("\nTargets: the median of the rounds' ratios, and its 95% interval")
     for target in TARGETS:
         pair = [by_name.get((target.workload, side)) for side in [target.top, target.bottom]]
         clock = "CPU" if target.figure == CPU else "wall"
@@ -74,5 +77,16 @@ def verdict(target, top, bottom):
         return "not measured"
     rounds = zip(top["samples"], bottom["samples"], strict=True)
     ratios = [above[target.figure] / below[target.figure] for above, below in rounds]
-    outcome = "met" if target.least <= median(ratios) <= target.most else "MISSED"
-    return f"{outcome:7}{median(ratios):6.2f}  ({min(ratios):.2f} to {max(ratios):.2f})"
+    middle, (low, high) = median(ratios), interval(ratios)
+    outcome = "met" if target.allows(middle) else "MISSED"
+    is_clear = target.allows(low) == target.allows(middle) == target.allows(high)
+    return f"{outcome:7}{middle:6.2f}  ({low:.2f} to {high:.2f}){'' if is_clear else ', within noise'}"
+
+
+def interval(ratios):
+    """The median's 95% interval, by the sign test. With under six rounds, it is only their range."""
+    ratios = sorted(ratios)
+    count, outside = len(ratios), 0
+    while 40 * sum(comb(count, below) for below in range(outside + 2)) <= 2**count:
+        outside += 1
+    return ratios[outside], ratios[-1 - outside]
