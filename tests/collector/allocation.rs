@@ -237,3 +237,31 @@ fn a_mutator_outlives_its_collector() {
     let mut mutator = collector(8, 2).mutator();
     mutator.enter(|scope| (0..100_000).try_for_each(|_| scope.allocate(NODE).map(drop))).unwrap();
 }
+
+#[test]
+fn a_new_object_holds_what_it_was_given_and_is_otherwise_empty() {
+    // Eden is two regions, so these objects soon lie over the remains of earlier ones.
+    let collector = collector(8, 2);
+    let target = allocate(&collector, NODE);
+    let counts = [0, 1, 2, 5, 30, 61, 62, 63, 100];
+    let shapes = counts.into_iter().flat_map(|references| counts.map(|words| (references, words)));
+    run(&collector, |scope| {
+        for ((references, words), thirds) in shapes.flat_map(|it| (0..16).map(move |n| (it, n))) {
+            let shape = Shape::new(references, 4 * words);
+            scope.reserve(shape.size())?;
+            let given = vec![target.get(scope); references * (thirds / 4) / 3];
+            let data = Vec::from_iter(1..=(words * (thirds % 4) / 3) as u32);
+            let object = scope.try_allocate(shape, &given, &data).unwrap();
+            assert_eq!(scope.shape(object), shape);
+            for index in 0..references {
+                assert_eq!(scope.load(object, index), given.get(index).copied().flatten());
+            }
+            for index in 0..words {
+                assert_eq!(scope.read(object, index), data.get(index).copied().unwrap_or(0));
+            }
+        }
+        Ok(())
+    });
+    assert!(collector.totals().young > 1);
+    collector.verify().unwrap();
+}

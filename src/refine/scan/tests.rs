@@ -87,6 +87,34 @@ proptest! {
         }
     }
 
+    /// Full groups of slots take a short cut when they point where the last did.
+    #[test]
+    fn scans_of_arrays_agree(
+        groups in vec((0u64..3, prop_oneof![Just(0), any::<u64>()], 0usize..160, 0u64..4), 16),
+    ) {
+        let geometry = Geometry::new(2048, 512, 4).unwrap();
+        let heap = Heap::new(geometry, &[RegionKind::Old; 4]).unwrap();
+        let slots = heap.slots(0, 64 * groups.len()).unwrap();
+        let mut expected = std::collections::BTreeSet::new();
+        for (group, (usual, lanes, stray_lane, stray)) in groups.into_iter().enumerate() {
+            for lane in (0..64).filter(|&lane| lanes >> lane & 1 == 1 || lane == stray_lane) {
+                let index = group * 64 + lane;
+                let target = if lane == stray_lane { stray } else { usual };
+                let value = heap.reference(target * 2048 + 4 * lane as u64).unwrap();
+                heap.view().word(slots.at(index)).store(value.0, Relaxed);
+                // The slots span regions 0 and 1, so the last target can become the source.
+                if target != index as u64 / 512 {
+                    let card = Card(index as u32 / 128);
+                    expected.insert(Entry { target: Region(target as u32), card });
+                }
+            }
+        }
+        let expected = Vec::from_iter(expected);
+        for path in ScanPath::available() {
+            prop_assert_eq!(&scan_all(path, &heap), &expected, "{}", path.name());
+        }
+    }
+
     #[test]
     fn sweeps_agree(states in vec(0u8..4, 0..400), skipped in 0usize..70) {
         let table: Vec<_> = states.iter().copied().map(AtomicU8::new).collect();
