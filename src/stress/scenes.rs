@@ -203,12 +203,20 @@ impl Draft<'_, '_> {
     fn chase(&mut self, mutator: usize, lead: usize) -> Result<()> {
         let Some(card) = self.take_cards(1) else { return Ok(()) };
         let (slot, values) = (self.slot_in(card)?, self.values(CHASE_VALUES)?);
-        // The first store may be queued as a note. The second then marks the card.
-        (0..2).for_each(|_| self.script.write(mutator, slot, values[0]));
-        (1..lead).try_for_each(|_| self.lone_write(mutator))?;
+        self.mark(mutator, slot, values[0]);
+        for _ in 1..lead {
+            let Some(card) = self.take_cards(1) else { break };
+            let other = self.slot_in(card)?;
+            self.mark(mutator, other, values[0]);
+        }
         let (ballast, polls) = (self.dice.pick(&[4, 16, 48]), self.dice.one_in(4));
         self.script.chase(mutator, Chase { slot, values, ballast, polls });
         Ok(())
+    }
+
+    /// Two stores, since the first may be queued as a note. The second then marks the card.
+    fn mark(&mut self, mutator: usize, slot: Slot, value: Ref) {
+        (0..2).for_each(|_| self.script.write(mutator, slot, value));
     }
 
     /// The address of `count` adjacent cards that no other scene has.
