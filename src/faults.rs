@@ -91,6 +91,8 @@ faults! {
     ExitUnlocked = "exit-unlocked",
     /// A buffer that is taken from the queue but does not fit the batch is dropped.
     BufferLostInQueue = "buffer-lost-in-queue",
+    /// A full buffer of notes is not handed on.
+    FullNotesDropped = "full-notes-dropped",
     /// A handle's last notes are dropped with it.
     NotesDroppedAtExit = "notes-dropped-at-exit",
     /// Workers and assisting mutators take notes from the queue, but do not insert them.

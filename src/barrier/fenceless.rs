@@ -8,7 +8,7 @@
 //!
 //! A mark pays off on a card that is stored to again before it is scanned. Where cards are too many
 //! for that, nearly every store would cost a scan. So once refinement is running, most stores to a
-//! clean card queue their slot and value instead. One in 65 still marks, which finds the hot cards.
+//! clean card queue their slot and value instead. At least one in 65 marks, to find the hot cards.
 //!
 //! The handshake was proposed for HotSpot in JDK-8226731 and JDK-8236485.
 

@@ -51,7 +51,7 @@ pub(super) fn after_store(
 }
 
 #[inline(always)]
-fn store_load_fence() {
+pub(super) fn store_load_fence() {
     fault!(NoBarrierFence => return);
     // Pairs with the fence in `Refiner::clean`. If this one is first, the scan sees the store. If
     // that one is, the load that follows sees the card clean, and it is queued again.

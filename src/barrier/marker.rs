@@ -47,12 +47,25 @@ impl Marker<'_> {
     /// As [`Marker::mark_and_enqueue`], for a store that [`Marker::filter`] has let through to a
     /// clean card. While refinement is running, it mostly queues a note of the store instead, and
     /// leaves the card clean. A note needs no scan.
+    ///
+    /// It is for [`Protocol::Fenced`](super::Protocol::Fenced) and
+    /// [`Protocol::Handshaken`](super::Protocol::Handshaken).
     #[inline(always)]
     pub fn note_or_mark(&mut self, slot: Slot, value: Ref) {
-        if !self.buffer.try_note(Note::new(slot, value), self.cards.shift()) {
-            self.mark(slot);
-            self.buffer.push_in_place_of_note(slot.0 >> self.cards.shift());
+        if !self.try_note(slot, value) {
+            self.mark_in_place_of_note(slot);
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn try_note(&mut self, slot: Slot, value: Ref) -> bool {
+        self.buffer.try_note(Note::new(slot, value), self.cards.shift())
+    }
+
+    #[inline(always)]
+    pub(super) fn mark_in_place_of_note(&mut self, slot: Slot) {
+        self.mark(slot);
+        self.buffer.push_in_place_of_note(slot.0 >> self.cards.shift());
     }
 
     /// Makes the slot's card dirty and counts it towards the backlog, for swapped tables.

@@ -7,6 +7,7 @@ mod fenceless;
 mod field_log;
 mod g1;
 mod g1_handshake;
+mod g1_notes;
 mod marker;
 mod none;
 
@@ -17,6 +18,7 @@ pub use fenceless::Fenceless;
 pub use field_log::FieldLog;
 pub use g1::G1;
 pub use g1_handshake::G1Handshake;
+pub use g1_notes::G1Notes;
 pub use marker::Marker;
 pub use none::NoBarrier;
 
@@ -94,6 +96,7 @@ pub fn visit_all(visitor: &mut impl Visitor) {
     visitor.visit::<CondCardMark>();
     visitor.visit::<G1>();
     visitor.visit::<G1Handshake>();
+    visitor.visit::<G1Notes>();
     visitor.visit::<DualTable>();
     visitor.visit::<FieldLog>();
     visitor.visit::<Fenceless>();

@@ -11,10 +11,11 @@ use crate::remset::{self, RemSet, Strategy};
 pub struct Options {
     /// Worker threads, from 0 to 1,024. The default is 1.
     pub refiners: usize,
-    /// Workers sleep until more cards than this are queued, and at four times as many mutators
-    /// refine too. `None` leaves everything to the drain. The default is 4,096.
+    /// Workers sleep until more cards than this are queued, or more notes. When the two together
+    /// are four times this, mutators refine too. `None` leaves everything to the drain. The default
+    /// is 4,096.
     pub backlog: Option<usize>,
-    /// Cards in a mutator's buffer, from 1 to 1,048,576. The default is 256.
+    /// Cards in a mutator's buffer, and notes beside them, from 1 to 1,048,576. The default is 256.
     pub buffer: usize,
     /// Whether a card found to point into young regions is left to the drain. The default is no.
     pub defer_young: bool,

@@ -12,7 +12,7 @@ use crate::sync::capacity;
 /// to this a batch is the whole queue, as a swap of tables takes every mark.
 const BATCH: usize = capacity(1 << 16, 2);
 
-/// The most notes that are inserted in one step.
+/// The most notes that are sorted and inserted in one step: about as long as a piece of cards.
 const NOTE_BATCH: usize = capacity(1 << 13, 2);
 
 /// With fewer tasks than this, the next batch is cleaned first, so that its handshake overlaps them.
@@ -80,6 +80,7 @@ impl Backlog {
                 board.sweeps = 1;
                 Next::Swap(self.take_marks())
             } else {
+                self.is_refining.store(true, Relaxed);
                 Next::Clean(self.dirty.take(BATCH))
             }
         } else if let Some(ticket) = awaited {

@@ -18,7 +18,7 @@ pub(crate) struct CardBuffer {
     notes: Vec<Note>,
     /// The length of `notes` at which a store must mark its card instead.
     note_limit: usize,
-    /// Until the backlog passes its limit, no card is scanned twice, and marking is cheapest.
+    /// Until refinement begins, no card is scanned twice, and marking is cheapest.
     takes_notes: bool,
     size: usize,
     /// Marks that are in a table but in no queue, and that the backlog has not heard of.
@@ -105,10 +105,11 @@ impl CardBuffer {
     fn push_and_allow_notes(&mut self, unit: Unit) {
         self.push(unit);
         if self.notes.len() >= self.size {
+            fault!(FullNotesDropped => self.notes.clear());
             self.backlog.enqueue(&self.backlog.notes, mem::take(&mut self.notes));
             self.owes_assist |= self.backlog.is_overflowing();
         }
-        self.takes_notes = self.backlog.has_passed_limit.load(Relaxed);
+        self.takes_notes = self.backlog.is_refining.load(Relaxed);
         if self.takes_notes {
             self.notes.reserve_exact(self.size - self.notes.len());
             self.note_limit = self.size.min(self.notes.len() + NOTES_PER_MARK);

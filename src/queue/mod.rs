@@ -57,8 +57,8 @@ pub(crate) struct Backlog {
     dirty: Lane<Unit>,
     /// These have the limit to themselves, so that they never cause a hot card to be cleaned.
     notes: Lane<Note>,
-    /// The limit has been passed since the last drain. A hint: no protocol reads it.
-    has_passed_limit: AtomicBool,
+    /// Queued cards have been cleaned since the last drain. A hint: no protocol depends on it.
+    is_refining: AtomicBool,
     /// Units on the board. Written under its lock.
     posted: AtomicUsize,
     board: Mutex<board::Board>,
@@ -93,7 +93,7 @@ impl Backlog {
             limit: limit.map_or(unreachable, |limit| limit.min(unreachable)),
             dirty: Lane::new(),
             notes: Lane::new(),
-            has_passed_limit: AtomicBool::new(false),
+            is_refining: AtomicBool::new(false),
             posted: AtomicUsize::new(0),
             board: Mutex::default(),
             has_work: Condvar::default(),
@@ -118,7 +118,6 @@ impl Backlog {
 
     fn wake_at_limit(&self, before: isize, added: usize) {
         if (before..before + added as isize).contains(&(self.limit as isize)) {
-            self.has_passed_limit.store(true, Relaxed);
             fault!(WakeUnlocked => { self.has_work.notify_one(); return });
             // A worker reads the count and goes to sleep under this lock. So it has either seen
             // the count cross the limit, or is asleep by now and is woken.
@@ -152,7 +151,7 @@ impl Backlog {
         }
         dirty.extend(self.dirty.take(usize::MAX));
         notes.extend(self.notes.take(usize::MAX));
-        self.has_passed_limit.store(false, Relaxed);
+        self.is_refining.store(false, Relaxed);
         let cleaned = self.clear_board();
         let deferred = std::mem::take(&mut *self.deferred.lock());
         let (dirty, notes) = (dirty.concat(), notes.concat());

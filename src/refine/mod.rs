@@ -24,7 +24,8 @@ use crate::remset::RemSet;
 use crate::safepoint::Safepoint;
 use crate::sync::{Mutex, Pool, RwLock, capacity};
 
-/// Units that are scanned and inserted in one step. A pause or a poll waits for at most one step.
+/// Units or notes whose entries go to the sets together. A pause or a poll waits for at most one
+/// step, which scans one piece of units.
 const PIECE: usize = capacity(256, 1);
 
 /// Cards of the table that one sweep covers, so that refiners can share a large table.

@@ -117,7 +117,9 @@ impl Refiner {
         let notes = order::notes(notes);
         let defer_young = self.defers_young(refinery);
         fault!(WorkerDropsNotes => if self.role != Role::Drain { return });
-        refinery.remember(self.scanner.read_notes(&refinery.heap, &notes, defer_young));
+        for piece in notes.chunks(PIECE) {
+            refinery.remember(self.scanner.read_notes(&refinery.heap, piece, defer_young));
+        }
         refinery.counters.refined[self.role as usize].add(notes.len());
         refinery.counters.noted.add(notes.len());
     }

@@ -45,14 +45,14 @@ fn scans(statistics: Statistics) -> u64 {
 fn cold_cards_are_seldom_scanned() {
     let statistics = store(&pipeline(Some(BACKLOG)), 0..CARDS);
     assert_eq!((statistics.cards_enqueued, statistics.cards_refined), (CARDS, CARDS));
-    // The limit is passed by the second full buffer. After that, one store in 65 marks.
-    assert_eq!(scans(statistics), 2 * BACKLOG + (CARDS - 2 * BACKLOG) / 65);
+    // The fifth full buffer overflows. From the next mark on, one store in 65 marks.
+    assert_eq!(scans(statistics), 5 * BACKLOG + (CARDS - 5 * BACKLOG).div_ceil(65));
     assert!(statistics.cards_drained <= 4 * BACKLOG + 2 * 256, "{statistics:?}");
 }
 
 #[test]
-fn nothing_is_noted_while_the_backlog_holds_every_card() {
-    for (backlog, cards) in [(Some(BACKLOG), BACKLOG), (None, CARDS)] {
+fn nothing_is_noted_while_nothing_is_refined() {
+    for (backlog, cards) in [(Some(BACKLOG), 4 * BACKLOG), (None, CARDS)] {
         let statistics = store(&pipeline(backlog), (0..cards).cycle().take(50_000));
         assert_eq!((statistics.cards_noted, statistics.cards_refined), (0, cards));
     }
@@ -68,7 +68,7 @@ fn a_drain_ends_the_taking_of_notes() {
 #[test]
 fn hot_cards_are_marked_after_a_bounded_number_of_notes() {
     let cold = store(&pipeline(Some(BACKLOG)), 0..CARDS).cards_noted;
-    let hot_after_cold = (0..CARDS).chain((4000..4032).cycle().take(100_000));
+    let hot_after_cold = (0..CARDS).chain((7000..7032).cycle().take(100_000));
     let statistics = store(&pipeline(Some(BACKLOG)), hot_after_cold);
     assert!(statistics.cards_noted - cold <= 33 * 64, "{statistics:?}");
 }

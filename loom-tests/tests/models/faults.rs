@@ -19,8 +19,9 @@ const NO_HEADER: &str = "seen before its header";
 const QUEUEING: &[&str] = &["g1", "g1-handshake", "field-log", "fenceless"];
 const HANDSHAKING: &[&str] = &["g1-handshake", "dual-table", "field-log", "fenceless"];
 const SWEPT: &[&str] = &["card", "cond-card", "dual-table"];
+const NOTING: &[&str] = &["g1-notes", "fenceless"];
 const FENCELESS: &[&str] = &["fenceless"];
-const G1: &[&str] = &["g1"];
+const FENCED: &[&str] = &["g1", "g1-notes"];
 const DUAL_TABLE: &[&str] = &["dual-table"];
 const ADAPTIVE: &[&str] = &["adaptive"];
 
@@ -35,18 +36,18 @@ const CATCHES: &[(Fault, &str, &[&str], &str)] = &[
     (AddressWraps, "contract", FENCELESS, "an address is in the wrong card"),
     (CopyBarrierShort, "copy_races_refinement", QUEUEING, LOSS),
     (CopyBarrierShort, "copy_races_refinement", SWEPT, LOSS),
-    (CopyBarrierFirst, "copy_races_refinement", G1, LOSS),
+    (CopyBarrierFirst, "copy_races_refinement", FENCED, LOSS),
     (SwapSkipsBarrier, "swap_races_refinement", QUEUEING, LOSS),
     (SwapSkipsBarrier, "swap_publishes", SWEPT, LOSS),
     (ExchangeSkipsBarrier, "exchange_races_refinement", QUEUEING, LOSS),
     (ExchangeSkipsBarrier, "exchange_publishes", SWEPT, LOSS),
     (ExchangeSkipsBarrier, "failed_exchange_acquires", FENCELESS, LOSS),
-    (NoBarrierFence, "store_races_refinement", G1, LOSS),
-    (NoBarrierFence, "mutator_stores_twice", G1, LOSS),
-    (NoBarrierFence, "copy_races_refinement", G1, LOSS),
-    (NoBarrierFence, "two_mutators_share_a_card", G1, LOSS),
-    (NoRefinerFence, "store_races_refinement", G1, LOSS),
-    (NoRefinerFence, "two_refiners_share_a_card", G1, LOSS),
+    (NoBarrierFence, "store_races_refinement", FENCED, LOSS),
+    (NoBarrierFence, "mutator_stores_twice", FENCED, LOSS),
+    (NoBarrierFence, "copy_races_refinement", FENCED, LOSS),
+    (NoBarrierFence, "two_mutators_share_a_card", FENCED, LOSS),
+    (NoRefinerFence, "store_races_refinement", FENCED, LOSS),
+    (NoRefinerFence, "two_refiners_share_a_card", FENCED, LOSS),
     (NoHandshake, "store_races_refinement", HANDSHAKING, LOSS),
     (NoHandshake, "mutator_stores_twice", HANDSHAKING, LOSS),
     (NoHandshake, "two_mutators_share_a_card", HANDSHAKING, LOSS),
@@ -62,11 +63,13 @@ const CATCHES: &[(Fault, &str, &[&str], &str)] = &[
     (BufferHandedOnTwice, "drain_meets_an_exit", QUEUEING, "handed on more than once"),
     (ExitUnlocked, "drain_meets_an_exit", QUEUEING, LOSS),
     (BufferLostInQueue, "two_refiners_share_a_card", QUEUEING, LOSS),
-    (NotesDroppedAtExit, "drain_meets_a_note", FENCELESS, LOSS),
-    (WorkerDropsNotes, "drain_meets_a_note", FENCELESS, LOSS),
-    (DrainSkipsNotes, "drain_meets_a_note", FENCELESS, LOSS),
-    (DrainSkipsDeferred, "note_defers_a_marked_card", FENCELESS, LOSS),
-    (PauseIgnoresWorker, "drain_meets_a_note", FENCELESS, LOSS),
+    (FullNotesDropped, "notes_fill_a_buffer", NOTING, LOSS),
+    (WorkerDropsNotes, "notes_fill_a_buffer", NOTING, LOSS),
+    (NotesDroppedAtExit, "drain_meets_a_note", NOTING, LOSS),
+    (WorkerDropsNotes, "drain_meets_a_note", NOTING, LOSS),
+    (DrainSkipsNotes, "drain_meets_a_note", NOTING, LOSS),
+    (DrainSkipsDeferred, "note_defers_a_marked_card", NOTING, LOSS),
+    (PauseIgnoresWorker, "drain_meets_a_note", NOTING, LOSS),
     (PauseIgnoresWorker, "drain_meets_a_worker", QUEUEING, LOSS),
     (PauseIgnoresAssist, "drain_meets_an_assist", QUEUEING, LOSS),
     (DrainSkipsCleaned, "drain_meets_a_worker", QUEUEING, LOSS),
