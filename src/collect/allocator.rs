@@ -34,9 +34,17 @@ impl Allocator {
         words <= BUFFER_WORDS && self.next.get() + words <= self.end
     }
 
+    /// Takes `words`, and has `fill` write them first. The next allocation can then have the new
+    /// pointer from a register, where it would otherwise wait for it to go through memory.
     #[inline(always)]
-    pub(super) fn bump(&self, words: usize) -> Option<usize> {
-        self.has_room(words).then(|| self.next.replace(self.next.get() + words))
+    pub(super) fn bump(&self, words: usize, fill: impl FnOnce(usize)) -> Option<usize> {
+        if !self.has_room(words) {
+            return None;
+        }
+        let object = self.next.get();
+        fill(object);
+        self.next.set(object + words);
+        Some(object)
     }
 
     #[inline(always)]
@@ -100,9 +108,8 @@ impl Allocator {
             return Ok(chunk.start);
         }
         self.refill(running, engine, words)?;
-        let object = self.bump(words).expect("the buffer has been refilled");
-        engine.heap().zero(object..object + words);
-        Ok(object)
+        let zero = |object| engine.heap().zero(object..object + words);
+        Ok(self.bump(words, zero).expect("the buffer has been refilled"))
     }
 
     /// Replaces the buffer by one of at least `words`.

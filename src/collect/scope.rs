@@ -22,7 +22,7 @@ use crate::sync::{AtomicU32, prefetch, store_pairs};
 use crate::{Result, Running};
 
 /// How far ahead of each new object the buffer is fetched: enough to cover a miss to memory.
-const PREFETCH_WORDS: usize = 256;
+const PREFETCH_WORDS: usize = 512;
 
 /// More words than this are zeroed in bulk.
 const FEW_WORDS: usize = 64;
@@ -133,25 +133,11 @@ impl<'a, B: Barrier> Scope<'a, B> {
         data: &[u32],
     ) -> Option<Object<'_>> {
         assert!(references.len() <= shape.references() && data.len() <= shape.data_words());
-        let word = self.allocator.bump(shape.words())?;
-        let cells = self.words().run(word as u32, shape.words() as u16);
-        prefetch(cells.as_ptr().wrapping_add(PREFETCH_WORDS));
-        let first_data = HEADER + shape.references();
-        let content = |index: usize| match index {
-            ..HEADER => shape.header()[index],
-            _ if index < first_data => {
-                Object::to_word(references.get(index - HEADER).copied().flatten())
-            }
-            _ => data.get(index - first_data).copied().unwrap_or(0),
-        };
-        let mut given = cells.len();
-        if given > FEW_WORDS {
-            self.engine.heap().zero(word..word + given);
-            given =
-                if data.is_empty() { HEADER + references.len() } else { first_data + data.len() };
-        }
-        let pairs = cells[..given.next_multiple_of(2)].as_chunks().0;
-        store_pairs(pairs, |pair| [content(2 * pair), content(2 * pair + 1)]);
+        let word = self.allocator.bump(
+            shape.words(),
+            #[inline(always)]
+            |word| self.initialise(word, shape, references, data),
+        )?;
         // SAFETY: a buffer with room is part of a region, and no region has null's word 0.
         let word = unsafe { NonZeroU32::new_unchecked(word as u32) };
         Some(Object { word, scope: PhantomData })
@@ -225,12 +211,14 @@ impl<'a, B: Barrier> Scope<'a, B> {
         root
     }
 
-    /// Lets a collection or a handshake proceed. When none is due it costs a few moves.
+    /// Lets a collection or a handshake proceed. When none is due it costs a few loads.
     #[inline(always)]
     pub fn poll(&mut self) {
-        self.allocator.seal(self.engine);
-        self.running.get_mut().poll();
-        self.allocator.catch_up(self.engine);
+        if self.running.get_mut().is_poll_due() {
+            self.allocator.seal(self.engine);
+            self.running.get_mut().attend();
+            self.allocator.catch_up(self.engine);
+        }
     }
 
     /// Parks this mutator while `wait` runs, so that it may block, or start a collection.
@@ -250,6 +238,35 @@ impl<'a, B: Barrier> Scope<'a, B> {
     #[inline(always)]
     pub(super) fn roots(&self) -> &Roots {
         &self.engine.roots
+    }
+
+    /// Writes every word of an object that fits into a buffer.
+    #[inline(always)]
+    fn initialise(
+        &self,
+        word: usize,
+        shape: Shape,
+        references: &[Option<Object<'_>>],
+        data: &[u32],
+    ) {
+        let cells = self.words().run(word as u32, shape.words() as u16);
+        prefetch(cells.as_ptr().wrapping_add(PREFETCH_WORDS));
+        let first_data = HEADER + shape.references();
+        let content = |index: usize| match index {
+            ..HEADER => shape.header()[index],
+            _ if index < first_data => {
+                Object::to_word(references.get(index - HEADER).copied().flatten())
+            }
+            _ => data.get(index - first_data).copied().unwrap_or(0),
+        };
+        let mut given = cells.len();
+        if given > FEW_WORDS {
+            self.engine.heap().zero(word..word + given);
+            given =
+                if data.is_empty() { HEADER + references.len() } else { first_data + data.len() };
+        }
+        let pairs = cells[..given.next_multiple_of(2)].as_chunks().0;
+        store_pairs(pairs, |pair| [content(2 * pair), content(2 * pair + 1)]);
     }
 
     #[inline(always)]

@@ -165,15 +165,26 @@ impl<'a, B: Barrier> Running<'a, B> {
     /// of those is due it costs a few loads.
     #[inline(always)]
     pub fn poll(&mut self) {
+        if self.is_poll_due() {
+            self.attend();
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_poll_due(&self) -> bool {
         let has_backlog_duty = match B::PROTOCOL {
             Protocol::Off | Protocol::SweptAtDrain => false,
             Protocol::SwappedTables => self.marker.buffer.has_marks_to_publish(),
             _ => self.marker.buffer.owes_assist(),
         };
-        if has_backlog_duty || self.signal.load(Relaxed) != self.attendance.last_answer() {
-            self.attendance.poll(self.refinery, self.marker.buffer);
-            self.follow_table_swap();
-        }
+        has_backlog_duty || self.signal.load(Relaxed) != self.attendance.last_answer()
+    }
+
+    /// The rest of a poll that is due. Only this can let a pause in.
+    #[inline(always)]
+    pub(crate) fn attend(&mut self) {
+        self.attendance.poll(self.refinery, self.marker.buffer);
+        self.follow_table_swap();
     }
 
     /// Parks this mutator while `wait` runs, so that it may block, or drain the pipeline.

@@ -89,6 +89,7 @@ fn node<'s, B: Barrier>(
 }
 
 /// Leaves in `left` a new node over both trees.
+#[inline(always)]
 fn join<B: Barrier>(scope: &mut Scope<'_, B>, left: &Root, right: &Root, nodes: u32) -> Result<()> {
     scope.reserve(NODE.size())?;
     left.set(scope, Some(node(scope, nodes, [left.get(scope), right.get(scope)])));
