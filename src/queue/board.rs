@@ -80,7 +80,6 @@ impl Backlog {
                 board.sweeps = 1;
                 Next::Swap(self.take_marks())
             } else {
-                self.is_refining.store(true, Relaxed);
                 Next::Clean(self.dirty.take(BATCH))
             }
         } else if let Some(ticket) = awaited {

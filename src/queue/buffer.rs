@@ -6,8 +6,8 @@ use std::sync::Arc;
 use super::{Backlog, Note, Partial, Unit};
 use crate::sync::Ordering::Relaxed;
 
-/// Stores that may be noted after each one that marks. That many notes cost about as much as one
-/// scan, so a hot card wastes little before it is marked, and a cold one is seldom scanned.
+/// Stores that may be noted after each one that marks. So a cold card is seldom scanned, and a hot
+/// one is soon marked.
 const NOTES_PER_MARK: usize = 64;
 
 /// The cards that one mutator has marked or noted, and not yet handed on.
@@ -18,7 +18,7 @@ pub(crate) struct CardBuffer {
     notes: Vec<Note>,
     /// The length of `notes` at which a store must mark its card instead.
     note_limit: usize,
-    /// Until refinement begins, no card is scanned twice, and marking is cheapest.
+    /// The backlog's advice, as of the last mark that asked for it.
     takes_notes: bool,
     size: usize,
     /// Marks that are in a table but in no queue, and that the backlog has not heard of.
@@ -109,7 +109,7 @@ impl CardBuffer {
             self.backlog.enqueue(&self.backlog.notes, mem::take(&mut self.notes));
             self.owes_assist |= self.backlog.is_overflowing();
         }
-        self.takes_notes = self.backlog.is_refining.load(Relaxed);
+        self.takes_notes = self.backlog.wants_notes.load(Relaxed);
         if self.takes_notes {
             self.notes.reserve_exact(self.size - self.notes.len());
             self.note_limit = self.size.min(self.notes.len() + NOTES_PER_MARK);
@@ -180,6 +180,23 @@ impl Drop for CardBuffer {
         self.backlog.enqueue_shelved(self.owner);
         if self.unpublished_marks > 0 {
             self.publish_marks();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::heap::{Ref, Slot};
+
+    #[test]
+    fn notes_are_taken_only_while_the_cards_in_use_would_overflow_the_backlog() {
+        for (cards_in_use, takes_notes) in [(None, true), (Some(401), true), (Some(400), false)] {
+            let backlog = Arc::new(Backlog::new(Some(100)));
+            backlog.advise_notes(cards_in_use);
+            let mut buffer = CardBuffer::new(backlog, 256);
+            buffer.push_in_place_of_note(1);
+            assert_eq!(buffer.try_note(Note::new(Slot(512), Ref(1)), 7), takes_notes);
         }
     }
 }

@@ -57,8 +57,8 @@ pub(crate) struct Backlog {
     dirty: Lane<Unit>,
     /// These have the limit to themselves, so that they never cause a hot card to be cleaned.
     notes: Lane<Note>,
-    /// Queued cards have been cleaned since the last drain. A hint: no protocol depends on it.
-    is_refining: AtomicBool,
+    /// Set by refiners, and cleared by a drain. A hint: no protocol depends on it.
+    wants_notes: AtomicBool,
     /// Units on the board. Written under its lock.
     posted: AtomicUsize,
     board: Mutex<board::Board>,
@@ -93,7 +93,7 @@ impl Backlog {
             limit: limit.map_or(unreachable, |limit| limit.min(unreachable)),
             dirty: Lane::new(),
             notes: Lane::new(),
-            is_refining: AtomicBool::new(false),
+            wants_notes: AtomicBool::new(false),
             posted: AtomicUsize::new(0),
             board: Mutex::default(),
             has_work: Condvar::default(),
@@ -136,6 +136,12 @@ impl Backlog {
         waiting > (self.limit * OVERFLOW_FACTOR) as isize
     }
 
+    /// Notes pay only if the cards in use, where known, are too many to stay marked in the backlog.
+    pub(crate) fn advise_notes(&self, cards_in_use: Option<usize>) {
+        let are_wanted = cards_in_use.is_none_or(|cards| cards > self.limit * OVERFLOW_FACTOR);
+        self.wants_notes.store(are_wanted, Relaxed);
+    }
+
     pub(crate) fn defer(&self, units: &[Unit]) {
         self.deferred.lock().extend_from_slice(units);
     }
@@ -151,7 +157,7 @@ impl Backlog {
         }
         dirty.extend(self.dirty.take(usize::MAX));
         notes.extend(self.notes.take(usize::MAX));
-        self.is_refining.store(false, Relaxed);
+        self.wants_notes.store(false, Relaxed);
         let cleaned = self.clear_board();
         let deferred = std::mem::take(&mut *self.deferred.lock());
         let (dirty, notes) = (dirty.concat(), notes.concat());

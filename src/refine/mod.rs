@@ -1,6 +1,7 @@
 //! Turning marked cards into remembered-set entries: clean, order against the mutators, scan,
 //! insert. Workers, assisting mutators and the drain all run this code.
 
+mod census;
 mod drain;
 mod marks;
 mod order;

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::panic::{self, AssertUnwindSafe};
 use std::time::Instant;
 
+use super::census::Census;
 use super::scan::Found;
 use super::{PIECE, Refinery, ScanPath, Scanner, order};
 use crate::barrier::Protocol;
@@ -30,11 +31,12 @@ pub(crate) enum Step {
 pub(crate) struct Refiner {
     role: Role,
     scanner: Scanner,
+    census: Census,
 }
 
 impl Refiner {
     pub(crate) fn new(role: Role) -> Self {
-        Self { role, scanner: Scanner::new(ScanPath::fastest()) }
+        Self { role, scanner: Scanner::new(ScanPath::fastest()), census: Census::default() }
     }
 
     /// A worker's whole life.
@@ -55,7 +57,7 @@ impl Refiner {
         let step = refinery.contain_panic(|| {
             match refinery.backlog.next(&refinery.safepoint, swaps_tables) {
                 Next::Insert(notes) => self.insert_notes(refinery, &notes.concat()),
-                Next::Clean(units) => Self::clean(refinery, units.concat()),
+                Next::Clean(units) => self.clean(refinery, units.concat()),
                 Next::Swap(marks) => Self::swap(refinery, marks),
                 Next::Finish(Job::Sweep { table, regions, .. }) => {
                     Self::sweep(refinery, table, regions)
@@ -69,8 +71,11 @@ impl Refiner {
         step.unwrap_or(Step::Idle)
     }
 
-    fn clean(refinery: &Refinery, units: Vec<Unit>) {
+    fn clean(&mut self, refinery: &Refinery, units: Vec<Unit>) {
         let mut units = order::units(units);
+        if let [table] = refinery.marks.tables() {
+            refinery.backlog.advise_notes(self.census.estimate(table, &units));
+        }
         fault!(ScanBeforeClean => Self::new(Role::Worker).scan(refinery, &units));
         refinery.marks.clean(&mut units);
         fault!(ScanBeforeClean => return);
