@@ -163,6 +163,9 @@ class Jdk:
             del collectors["epsilon"]
             # C2 finds a loop with G1's barrier too large to unroll. Unrolling it helps only here.
             collectors["g1"] += ["-XX:LoopUnrollLimit=500", "-XX:LoopMaxUnroll=4"]
+        if workload == "churn-large":
+            # Left to adapt, Parallel shrinks eden for its survivors' sake, and collects thrice as often.
+            collectors["parallel"] += ["-XX:-UseAdaptiveSizePolicy", "-XX:SurvivorRatio=6"]
         for collector, flags in collectors.items():
             flags += [f"-Xms{heap}", f"-Xmx{heap}"]
             flags += ["-XX:+UseTransparentHugePages", "-XX:+AlwaysPreTouch"]
