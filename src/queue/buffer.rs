@@ -63,8 +63,7 @@ impl CardBuffer {
         self.units.reserve_exact(self.size.saturating_sub(self.units.len()));
         self.units.push(unit);
         if self.units.len() >= self.size {
-            self.backlog.enqueue(&self.backlog.dirty, mem::take(&mut self.units));
-            self.owes_assist |= self.backlog.is_overflowing();
+            self.owes_assist |= self.backlog.hand_on(&self.backlog.dirty, &mut self.units);
         }
     }
 
@@ -79,7 +78,8 @@ impl CardBuffer {
     #[inline(always)]
     pub(crate) fn try_note(&mut self, note: Note, card_shift: u32) -> bool {
         let is_other_card = |last: &Note| (last.slot().0 ^ note.slot().0) >> card_shift != 0;
-        // The capacity always suffices. Testing it spares the store loop a call that could grow it.
+        // A drain takes the capacity and leaves the limit. Testing both also spares the store loop
+        // a call that could grow the buffer.
         let is_taken = self.notes.len() < self.note_limit
             && self.notes.len() < self.notes.capacity()
             && self.notes.last().is_none_or(is_other_card);
@@ -106,8 +106,7 @@ impl CardBuffer {
         self.push(unit);
         if self.notes.len() >= self.size {
             fault!(FullNotesDropped => self.notes.clear());
-            self.backlog.enqueue(&self.backlog.notes, mem::take(&mut self.notes));
-            self.owes_assist |= self.backlog.is_overflowing();
+            self.owes_assist |= self.backlog.hand_on(&self.backlog.notes, &mut self.notes);
         }
         self.takes_notes = self.backlog.wants_notes.load(Relaxed);
         if self.takes_notes {

@@ -112,6 +112,12 @@ impl Backlog {
         }
     }
 
+    /// Takes a running mutator's full buffer, and says whether that mutator must now refine.
+    fn hand_on<T>(&self, lane: &Lane<T>, buffer: &mut Vec<T>) -> bool {
+        self.enqueue(lane, std::mem::take(buffer));
+        self.is_overflowing()
+    }
+
     fn add_marks(&self, count: usize) {
         self.wake_at_limit(self.dirty.raise_count(count), count);
     }

@@ -39,7 +39,8 @@ impl Refinery {
         fault!(DrainLeavesDirty => return [dirty, cleaned, deferred].concat());
         self.marks.reset(&deferred);
         self.marks.clean(&mut dirty);
-        dirty.extend([cleaned, deferred].concat());
+        dirty.extend(cleaned);
+        dirty.extend(deferred);
         let mut units = order::units(dirty);
         if matches!(self.protocol, Protocol::SweptAtDrain | Protocol::SwappedTables) {
             self.backlog.take_marks();

@@ -160,7 +160,6 @@ impl Scanner {
     ) -> &mut Found {
         self.found.clear();
         let geometry = heap.geometry();
-        self.found.entries.reserve(notes.len());
         for (slot, value) in notes.iter().map(|note| (note.slot(), note.value())) {
             let (source, target) = (geometry.region_at(slot.0), geometry.region_at(value.0));
             if !value.is_null() && target != source && heap.kind(source).is_source() {
