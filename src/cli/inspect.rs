@@ -11,7 +11,7 @@ use crate::workload::log::{Busy, Summary, WriteLog};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A write log, gzipped if its name ends in .gz; - is stdin
+    /// A write log, gzipped or not; - is stdin
     file: PathBuf,
     /// Print one JSON document
     #[arg(long)]

@@ -14,7 +14,7 @@ use crate::workload::log::WriteLog;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A write log, gzipped if its name ends in .gz; - is stdin
+    /// A write log, gzipped or not; - is stdin
     file: PathBuf,
     /// The barrier
     #[arg(long, value_name = "NAME", default_value = Fenceless::NAME)]

@@ -1,8 +1,7 @@
 //! Reads result files. Rows stay JSON objects, so that any field can be plotted or exported.
 
 use std::borrow::Cow;
-use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -10,6 +9,7 @@ use serde_json::{Map, Value};
 
 use super::fields::WALL_TIME;
 use super::text;
+use crate::input::{self, Input};
 use crate::measure::results::FORMAT;
 use crate::measure::statistics::{Interval, median_interval};
 
@@ -27,14 +27,18 @@ pub(crate) struct ResultFile {
 
 impl ResultFile {
     pub fn read(path: &Path) -> Result<Self> {
-        let name = path.display().to_string();
-        let parse = || {
-            let json = io::read_to_string(File::open(path)?.take(LARGEST_FILE + 1))?;
+        Input::with(path, |bytes| {
+            let mut json = Vec::new();
+            input::text(bytes).take(LARGEST_FILE + 1).read_to_end(&mut json)?;
             ensure!(json.len() as u64 <= LARGEST_FILE, "it is over {} MiB", LARGEST_FILE >> 20);
-            let json = json.trim_start_matches('\u{feff}');
-            Self::from_value(&name, serde_json::from_str(json).context("it is not valid JSON")?)
-        };
-        parse().with_context(|| format!("cannot read {name}"))
+            ensure!(!json.trim_ascii().is_empty(), "it is empty");
+            match serde_json::from_slice(&json) {
+                Err(error) if error.is_eof() => bail!("the JSON is cut off: {error}"),
+                document => {
+                    Self::from_value(&input::name(path), document.context("it is not valid JSON")?)
+                }
+            }
+        })
     }
 
     pub fn from_value(name: &str, mut document: Value) -> Result<Self> {

@@ -3,18 +3,16 @@
 mod parse;
 mod summary;
 
-use std::fs::File;
-use std::io::{self, BufReader, Read};
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use encoding_rs_io::DecodeReaderBytes;
-use flate2::read::MultiGzDecoder;
 
 pub(crate) use summary::{Busy, Summary};
 
 use super::stream::Write;
 use crate::heap::{Geometry, Heap, Ref, RegionKind, Slot, WORD};
+use crate::input::Input;
 
 pub(crate) const MAX_WRITES: usize = 100_000_000;
 
@@ -28,21 +26,12 @@ pub(crate) struct WriteLog {
 }
 
 impl WriteLog {
-    /// Reads a file, which is gzipped if its name ends in `.gz`. `-` is stdin.
     pub fn open(path: &Path) -> Result<Self> {
-        if path == Path::new("-") {
-            return Self::read(io::stdin().lock()).context("cannot read a write log from stdin");
-        }
-        let read = || match File::open(path)? {
-            file if is_gzipped(path) => Self::read(Gunzip(MultiGzDecoder::new(file))),
-            file => Self::read(file),
-        };
-        read().with_context(|| format!("cannot read {}", path.display()))
+        Input::with(path, Self::read)
     }
 
     pub fn read(json: impl Read) -> Result<Self> {
-        let text = BufReader::with_capacity(1 << 16, DecodeReaderBytes::new(json));
-        let parse::Log { region_size, card, kinds, writes } = parse::log(text)?;
+        let parse::Log { region_size, card, kinds, writes } = parse::log(json)?;
         let geometry = Geometry::new(region_size, card, kinds.len())?;
         let heap = Heap::new(geometry, &kinds)?;
         let resolve = |(index, (slot, value)): (usize, (u32, u32))| {
@@ -58,17 +47,7 @@ impl WriteLog {
     }
 }
 
-/// Names the layer that an error comes from, since flate2's messages do not.
-struct Gunzip(MultiGzDecoder<File>);
-
-impl Read for Gunzip {
-    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
-        self.0
-            .read(bytes)
-            .map_err(|error| io::Error::new(error.kind(), format!("bad gzip data: {error}")))
-    }
-}
-
+/// Whether a log that is written under this name is to be gzipped.
 pub(crate) fn is_gzipped(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
 }

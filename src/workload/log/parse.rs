@@ -2,7 +2,7 @@
 //! checked against the heap afterwards.
 
 use std::fmt;
-use std::io::BufRead;
+use std::io::{self, BufReader, Read};
 
 use anyhow::anyhow;
 use serde::de::{
@@ -12,6 +12,7 @@ use serde_json::error::Category;
 
 use super::MAX_WRITES;
 use crate::heap::{Geometry, RegionKind, WORD};
+use crate::input;
 
 /// A null value. No heap has this word.
 pub(super) const NULL: u32 = u32::MAX;
@@ -30,15 +31,37 @@ pub(super) struct Writes {
     pub threads: Vec<u64>,
 }
 
-pub(super) fn log(text: impl BufRead) -> anyhow::Result<Log> {
-    let mut json = serde_json::Deserializer::from_reader(text);
+pub(super) fn log(bytes: impl Read) -> anyhow::Result<Log> {
+    let mut source = WatchForEnd { bytes: input::text(bytes), has_ended: false };
+    let mut json =
+        serde_json::Deserializer::from_reader(BufReader::with_capacity(1 << 16, &mut source));
     let mut place = Place::Top;
     let log = json.deserialize_map(LogVisitor(&mut place)).and_then(|log| json.end().map(|()| log));
+    drop(json);
     log.map_err(|error| match error.classify() {
+        // What is left of a number is a number too, with faults that the whole one did not have.
+        Category::Data if source.has_ended && !matches!(place, Place::Top) => {
+            let (line, column) = (error.line(), error.column());
+            anyhow!("{place}the JSON is cut off at line {line} column {column}")
+        }
         Category::Eof => anyhow!("{place}the JSON is cut off: {error}"),
         Category::Syntax => anyhow!("{place}it is not valid JSON: {error}"),
         Category::Io | Category::Data => anyhow!("{place}{error}"),
     })
+}
+
+struct WatchForEnd<R> {
+    bytes: R,
+    /// Whether the parser has asked for more than there is.
+    has_ended: bool,
+}
+
+impl<R: Read> Read for WatchForEnd<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.bytes.read(buffer)?;
+        self.has_ended |= count == 0 && !buffer.is_empty();
+        Ok(count)
+    }
 }
 
 /// What is being read, for any error to name.
