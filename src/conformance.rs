@@ -21,8 +21,8 @@ use crate::Options;
 use crate::barrier::Protocol;
 use crate::cli::Registry;
 use crate::heap::{Card, Geometry, Region};
+use crate::measure::BarrierEntry;
 use crate::measure::plan::{Load, Trial};
-use crate::measure::registry::Entrant;
 use crate::measure::replay::Replay;
 use crate::measure::round::Pass;
 use crate::remset::{Entry, RegionSet, RemSet, Strategy};
@@ -93,7 +93,7 @@ fn loads() -> Result<Vec<Arc<Load>>> {
     workload::ALL.iter().map(load).collect()
 }
 
-fn check_cases(barrier: Entrant, remset: Strategy, cases: &[Case]) -> Result<()> {
+fn check_cases(barrier: BarrierEntry, remset: Strategy, cases: &[Case]) -> Result<()> {
     for Case { name, log, expected } in cases {
         let log = WriteLog::read(log.to_string().as_bytes())?;
         for (mutators, refiners) in [(1, 0), (3, 2)] {
@@ -105,7 +105,7 @@ fn check_cases(barrier: Entrant, remset: Strategy, cases: &[Case]) -> Result<()>
     Ok(())
 }
 
-fn check_loads(barrier: Entrant, remset: Strategy, loads: &[Arc<Load>]) -> Result<()> {
+fn check_loads(barrier: BarrierEntry, remset: Strategy, loads: &[Arc<Load>]) -> Result<()> {
     for load in loads {
         for defer_young in [false, true] {
             // A short backlog keeps workers and assisting mutators busy even in a short round.

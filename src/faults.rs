@@ -79,7 +79,7 @@ faults! {
     ScanBeforeClean = "scan-before-clean",
     /// A batch joins a handshake that is already in flight.
     JoinsHandshake = "joins-handshake",
-    /// A mutator takes its seat outside the lock, so that a handshake can skip it.
+    /// A mutator fills its handshake slot outside the lock, so that a handshake can skip it.
     UnparkUnlocked = "unpark-unlocked",
     /// A mutator answers a table swap, but goes on marking the old table.
     KeepsOldTable = "keeps-old-table",

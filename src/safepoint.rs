@@ -1,7 +1,7 @@
 //! One polled word that serves both handshakes and pauses.
 //!
 //! A refiner takes a [`Ticket`] by raising the word. A mutator that polls and finds it changed
-//! copies it to its [`Seat`], without a lock. Once every running mutator has done so the ticket
+//! copies it to its [`HandshakeSlot`], without a lock. Once every running mutator has done so the ticket
 //! has passed, and two things hold: what each stored before its answer is visible to whoever saw
 //! the ticket pass, and what the refiner wrote before the ticket is visible to each from then on.
 //!
@@ -29,7 +29,7 @@ const SPINS: usize = capacity(32, 0);
 pub(crate) struct Ticket(u64);
 
 /// Where one mutator leaves its answers.
-pub(crate) struct Seat(Arc<CachePadded<AtomicU64>>);
+pub(crate) struct HandshakeSlot(Arc<CachePadded<AtomicU64>>);
 
 #[derive(Default)]
 pub(crate) struct Safepoint {
@@ -46,7 +46,7 @@ pub(crate) struct Safepoint {
 
 #[derive(Default)]
 struct State {
-    seats: Vec<Seat>,
+    slots: Vec<HandshakeSlot>,
     /// Threads that a pause waits for: mutators in their scopes, and workers in a step.
     running: Vec<ThreadId>,
     pauser: Option<ThreadId>,
@@ -60,7 +60,7 @@ struct State {
 impl State {
     fn has_passed(&self, ticket: Ticket) -> bool {
         // Acquire pairs with the Release in `answer`: the stores before an answer are visible.
-        self.seats.iter().all(|seat| seat.0.load(Acquire) >= ticket.0)
+        self.slots.iter().all(|slot| slot.0.load(Acquire) >= ticket.0)
     }
 
     fn refuse_reentry(&self, thread: ThreadId) -> Result<()> {
@@ -79,43 +79,43 @@ impl Safepoint {
     }
 
     /// Adds a parked mutator.
-    pub(crate) fn register(&self) -> Seat {
-        let seat = Arc::new(CachePadded::new(AtomicU64::new(PARKED)));
-        self.state.lock().seats.push(Seat(Arc::clone(&seat)));
-        Seat(seat)
+    pub(crate) fn register(&self) -> HandshakeSlot {
+        let slot = Arc::new(CachePadded::new(AtomicU64::new(PARKED)));
+        self.state.lock().slots.push(HandshakeSlot(Arc::clone(&slot)));
+        HandshakeSlot(slot)
     }
 
     /// Removes a parked mutator.
-    pub(crate) fn unregister(&self, seat: &Seat) {
-        self.state.lock().seats.retain(|other| !Arc::ptr_eq(&other.0, &seat.0));
+    pub(crate) fn unregister(&self, slot: &HandshakeSlot) {
+        self.state.lock().slots.retain(|other| !Arc::ptr_eq(&other.0, &slot.0));
     }
 
     /// Waits out any pause, then counts the mutator as running. Returns its first answer.
-    pub(crate) fn unpark(&self, seat: &Seat) -> Result<u64> {
-        // The lock orders this against `has_passed`. If that came first and skipped the seat, the
-        // refiner's cleans are visible here; if it comes second, it finds the seat running.
+    pub(crate) fn unpark(&self, slot: &HandshakeSlot) -> Result<u64> {
+        // The lock orders this against `has_passed`. If that came first and skipped the slot, the
+        // refiner's cleans are visible here; if it comes second, it finds the slot running.
         let _state = self.start_running()?;
         fault!(UnparkUnlocked => drop(_state));
         // Acquire pairs with the Release in `take_ticket`, as in `answer`.
         let signal = self.signal.load(Acquire);
-        seat.0.store(signal, Relaxed);
+        slot.0.store(signal, Relaxed);
         Ok(signal)
     }
 
-    pub(crate) fn park(&self, seat: &Seat) {
+    pub(crate) fn park(&self, slot: &HandshakeSlot) {
         let mut state = self.state.lock();
-        seat.0.store(PARKED, Relaxed);
+        slot.0.store(PARKED, Relaxed);
         fault!(ParkWakesNobody => return self.stop_running(&mut state));
         self.wake_sleepers(&state);
         self.stop_running(&mut state);
     }
 
     /// Answers every ticket so far. Returns the answer, and whether the mutator must park.
-    pub(crate) fn answer(&self, seat: &Seat) -> (u64, bool) {
+    pub(crate) fn answer(&self, slot: &HandshakeSlot) -> (u64, bool) {
         // Acquire pairs with the Release in `take_ticket`: later barriers see the cleaned cards.
         let signal = self.signal.load(Acquire);
         // Release pairs with the Acquire in `has_passed`: the scan sees the earlier stores.
-        seat.0.store(signal, Release);
+        slot.0.store(signal, Release);
         if signal.is_multiple_of(2) {
             return (signal, false);
         }

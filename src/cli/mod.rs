@@ -25,7 +25,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 
 use crate::Error;
-pub use crate::measure::registry::Registry;
+pub use crate::registry::Registry;
 
 /// Measures and verifies write barriers, card refinement and remembered sets.
 ///
@@ -48,7 +48,7 @@ enum Command {
     /// Send a write log through the pipeline, and print its remembered sets
     #[command(after_help = examples::REPLAY)]
     Replay(replay::Arguments),
-    /// Hunt lost entries on real threads
+    /// Look for lost entries on real threads
     #[command(after_help = examples::STRESS)]
     Stress(Box<stress::Arguments>),
     /// Name the barriers, remembered sets and workloads

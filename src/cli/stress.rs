@@ -1,4 +1,4 @@
-//! `cardmark stress`: hunt lost entries on real threads.
+//! `cardmark stress`: look for lost entries on real threads.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -13,13 +13,14 @@ use super::{Registry, Verdict, output, units};
 use crate::barrier::Protocol;
 use crate::measure::machine::cores;
 use crate::measure::plan::Trial;
+use crate::registry::find;
 use crate::report::text;
-use crate::stress::{Failure, Findings, Hunt, Menu, NamedLoad, Tally};
+use crate::stress::{Failure, Findings, Matrix, NamedLoad, StressTest, Tally};
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Arguments {
-    /// How long to hunt
+    /// How long to run
     #[arg(long, default_value = "10", value_parser = seconds)]
     seconds: Duration,
     /// The seed of the settings and the stores
@@ -50,17 +51,17 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Verdict> {
     if !(arguments.selection.rate.is_empty() && arguments.selection.pin.is_empty()) {
         output::note("warning: --rate and --pin have no effect on stress");
     }
-    let menu = menu(&arguments.selection, registry, seed)?;
-    menu.check()?;
-    warn_of_unheeded(&arguments.selection, &menu);
-    let (combinations, barriers) = (menu.combinations().len(), menu.barriers.clone());
+    let matrix = matrix(&arguments.selection, registry, seed)?;
+    matrix.check()?;
+    warn_of_unheeded(&arguments.selection, &matrix);
+    let (combinations, barriers) = (matrix.combinations().len(), matrix.barriers.clone());
     let counted = text::counted(combinations, "combination", "combinations");
     output::note(format_args!("stressing {counted} for {duration:?}, with seed {seed}"));
 
     #[cfg(cardmark_faults)]
     let _planted = arguments.fault.map(crate::faults::Fault::plant);
     let start = Instant::now();
-    let mut findings = Hunt { menu, seed, duration, patience }.run()?;
+    let mut findings = StressTest { matrix, seed, duration, patience }.run()?;
     let seconds = start.elapsed().as_secs_f64();
     let rank = |name: &str| barriers.iter().position(|barrier| barrier.name == name);
     findings.by_barrier.sort_by_cached_key(|name, _| rank(name));
@@ -77,14 +78,15 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Verdict> {
     Ok(Verdict::Passed)
 }
 
-fn menu(selection: &Selection, registry: &Registry, seed: u64) -> Result<Menu> {
+fn matrix(selection: &Selection, registry: &Registry, seed: u64) -> Result<Matrix> {
     // A barrier that keeps no sets runs only when it is named, and is then shown to lose.
-    let mut with_sets = registry.barriers.clone();
+    let mut with_sets = registry.stressed.clone();
     with_sets.retain(|barrier| barrier.protocol != Protocol::Off);
     let or_all =
         |names: &[String]| if names.is_empty() { vec!["all".to_owned()] } else { names.to_vec() };
-    let barriers =
-        choose(&or_all(&selection.barrier), &[], &with_sets, |name| registry.barrier(name))?;
+    let barriers = choose(&or_all(&selection.barrier), &[], &with_sets, |name| {
+        find("barrier", name, &registry.stressed, |barrier| barrier.name)
+    })?;
     let remsets =
         choose(&or_all(&selection.remset), &[], &registry.remsets, |name| registry.remset(name))?;
     anyhow::ensure!(
@@ -96,7 +98,7 @@ fn menu(selection: &Selection, registry: &Registry, seed: u64) -> Result<Menu> {
     };
     let switches = [Switch::Off, Switch::On].into_iter().filter(is_chosen);
     let names = (barriers[0].name, remsets[0].name());
-    Ok(Menu {
+    Ok(Matrix {
         loads: loads(selection, registry, names, seed)?,
         barriers: barriers.into_iter().unique_by(|barrier| barrier.name).collect(),
         remsets: remsets.into_iter().unique_by(|remset| remset.name()).collect(),
@@ -149,8 +151,8 @@ fn loads(
     Ok(loads)
 }
 
-fn warn_of_unheeded(selection: &Selection, menu: &Menu) {
-    let is_skewed = menu.loads.iter().any(|load| load.workload.shape.skew.is_some());
+fn warn_of_unheeded(selection: &Selection, matrix: &Matrix) {
+    let is_skewed = matrix.loads.iter().any(|load| load.workload.shape.skew.is_some());
     let flags = [
         ("--skew", selection.skew.is_empty() || is_skewed),
         ("--rate", selection.rate.is_empty()),
@@ -161,7 +163,7 @@ fn warn_of_unheeded(selection: &Selection, menu: &Menu) {
     }
 }
 
-/// A hunt that has ended, as the user sees it.
+/// A test that has ended, as the user sees it.
 struct Summary<'a> {
     arguments: &'a Arguments,
     findings: &'a Findings,
@@ -239,7 +241,7 @@ impl Summary<'_> {
         )
     }
 
-    /// The arguments that hunt on with the last bout's settings alone.
+    /// The arguments that go on with the last run's settings alone.
     fn arguments_again(&self) -> Vec<String> {
         let mut flags = vec![("seed", self.arguments.seed.to_string())];
         #[cfg(cardmark_faults)]

@@ -1,5 +1,6 @@
 //! The instrument: timing rounds, and what their samples show.
 
+mod barrier_entry;
 pub(crate) mod baseline;
 mod collected;
 mod latency;
@@ -8,9 +9,10 @@ mod paced;
 pub(crate) mod placement;
 pub(crate) mod plan;
 mod play;
-pub(crate) mod registry;
 pub(crate) mod replay;
 pub(crate) mod results;
 pub(crate) mod round;
 pub(crate) mod statistics;
 mod team;
+
+pub(crate) use barrier_entry::BarrierEntry;

@@ -7,8 +7,8 @@ use anyhow::Result;
 use rustc_hash::FxHashSet;
 use serde_json::{Map, Value, json};
 
+use super::BarrierEntry;
 use super::placement::Placement;
-use super::registry::Entrant;
 use crate::Options;
 use crate::heap::{Heap, Ref, Slot};
 use crate::remset::Entry;
@@ -22,7 +22,7 @@ const PACED_ROUNDS_PER_SECOND: u64 = 5;
 /// One row of the results.
 #[derive(Clone)]
 pub(crate) struct Trial {
-    pub barrier: Entrant,
+    pub barrier: BarrierEntry,
     pub options: Options,
     pub load: Arc<Load>,
 }

@@ -4,10 +4,10 @@ use crate::Result;
 use crate::heap::CardTable;
 use crate::queue::CardBuffer;
 use crate::refine::{Refiner, Refinery, Role, Step};
-use crate::safepoint::Seat;
+use crate::safepoint::HandshakeSlot;
 
 pub(super) struct Attendance {
-    seat: Seat,
+    seat: HandshakeSlot,
     last_answer: u64,
     /// The card table to mark until the next answer.
     table: usize,

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
-use super::bout::Bout;
-use super::dice::Dice;
+use super::rng::Rng;
+use super::run::StressRun;
 use super::{Context, Tally, tangle};
 use crate::Error;
 use crate::barrier::Barrier;
@@ -22,11 +22,11 @@ const KINDS: [Collection; 6] = {
 const STORES: usize = 16;
 const POLLS: u64 = 64;
 
-/// The part of a bout that runs on a collector. It counts as one epoch.
+/// The part of a run that runs on a collector. It counts as one epoch.
 pub(crate) struct Collecting<'a> {
-    pub(super) bout: &'a Bout,
+    pub(super) run: &'a StressRun,
     pub(super) length: Duration,
-    pub(super) dice: Dice,
+    pub(super) rng: Rng,
     pub(super) context: &'a Context,
 }
 
@@ -38,7 +38,7 @@ pub(crate) fn play<B: Barrier>(mut collecting: Collecting<'_>) -> Result<()> {
         let mut threads = Vec::new();
         for program in &mut programs {
             let mut mutator = collector.mutator();
-            let mut actor = Actor { collector: &collector, context, dice: collecting.dice.fork() };
+            let mut actor = Actor { collector: &collector, context, rng: collecting.rng.fork() };
             let act = move || mutator.enter(|scope| actor.act(scope, &mut **program, deadline));
             threads
                 .push(thread::Builder::new().name("mutator".to_owned()).spawn_scoped(scope, act));
@@ -59,13 +59,13 @@ pub(crate) fn play<B: Barrier>(mut collecting: Collecting<'_>) -> Result<()> {
 
 impl Collecting<'_> {
     fn prepare<B: Barrier>(&mut self) -> crate::Result<(Collector<B>, Programs<B>)> {
-        let Self { bout, ref mut dice, .. } = *self;
-        let named = bout.allocating();
-        let sizes = named.map_or_else(|| tangle::config(dice), |(it, _)| it.config.clone());
-        let collector = Collector::new(&Config { pipeline: bout.options.clone(), ..sizes })?;
+        let Self { run, ref mut rng, .. } = *self;
+        let named = run.allocating();
+        let sizes = named.map_or_else(|| tangle::config(rng), |(it, _)| it.config.clone());
+        let collector = Collector::new(&Config { pipeline: run.options.clone(), ..sizes })?;
         let programs = collector.mutator().enter(|scope| match named {
             Some((workload, shape)) => workload.start(scope, shape),
-            None => tangle::start(scope, bout.mutators, dice),
+            None => tangle::start(scope, run.mutators, rng),
         })?;
         Ok((collector, programs))
     }
@@ -74,7 +74,7 @@ impl Collecting<'_> {
 struct Actor<'a, B: Barrier> {
     collector: &'a Collector<B>,
     context: &'a Context,
-    dice: Dice,
+    rng: Rng,
 }
 
 impl<B: Barrier> Actor<'_, B> {
@@ -87,12 +87,12 @@ impl<B: Barrier> Actor<'_, B> {
     ) -> crate::Result<u64> {
         let mut stores = 0;
         loop {
-            for _ in 0..=self.dice.below(2 * POLLS) {
+            for _ in 0..=self.rng.below(2 * POLLS) {
                 stores += program.operate(scope, STORES)? as u64;
                 scope.poll();
             }
             scope.blocking(|| self.collect())?;
-            self.context.pulse.add(1);
+            self.context.progress.add(1);
             if Instant::now() >= deadline {
                 return Ok(stores);
             }
@@ -101,8 +101,8 @@ impl<B: Barrier> Actor<'_, B> {
 
     /// A check drains the sets, so only some collections get one: the rest meet pending cards.
     fn collect(&mut self) -> crate::Result<()> {
-        self.collector.collect(self.dice.pick(&KINDS))?;
-        if self.dice.one_in(2) {
+        self.collector.collect(self.rng.pick(&KINDS))?;
+        if self.rng.one_in(2) {
             self.collector.verify()?;
             self.context.findings.lock().add(Tally { pauses: 1, ..Tally::default() });
         }

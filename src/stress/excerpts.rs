@@ -2,15 +2,15 @@
 
 use anyhow::Result;
 
-use super::dice::Dice;
-use super::script::{Author, Script};
+use super::rng::Rng;
+use super::script::{Script, ScriptSource};
 use crate::workload::Workload;
 use crate::workload::stream::{Block, Share};
 
 /// The stores that each mutator is offered in an epoch.
 const EXCERPT: usize = 512;
 
-/// More stores than any bout takes.
+/// More stores than any run takes.
 const ENDLESS: u64 = 1 << 60;
 
 pub(super) struct Excerpts<'a>(Vec<Share<'a>>);
@@ -21,14 +21,14 @@ impl<'a> Excerpts<'a> {
     }
 }
 
-impl Author for Excerpts<'_> {
-    fn write(&mut self, script: &mut Script<'_>, dice: &mut Dice) -> Result<()> {
+impl ScriptSource for Excerpts<'_> {
+    fn write(&mut self, script: &mut Script<'_>, rng: &mut Rng) -> Result<()> {
         for (mutator, share) in self.0.iter_mut().enumerate() {
             let mut offered = 0;
             while offered < EXCERPT
                 && let Some(block) = share.next_block()
             {
-                offered += excerpt(block, mutator, script, dice);
+                offered += excerpt(block, mutator, script, rng);
             }
         }
         Ok(())
@@ -36,11 +36,11 @@ impl Author for Excerpts<'_> {
 }
 
 /// Adds part of `block`, without the stores that could repair a loss. Returns that part's length.
-fn excerpt(block: Block<'_>, mutator: usize, script: &mut Script<'_>, dice: &mut Dice) -> usize {
+fn excerpt(block: Block<'_>, mutator: usize, script: &mut Script<'_>, rng: &mut Rng) -> usize {
     match block {
         Block::Stores(writes) => {
             let len = writes.len().min(EXCERPT);
-            for write in &writes[dice.index(writes.len() - len + 1)..][..len] {
+            for write in &writes[rng.index(writes.len() - len + 1)..][..len] {
                 if !script.would_repeat(write.slot, write.value) {
                     script.write(mutator, write.slot, write.value);
                     script.interrupt(mutator);

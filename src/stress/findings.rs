@@ -1,4 +1,4 @@
-//! What a hunt did, and what it caught.
+//! What a test did, and what it caught.
 
 use std::ops::AddAssign;
 use std::time::Duration;
@@ -6,7 +6,7 @@ use std::time::Duration;
 use indexmap::IndexMap;
 use serde::Serialize;
 
-use super::bout::Bout;
+use super::run::StressRun;
 use crate::Error;
 use crate::remset::Entry;
 use crate::verify::Report;
@@ -18,7 +18,7 @@ pub(crate) struct Tally {
     pub epochs: u64,
     /// Drains that were verified in the middle of an epoch.
     pub pauses: u64,
-    /// Chases that ended because a refiner took the card.
+    /// Races that ended because a refiner took the card.
     pub races: u64,
     pub collections: u64,
     /// Missing entries and stranded cards.
@@ -36,7 +36,7 @@ impl AddAssign for Tally {
     }
 }
 
-/// Why a hunt stopped early.
+/// Why a test stopped early.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum Failure {
     #[error("{0}")]
@@ -77,19 +77,19 @@ impl Failure {
 #[derive(Default)]
 pub(crate) struct Findings {
     pub by_barrier: IndexMap<&'static str, Tally>,
-    /// The combinations that have had a bout.
+    /// The combinations that have had a run.
     pub covered: usize,
-    /// The settings of the last bout, as flags and their values.
+    /// The settings of the last run, as flags and their values.
     pub flags: Vec<(&'static str, String)>,
     pub failure: Option<Failure>,
     barrier: &'static str,
 }
 
 impl Findings {
-    pub(super) fn begin(&mut self, bout: &Bout, combination: usize) {
+    pub(super) fn begin(&mut self, run: &StressRun, combination: usize) {
         self.covered = self.covered.max(combination + 1);
-        self.flags = bout.flags();
-        self.barrier = bout.barrier.name;
+        self.flags = run.flags();
+        self.barrier = run.barrier.name;
     }
 
     pub(super) fn add(&mut self, tally: Tally) {

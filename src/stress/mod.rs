@@ -1,20 +1,21 @@
-//! Hunting lost entries on real threads.
+//! Looking for lost entries on real threads.
 //!
-//! A hunt is a row of *bouts*, each one pipeline with settings drawn from a [`Menu`]. A bout is a
-//! row of *epochs*: new threads play a short script, a drain follows, the sets are checked, and the
-//! slots and sets are emptied. Nothing is left to saturate, so no later store hides a loss.
-//! Some bouts end with an epoch on a collector.
+//! A test is a series of *runs*, each one pipeline with settings drawn from a [`Matrix`]. A run is
+//! a series of *epochs*: new threads run a short script, a drain follows, the sets are checked, and
+//! the slots and sets are emptied. Nothing is left to saturate, so no later store hides a loss.
+//! Some runs end with an epoch on a collector.
 
-mod ballast;
-mod bout;
-pub(crate) mod collections;
-mod dice;
+mod barrier_entry;
+mod collections;
 mod excerpts;
+mod execute;
 mod findings;
-mod menu;
-mod scenes;
+mod matrix;
+mod rng;
+mod run;
+mod scenarios;
 mod script;
-pub(crate) mod stage;
+mod slow_stores;
 mod tangle;
 mod watchdog;
 
@@ -24,46 +25,47 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use parking_lot::Mutex;
 
-use ballast::Ballast;
-use dice::Dice;
+pub(crate) use barrier_entry::StressedBarrier;
 pub(crate) use findings::{Failure, Findings, Tally};
-pub(crate) use menu::{Menu, NamedLoad};
-use watchdog::{Ending, Pulse};
+pub(crate) use matrix::{Matrix, NamedLoad};
+use rng::Rng;
+use slow_stores::SlowStores;
+use watchdog::{Ending, Progress};
 
 /// Long enough to repay starting a pipeline, and short enough that many settings get a turn.
-const LONGEST_BOUT: Duration = Duration::from_millis(25);
+const LONGEST_RUN: Duration = Duration::from_millis(25);
 
-pub(crate) struct Hunt {
-    pub menu: Menu,
+pub(crate) struct StressTest {
+    pub matrix: Matrix,
     pub seed: u64,
     pub duration: Duration,
     /// How long nothing may move before that is a stall.
     pub patience: Duration,
 }
 
-/// What every bout of a hunt shares.
+/// What every run of a test shares.
 struct Context {
-    /// Kept up to date, since a stalled hunt never returns.
+    /// Kept up to date, since a stalled test never returns.
     findings: Mutex<Findings>,
-    pulse: Pulse,
-    ballast: Ballast,
+    progress: Progress,
+    slow_stores: SlowStores,
 }
 
-impl Hunt {
-    /// Hunts until the time is up or something fails. The threads of a stall are left behind.
+impl StressTest {
+    /// Runs until the time is up or something fails. The threads of a stall are left behind.
     pub fn run(self) -> Result<Findings> {
         let context = Arc::new(Context {
             findings: Mutex::default(),
-            pulse: Pulse::default(),
-            ballast: Ballast::new()?,
+            progress: Progress::default(),
+            slow_stores: SlowStores::new()?,
         });
         let (patience, shared) = (self.patience, Arc::clone(&context));
-        let failure = match watchdog::watch(&context.pulse, patience, move || self.bouts(&shared))?
-        {
-            Ending::Returned(outcome) => outcome.err().map(Failure::from_error).transpose()?,
-            Ending::Panicked => Some(Failure::Panic("a pause panicked".to_owned())),
-            Ending::Stalled => Some(Failure::Stall(patience)),
-        };
+        let failure =
+            match watchdog::watch(&context.progress, patience, move || self.run_all(&shared))? {
+                Ending::Returned(outcome) => outcome.err().map(Failure::from_error).transpose()?,
+                Ending::Panicked => Some(Failure::Panic("a pause panicked".to_owned())),
+                Ending::Stalled => Some(Failure::Stall(patience)),
+            };
         let mut findings = std::mem::take(&mut *context.findings.lock());
         if let Some(failure) = failure {
             findings.fail(failure);
@@ -71,17 +73,17 @@ impl Hunt {
         Ok(findings)
     }
 
-    /// Gives every combination a bout before any has its next.
-    fn bouts(&self, context: &Context) -> Result<()> {
-        let (start, mut dice) = (Instant::now(), Dice::new(self.seed));
-        let mut combinations = self.menu.combinations();
-        dice.shuffle(&mut combinations);
+    /// Gives every combination a run before any has its next.
+    fn run_all(&self, context: &Context) -> Result<()> {
+        let (start, mut rng) = (Instant::now(), Rng::new(self.seed));
+        let mut combinations = self.matrix.combinations();
+        rng.shuffle(&mut combinations);
         // Half of a fair share leaves room for the epoch that overruns it.
-        let length = LONGEST_BOUT.min(self.duration / (2 * combinations.len() as u32));
+        let length = LONGEST_RUN.min(self.duration / (2 * combinations.len() as u32));
         for (index, combination) in combinations.iter().enumerate().cycle() {
-            let bout = self.menu.draw(combination, &mut dice);
-            context.findings.lock().begin(&bout, index);
-            bout.run(length, dice.fork(), context)?;
+            let run = self.matrix.draw(combination, &mut rng);
+            context.findings.lock().begin(&run, index);
+            run.execute(length, rng.fork(), context)?;
             if start.elapsed() >= self.duration {
                 break;
             }

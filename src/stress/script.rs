@@ -3,7 +3,7 @@
 use anyhow::Result;
 use rustc_hash::FxHashSet;
 
-use super::dice::Dice;
+use super::rng::Rng;
 use crate::heap::{Heap, Ref, Slot, Slots};
 use crate::remset::Entry;
 use crate::verify::required_entry;
@@ -16,7 +16,7 @@ pub(crate) enum Step {
         from: Slots,
         to: Slots,
     },
-    Chase(Chase),
+    CleanRace(CleanRace),
     Poll,
     /// Gives the core away without parking, as a thread that is preempted does.
     Yield,
@@ -34,17 +34,17 @@ pub(crate) enum Step {
 
 /// Stores `values` in turn into a slot whose card is dirty, and stops once a refiner has taken the
 /// card. The last store then races with the clean, and no store follows to repair a loss.
-pub(crate) struct Chase {
+pub(crate) struct CleanRace {
     pub slot: Slot,
     pub values: Vec<Ref>,
     /// Slow stores ahead of each of these.
-    pub ballast: usize,
+    pub slow_stores: usize,
     pub polls: bool,
 }
 
 /// Fills scripts in.
-pub(super) trait Author {
-    fn write(&mut self, script: &mut Script<'_>, dice: &mut Dice) -> Result<()>;
+pub(super) trait ScriptSource {
+    fn write(&mut self, script: &mut Script<'_>, rng: &mut Rng) -> Result<()>;
 }
 
 pub(super) struct Script<'a> {
@@ -53,22 +53,22 @@ pub(super) struct Script<'a> {
     /// The contract's entries for every write, overwritten or not.
     called_for: FxHashSet<Entry>,
     written: Vec<Slots>,
-    dice: Dice,
+    rng: Rng,
     /// A write is followed by a poll once in this many, and by a larger interruption likewise.
     poll_odds: u64,
     interruption_odds: u64,
 }
 
 impl<'a> Script<'a> {
-    pub fn new(heap: &'a Heap, mutators: usize, mut dice: Dice) -> Self {
+    pub fn new(heap: &'a Heap, mutators: usize, mut rng: Rng) -> Self {
         Self {
             heap,
             parts: (0..mutators).map(|_| Vec::new()).collect(),
             called_for: FxHashSet::default(),
             written: Vec::new(),
-            poll_odds: dice.pick(&[1, 4, 64]),
-            interruption_odds: dice.pick(&[8, 64, 512]),
-            dice,
+            poll_odds: rng.pick(&[1, 4, 64]),
+            interruption_odds: rng.pick(&[8, 64, 512]),
+            rng,
         }
     }
 
@@ -79,7 +79,7 @@ impl<'a> Script<'a> {
     /// Adds a write by any of the three single operations.
     pub fn write(&mut self, mutator: usize, slot: Slot, value: Ref) {
         self.expect(slot.into(), [value]);
-        let step = match self.dice.below(8) {
+        let step = match self.rng.below(8) {
             0 => Step::Swap(slot, value),
             1 => Step::CompareExchange(slot, value),
             _ => Step::Store(slot, value),
@@ -93,19 +93,19 @@ impl<'a> Script<'a> {
         self.parts[mutator].push(Step::Copy { from, to });
     }
 
-    pub fn chase(&mut self, mutator: usize, chase: Chase) {
-        chase.values.iter().for_each(|&value| self.expect(chase.slot.into(), [value]));
-        self.parts[mutator].push(Step::Chase(chase));
+    pub fn clean_race(&mut self, mutator: usize, clean_race: CleanRace) {
+        clean_race.values.iter().for_each(|&value| self.expect(clean_race.slot.into(), [value]));
+        self.parts[mutator].push(Step::CleanRace(clean_race));
     }
 
     /// Perhaps adds a poll, and perhaps something that disturbs the mutator more.
     pub fn interrupt(&mut self, mutator: usize) {
         let part = &mut self.parts[mutator];
-        if self.dice.one_in(self.poll_odds) {
+        if self.rng.one_in(self.poll_odds) {
             part.push(Step::Poll);
         }
-        if self.dice.one_in(self.interruption_odds) {
-            part.push(match self.dice.below(32) {
+        if self.rng.one_in(self.interruption_odds) {
+            part.push(match self.rng.below(32) {
                 0 => Step::Pause,
                 1 => Step::NewThread,
                 2..4 => Step::Yield,

@@ -10,7 +10,7 @@ use crate::{Error, Result};
 const TICK: Duration = Duration::from_millis(50);
 
 /// Raised by any thread that gets something done.
-pub(super) type Pulse = Counter;
+pub(super) type Progress = Counter;
 
 pub(super) enum Ending<T> {
     Returned(T),
@@ -18,26 +18,26 @@ pub(super) enum Ending<T> {
     Stalled,
 }
 
-/// Runs `work` on another thread, and abandons it if `pulse` stands still for `patience`.
+/// Runs `work` on another thread, and abandons it if `progress` stands still for `patience`.
 ///
 /// Time is counted in this thread's own wake-ups, so that a process which is suspended and
 /// resumed, for however long, loses a single tick.
 pub(super) fn watch<T: Send + 'static>(
-    pulse: &Pulse,
+    progress: &Progress,
     patience: Duration,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<Ending<T>> {
     let (sender, receiver) = mpsc::channel();
     let builder = thread::Builder::new().name("stress".to_owned());
     builder.spawn(move || sender.send(work())).map_err(Error::no_thread)?;
-    let (mut last, mut still_for) = (pulse.get(), Duration::ZERO);
+    let (mut last, mut still_for) = (progress.get(), Duration::ZERO);
     while still_for < patience {
         match receiver.recv_timeout(TICK) {
             Ok(outcome) => return Ok(Ending::Returned(outcome)),
             Err(RecvTimeoutError::Disconnected) => return Ok(Ending::Panicked),
             Err(RecvTimeoutError::Timeout) => {}
         }
-        let now = pulse.get();
+        let now = progress.get();
         still_for = if now == last { still_for + TICK } else { Duration::ZERO };
         last = now;
     }

@@ -14,7 +14,7 @@ use crate::barrier::{Barrier, Fenceless, Protocol};
 use crate::cli::values::{Backlog, Rate, Switch};
 use crate::cli::{Registry, output};
 use crate::measure::plan::{Load, Trial};
-use crate::measure::registry::find;
+use crate::registry::find;
 use crate::workload::allocating::Collected;
 use crate::workload::log::{WriteLog, is_gzipped};
 use crate::workload::{self, Shape, Workload, trace};

@@ -2,14 +2,14 @@
 
 use crate::workload::stream::Random;
 
-pub(super) struct Dice(Random);
+pub(super) struct Rng(Random);
 
-impl Dice {
+impl Rng {
     pub fn new(seed: u64) -> Self {
         Self(Random::new(seed, 0))
     }
 
-    /// Dice whose use, however long, leaves these unchanged.
+    /// A generator whose use, however long, leaves this one unchanged.
     pub fn fork(&mut self) -> Self {
         Self::new(self.0.next())
     }

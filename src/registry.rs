@@ -2,44 +2,31 @@
 
 use anyhow::{Result, anyhow};
 
-use super::plan::Trial;
-use super::replay::{self, Replay, Replayed};
-use super::round::{self, Pass, Round};
-use crate::barrier::{self, Barrier, Protocol, Visitor};
+use crate::barrier::{self, Barrier, Visitor};
+use crate::measure::BarrierEntry;
 use crate::remset::{self, Strategy};
-use crate::stress::collections::{self, Collecting};
-use crate::stress::stage;
+use crate::stress::StressedBarrier;
 
 /// The barriers and remembered-set strategies that a command or a conformance check works with.
 ///
 /// Adding one under a name that is taken replaces the earlier one.
 #[derive(Clone)]
 pub struct Registry {
-    pub(crate) barriers: Vec<Entrant>,
+    pub(crate) barriers: Vec<BarrierEntry>,
+    /// The same barriers, as `stress` runs them.
+    pub(crate) stressed: Vec<StressedBarrier>,
     pub(crate) remsets: Vec<Strategy>,
-}
-
-/// A barrier with its type erased, and the instrument compiled for it.
-#[derive(Clone, Copy)]
-pub(crate) struct Entrant {
-    pub name: &'static str,
-    pub description: &'static str,
-    pub protocol: Protocol,
-    pub round: fn(&Trial, Pass) -> Result<Round>,
-    pub replay: fn(&Replay<'_>) -> Result<Replayed>,
-    pub stress: stage::Open,
-    pub stress_collector: fn(Collecting<'_>) -> Result<()>,
 }
 
 impl Registry {
     /// No barriers and no strategies.
     pub fn empty() -> Self {
-        Self { barriers: Vec::new(), remsets: Vec::new() }
+        Self { barriers: Vec::new(), stressed: Vec::new(), remsets: Vec::new() }
     }
 
     /// Every barrier and strategy of this crate.
     pub fn builtin() -> Self {
-        let mut registry = Self { barriers: Vec::new(), remsets: remset::ALL.to_vec() };
+        let mut registry = Self { remsets: remset::ALL.to_vec(), ..Self::empty() };
         barrier::visit_all(&mut registry);
         registry
     }
@@ -59,7 +46,7 @@ impl Registry {
         self
     }
 
-    pub(crate) fn barrier(&self, name: &str) -> Result<Entrant> {
+    pub(crate) fn barrier(&self, name: &str) -> Result<BarrierEntry> {
         find("barrier", name, &self.barriers, |barrier| barrier.name)
     }
 
@@ -71,15 +58,9 @@ impl Registry {
 impl Visitor for Registry {
     fn visit<B: Barrier>(&mut self) {
         self.barriers.retain(|other| other.name != B::NAME);
-        self.barriers.push(Entrant {
-            name: B::NAME,
-            description: B::DESCRIPTION,
-            protocol: B::PROTOCOL,
-            round: round::run::<B>,
-            replay: replay::run::<B>,
-            stress: stage::open::<B>,
-            stress_collector: collections::play::<B>,
-        });
+        self.barriers.push(BarrierEntry::of::<B>());
+        self.stressed.retain(|other| other.name != B::NAME);
+        self.stressed.push(StressedBarrier::of::<B>());
     }
 }
 

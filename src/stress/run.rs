@@ -8,106 +8,112 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 
 use super::collections::Collecting;
-use super::dice::Dice;
 use super::excerpts::Excerpts;
-use super::scenes::{Plot, Scenes};
-use super::script::{Author, Script};
-use super::stage::{Actor, Stage};
-use super::{Context, Failure, NamedLoad, Tally};
+use super::execute::{AnyPipeline, Interpreter};
+use super::rng::Rng;
+use super::scenarios::{HeapLayout, Scenarios};
+use super::script::{Script, ScriptSource};
+use super::{Context, Failure, NamedLoad, StressedBarrier, Tally};
 use crate::barrier::Protocol;
 use crate::heap::{Heap, Ref};
-use crate::measure::registry::Entrant;
 use crate::workload::Shape;
 use crate::workload::allocating::{Allocating, Collected};
 use crate::{Error, Options};
 
-/// One bout of scenes in this many spends half its time on a collector.
+/// One run of scenarios in this many spends half its time on a collector.
 const COLLECTING_ODDS: u64 = 2;
 
-pub(super) struct Bout {
-    pub barrier: Entrant,
+pub(super) struct StressRun {
+    pub barrier: StressedBarrier,
     pub options: Options,
     pub mutators: usize,
-    pub material: Material,
+    pub input: Input,
     /// Steps of computation after each step of a script.
     pub work: u32,
 }
 
-/// What a bout's scripts are made of.
-pub(super) enum Material {
-    Scenes(Plot),
+/// What a run's scripts are made of.
+pub(super) enum Input {
+    Scenarios(HeapLayout),
     Excerpts(NamedLoad),
 }
 
-impl Bout {
-    /// Plays epochs for about `length`, and at least one.
-    pub fn run(&self, length: Duration, mut dice: Dice, context: &Context) -> Result<()> {
-        let collect = |length, dice| {
-            (self.barrier.stress_collector)(Collecting { bout: self, length, dice, context })
+impl StressRun {
+    /// Runs epochs for about `length`, and at least one.
+    pub fn execute(&self, length: Duration, mut rng: Rng, context: &Context) -> Result<()> {
+        let collect = |length, rng| {
+            (self.barrier.run_collector)(Collecting { run: self, length, rng, context })
         };
         if self.allocating().is_some() {
-            return collect(length, dice);
+            return collect(length, rng);
         }
         let can_collect =
-            matches!(self.material, Material::Scenes(_)) && self.barrier.protocol != Protocol::Off;
-        if can_collect && dice.one_in(COLLECTING_ODDS) {
-            self.run_scripts(length / 2, dice.fork(), context)?;
-            return collect(length / 2, dice);
+            matches!(self.input, Input::Scenarios(_)) && self.barrier.protocol != Protocol::Off;
+        if can_collect && rng.one_in(COLLECTING_ODDS) {
+            self.run_scripts(length / 2, rng.fork(), context)?;
+            return collect(length / 2, rng);
         }
-        self.run_scripts(length, dice, context)
+        self.run_scripts(length, rng, context)
     }
 
     /// The named workload, if it allocates.
     pub fn allocating(&self) -> Option<(&Allocating, &Shape)> {
-        let Material::Excerpts(NamedLoad { workload, .. }) = &self.material else { return None };
+        let Input::Excerpts(NamedLoad { workload, .. }) = &self.input else { return None };
         Some((workload.allocating()?, &workload.shape))
     }
 
-    fn run_scripts(&self, length: Duration, mut dice: Dice, context: &Context) -> Result<()> {
+    fn run_scripts(&self, length: Duration, mut rng: Rng, context: &Context) -> Result<()> {
         let start = Instant::now();
-        let (heap, mut author) = self.prepare()?;
-        let stage = (self.barrier.stress)(heap, &self.options)?;
+        let (heap, mut source) = self.prepare()?;
+        let pipeline = (self.barrier.open)(heap, &self.options)?;
         loop {
-            let mut script = Script::new(stage.heap(), self.mutators, dice.fork());
-            author.write(&mut script, &mut dice)?;
-            self.perform(&*stage, &script, context)?;
-            self.conclude(&*stage, script)?;
+            let mut script = Script::new(pipeline.heap(), self.mutators, rng.fork());
+            source.write(&mut script, &mut rng)?;
+            self.run_mutators(&*pipeline, &script, context)?;
+            self.check_and_clear(&*pipeline, script)?;
             context.findings.lock().add(Tally { epochs: 1, ..Tally::default() });
-            context.pulse.add(1);
+            context.progress.add(1);
             if start.elapsed() >= length {
                 return Ok(());
             }
         }
     }
 
-    fn prepare(&self) -> Result<(Heap, Box<dyn Author + '_>)> {
-        Ok(match &self.material {
-            Material::Scenes(plot) => (plot.new_heap()?, Box::new(Scenes::new(*plot, self))),
-            Material::Excerpts(NamedLoad { workload, .. }) => {
+    fn prepare(&self) -> Result<(Heap, Box<dyn ScriptSource + '_>)> {
+        Ok(match &self.input {
+            Input::Scenarios(layout) => {
+                (layout.new_heap()?, Box::new(Scenarios::new(*layout, self)))
+            }
+            Input::Excerpts(NamedLoad { workload, .. }) => {
                 (workload.bare_heap()?, Box::new(Excerpts::new(workload)))
             }
         })
     }
 
-    /// Plays each part on a new thread.
-    fn perform(&self, stage: &dyn Stage, script: &Script<'_>, context: &Context) -> Result<()> {
-        let absent = AtomicUsize::new(self.mutators);
-        let play = |part| {
+    /// Runs each mutator's part on a new thread.
+    fn run_mutators(
+        &self,
+        pipeline: &dyn AnyPipeline,
+        script: &Script<'_>,
+        context: &Context,
+    ) -> Result<()> {
+        let not_started = AtomicUsize::new(self.mutators);
+        let run_part = |part| {
             // A part is over sooner than a sleeping thread would wake, so nobody sleeps here.
-            absent.fetch_sub(1, Relaxed);
-            while absent.load(Relaxed) > 0 {
+            not_started.fetch_sub(1, Relaxed);
+            while not_started.load(Relaxed) > 0 {
                 thread::yield_now();
             }
-            let mut actor = Actor::new(context, self.work);
-            let outcome = stage.play(part, &mut actor);
-            context.findings.lock().add(actor.tally);
+            let mut interpreter = Interpreter::new(context, self.work);
+            let outcome = pipeline.run_part(part, &mut interpreter);
+            context.findings.lock().add(interpreter.tally);
             outcome
         };
         let endings: Vec<_> = thread::scope(|scope| {
             let start = |part| {
                 let builder = thread::Builder::new().name("mutator".to_owned());
-                builder.spawn_scoped(scope, move || play(part)).map_err(|error| {
-                    absent.fetch_sub(1, Relaxed);
+                builder.spawn_scoped(scope, move || run_part(part)).map_err(|error| {
+                    not_started.fetch_sub(1, Relaxed);
                     Error::no_thread(error)
                 })
             };
@@ -121,8 +127,8 @@ impl Bout {
     }
 
     /// Checks both bounds of the sets, then empties them and the slots.
-    fn conclude(&self, stage: &dyn Stage, script: Script<'_>) -> Result<()> {
-        let mut pause = stage.drain()?;
+    fn check_and_clear(&self, pipeline: &dyn AnyPipeline, script: Script<'_>) -> Result<()> {
+        let mut pause = pipeline.drain()?;
         let held = pause.sorted_entries();
         let report = pause.verify();
         ensure!(report.is_clean(), Failure::Loss(report));
@@ -131,13 +137,13 @@ impl Bout {
         {
             return Err(Failure::Spurious(entry).into());
         }
-        let heap = stage.heap();
+        let heap = pipeline.heap();
         script.written().for_each(|slot| heap.view().word(slot).store(Ref::NULL.0, Relaxed));
         pause.clear(heap.geometry().all_regions());
         Ok(())
     }
 
-    /// The flags that fix every setting of this bout.
+    /// The flags that fix every setting of this run.
     pub fn flags(&self) -> Vec<(&'static str, String)> {
         let Self { barrier, options, .. } = self;
         let mut flags = vec![
@@ -146,11 +152,11 @@ impl Bout {
             ("defer-young", if options.defer_young { "on" } else { "off" }.to_owned()),
             ("backlog", options.backlog.map_or("unbounded".to_owned(), |cards| cards.to_string())),
         ];
-        let (region, card, sources, targets) = match &self.material {
-            Material::Scenes(plot) => {
-                (plot.region, plot.card, Some(plot.sources), Some(plot.targets))
+        let (region, card, sources, targets) = match &self.input {
+            Input::Scenarios(layout) => {
+                (layout.region, layout.card, Some(layout.sources), Some(layout.targets))
             }
-            Material::Excerpts(NamedLoad { flag, workload }) => {
+            Input::Excerpts(NamedLoad { flag, workload }) => {
                 let shape = workload.shape;
                 flags.push(flag.clone());
                 flags.extend(shape.skew.map(|skew| ("skew", skew.to_string())));

@@ -1,38 +1,38 @@
-//! Playing a script through a barrier. Only this file is compiled once for each.
+//! Running a script through a barrier. Only this file is compiled once for each.
 
 use std::hint::black_box;
 use std::thread;
 
 use anyhow::{Result, ensure};
 
-use super::script::{Chase, Step};
+use super::script::{CleanRace, Step};
 use super::{Context, Failure, Tally};
 use crate::barrier::Barrier;
 use crate::heap::Heap;
 use crate::workload::stream::mix;
 use crate::{Error, Options, Pause, Pipeline, Running};
 
-/// The slow stores after which a chase gives up: time for a sleeping worker to wake.
-const CHASE_LIMIT: usize = 1 << 14;
+/// The slow stores after which a race gives up: time for a sleeping worker to wake.
+const RACE_LIMIT: usize = 1 << 14;
 
 /// A pipeline with its barrier's type erased.
-pub(crate) trait Stage: Sync {
+pub(crate) trait AnyPipeline: Sync {
     fn heap(&self) -> &Heap;
 
     fn drain(&self) -> crate::Result<Pause<'_>>;
 
-    /// Plays one mutator's part of a script.
-    fn play(&self, part: &[Step], actor: &mut Actor<'_>) -> Result<()>;
+    /// Runs one mutator's part of a script.
+    fn run_part(&self, part: &[Step], interpreter: &mut Interpreter<'_>) -> Result<()>;
 }
 
 /// Starts a pipeline behind barrier `B`.
-pub(crate) type Open = fn(Heap, &Options) -> Result<Box<dyn Stage>>;
+pub(crate) type Open = fn(Heap, &Options) -> Result<Box<dyn AnyPipeline>>;
 
-pub(crate) fn open<B: Barrier>(heap: Heap, options: &Options) -> Result<Box<dyn Stage>> {
+pub(crate) fn open<B: Barrier>(heap: Heap, options: &Options) -> Result<Box<dyn AnyPipeline>> {
     Ok(Box::new(Pipeline::<B>::new(heap, options)?))
 }
 
-impl<B: Barrier> Stage for Pipeline<B> {
+impl<B: Barrier> AnyPipeline for Pipeline<B> {
     fn heap(&self) -> &Heap {
         self.heap()
     }
@@ -41,10 +41,10 @@ impl<B: Barrier> Stage for Pipeline<B> {
         self.drain()
     }
 
-    fn play(&self, part: &[Step], actor: &mut Actor<'_>) -> Result<()> {
+    fn run_part(&self, part: &[Step], interpreter: &mut Interpreter<'_>) -> Result<()> {
         for (index, steps) in part.split(|step| matches!(step, Step::NewThread)).enumerate() {
-            let mut play = || play_on_one_thread(self, steps, actor);
-            if index == 0 { play() } else { on_new_thread(&mut play) }?;
+            let mut run = || run_on_one_thread(self, steps, interpreter);
+            if index == 0 { run() } else { on_new_thread(&mut run) }?;
         }
         Ok(())
     }
@@ -58,43 +58,44 @@ fn on_new_thread(work: &mut (dyn FnMut() -> Result<()> + Send)) -> Result<()> {
     })
 }
 
-fn play_on_one_thread<B: Barrier>(
+fn run_on_one_thread<B: Barrier>(
     pipeline: &Pipeline<B>,
     steps: &[Step],
-    actor: &mut Actor<'_>,
+    interpreter: &mut Interpreter<'_>,
 ) -> Result<()> {
     for steps in steps.split(|step| matches!(step, Step::NewHandle)) {
         let mut mutator = pipeline.mutator();
         for steps in steps.split(|step| matches!(step, Step::NewScope)) {
-            mutator
-                .enter(|m| steps.iter().try_for_each(|step| actor.take(step, m, pipeline)))??;
-            actor.context.pulse.add(1);
+            mutator.enter(|m| {
+                steps.iter().try_for_each(|step| interpreter.execute(step, m, pipeline))
+            })??;
+            interpreter.context.progress.add(1);
         }
     }
     Ok(())
 }
 
 /// What a part keeps from one handle and thread to the next.
-pub(crate) struct Actor<'a> {
+pub(crate) struct Interpreter<'a> {
     context: &'a Context,
     work: u32,
-    place_in_ballast: usize,
+    slow_store_position: usize,
     pub(super) tally: Tally,
 }
 
-impl<'a> Actor<'a> {
+impl<'a> Interpreter<'a> {
     pub(super) fn new(context: &'a Context, work: u32) -> Self {
-        // Any place will do that the last actor has not just brought into the cache.
-        context.pulse.add(1);
-        let place_in_ballast = mix(context.pulse.get()) as usize;
-        Self { context, work, place_in_ballast, tally: Tally::default() }
+        // Any place will do that the last mutator has not just brought into the cache.
+        context.progress.add(1);
+        let slow_store_position = mix(context.progress.get()) as usize;
+        Self { context, work, slow_store_position, tally: Tally::default() }
     }
 
-    fn take<B: Barrier>(
+    fn execute<B: Barrier>(
         &mut self,
         step: &Step,
         m: &mut Running<'_, B>,
-        stage: &dyn Stage,
+        pipeline: &dyn AnyPipeline,
     ) -> Result<()> {
         match *step {
             Step::Store(slot, value) => m.store(slot, value),
@@ -103,11 +104,11 @@ impl<'a> Actor<'a> {
                 while m.compare_exchange(slot, m.load(slot), value).is_err() {}
             }
             Step::Copy { from, to } => m.copy(from, to),
-            Step::Chase(ref chase) => self.chase(chase, m),
+            Step::CleanRace(ref clean_race) => self.clean_race(clean_race, m),
             Step::Poll => m.poll(),
             Step::Yield => thread::yield_now(),
             Step::Block => m.blocking(thread::yield_now),
-            Step::Pause => m.blocking(|| self.pause(stage))?,
+            Step::Pause => m.blocking(|| self.pause(pipeline))?,
             Step::NewScope | Step::NewHandle | Step::NewThread => unreachable!("parts split here"),
         }
         self.tally.stores += match step {
@@ -120,13 +121,13 @@ impl<'a> Actor<'a> {
     }
 
     #[inline(never)]
-    fn chase<B: Barrier>(&mut self, chase: &Chase, m: &mut Running<'_, B>) {
-        let Chase { slot, ref values, ballast, polls } = *chase;
+    fn clean_race<B: Barrier>(&mut self, clean_race: &CleanRace, m: &mut Running<'_, B>) {
+        let CleanRace { slot, ref values, slow_stores, polls } = *clean_race;
         let mut stores = 0;
-        for &value in values.iter().cycle().take(CHASE_LIMIT / ballast) {
+        for &value in values.iter().cycle().take(RACE_LIMIT / slow_stores) {
             // The look comes just before the store, so that the barrier seldom finds the card
             // clean. That would queue it again, and repair what the store before has lost.
-            self.context.ballast.weigh_down(&mut self.place_in_ballast, ballast);
+            self.context.slow_stores.make(&mut self.slow_store_position, slow_stores);
             if !m.is_dirty(slot) {
                 self.tally.races += u64::from(stores > 0);
                 break;
@@ -140,11 +141,11 @@ impl<'a> Actor<'a> {
         self.tally.stores += stores;
     }
 
-    fn pause(&mut self, stage: &dyn Stage) -> Result<()> {
-        let report = stage.drain()?.verify();
+    fn pause(&mut self, pipeline: &dyn AnyPipeline) -> Result<()> {
+        let report = pipeline.drain()?.verify();
         ensure!(report.is_clean(), Failure::Loss(report));
         self.tally.pauses += 1;
-        self.context.pulse.add(1);
+        self.context.progress.add(1);
         Ok(())
     }
 }

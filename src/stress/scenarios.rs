@@ -1,18 +1,18 @@
 //! Scripts that are made to lose entries.
 //!
-//! Each scene has cards of its own, and gives each of their targets a single slot. Whatever it
+//! Each scenario has cards of its own, and gives each of their targets a single slot. Whatever it
 //! loses therefore stays lost until the check.
 
 use anyhow::Result;
 
-use super::bout::Bout;
-use super::dice::Dice;
-use super::script::{Author, Chase, Script};
+use super::rng::Rng;
+use super::run::StressRun;
+use super::script::{CleanRace, Script, ScriptSource};
 use crate::heap::RegionKind::{Continuation, Free, Humongous, Old, Young};
 use crate::heap::{Geometry, Heap, Ref, Slot, WORD};
 
-/// Scenes in an epoch: from too few to fill a buffer, to enough for several batches.
-const SCENES: [u64; 4] = [16, 128, 512, 1024];
+/// Scenarios in an epoch: from too few to fill a buffer, to enough for several batches.
+const SCENARIOS: [u64; 4] = [16, 128, 512, 1024];
 
 /// Steps of computation past which an epoch is cut short.
 const MOST_WORK: u64 = 10_000_000;
@@ -26,21 +26,21 @@ const STAGING: u64 = 64 << 10;
 /// The slots that a copy takes in its first card, and in its last.
 const LONGEST_END: u64 = 24;
 
-/// A chase's values, and the most cards that it dirties to get a refiner started.
-const CHASE_VALUES: u64 = 64;
+/// A race's values, and the most cards that it dirties to get a refiner started.
+const RACE_VALUES: u64 = 64;
 const LONGEST_LEAD: usize = 16;
 
 /// A heap with every kind of region. In order: the old sources, a humongous object, a free
 /// region, the targets, of which every other one is young, and young regions for staging.
 #[derive(Clone, Copy)]
-pub(super) struct Plot {
+pub(super) struct HeapLayout {
     pub region: u64,
     pub card: u64,
     pub sources: u64,
     pub targets: u64,
 }
 
-impl Plot {
+impl HeapLayout {
     pub fn new_heap(self) -> Result<Heap> {
         Geometry::check_sizes(self.region, self.card)?;
         let regions = (self.staging() / self.region + STAGING.div_ceil(self.region)) as usize;
@@ -74,75 +74,76 @@ impl Plot {
     }
 
     /// An address in the region, or the humongous object, that has set number `object`.
-    fn address_in(self, object: u64, dice: &mut Dice) -> u64 {
+    fn address_in(self, object: u64, rng: &mut Rng) -> u64 {
         let (first, regions) = match object.checked_sub(self.sources) {
             None => (object, 1),
             Some(0) => (object, HUMONGOUS),
             Some(target) => (self.first_target() + target - 1, 1),
         };
-        first * self.region + edgy(regions * self.region / WORD, dice) * WORD
+        first * self.region + biased_to_ends(regions * self.region / WORD, rng) * WORD
     }
 }
 
 /// A number below `bound` that is often the first or the last.
-fn edgy(bound: u64, dice: &mut Dice) -> u64 {
-    let any = dice.below(bound);
-    dice.pick(&[0, bound - 1, any, any])
+fn biased_to_ends(bound: u64, rng: &mut Rng) -> u64 {
+    let any = rng.below(bound);
+    rng.pick(&[0, bound - 1, any, any])
 }
 
-pub(super) struct Scenes {
-    plot: Plot,
+pub(super) struct Scenarios {
+    layout: HeapLayout,
     mutators: usize,
-    most_scenes: u64,
-    /// The dirty cards that it takes to start a refiner, if a chase can wait for that many.
+    most_scenarios: u64,
+    /// The dirty cards that it takes to start a refiner, if a race can wait for that many.
     lead: Option<usize>,
 }
 
-impl Scenes {
-    pub fn new(plot: Plot, bout: &Bout) -> Self {
-        let lead = bout.options.backlog.map(|cards| cards.saturating_add(bout.options.buffer));
+impl Scenarios {
+    pub fn new(layout: HeapLayout, run: &StressRun) -> Self {
+        let lead = run.options.backlog.map(|cards| cards.saturating_add(run.options.buffer));
         Self {
-            plot,
-            mutators: bout.mutators,
-            most_scenes: MOST_WORK / u64::from(bout.work).max(1),
-            lead: lead
-                .filter(|&lead| lead <= LONGEST_LEAD && bout.barrier.protocol.is_concurrent()),
+            layout,
+            mutators: run.mutators,
+            most_scenarios: MOST_WORK / u64::from(run.work).max(1),
+            lead: lead.filter(|&lead| lead <= LONGEST_LEAD && run.barrier.protocol.is_concurrent()),
         }
     }
 }
 
-impl Author for Scenes {
-    fn write(&mut self, script: &mut Script<'_>, dice: &mut Dice) -> Result<()> {
-        let (plot, scenes) = (self.plot, dice.pick(&SCENES).min(self.most_scenes));
-        let mut draft = Draft {
-            plot,
+impl ScriptSource for Scenarios {
+    fn write(&mut self, script: &mut Script<'_>, rng: &mut Rng) -> Result<()> {
+        let (layout, scenarios) = (self.layout, rng.pick(&SCENARIOS).min(self.most_scenarios));
+        let mut builder = ScriptBuilder {
+            layout,
             mutators: self.mutators,
-            first_card: dice.below(plot.source_cards()),
+            first_card: rng.below(layout.source_cards()),
             cards_passed: 0,
             // Neighbours share words and containers of the sets. Wide steps reach every region.
-            stride: dice.pick(&[1, (plot.source_cards() / scenes).max(1)]),
+            stride: rng.pick(&[1, (layout.source_cards() / scenarios).max(1)]),
             staged: 0,
             script,
-            dice,
+            rng,
         };
-        let chase_odds = draft.dice.pick(&[2, 16, 128]);
-        for _ in 0..scenes {
-            let mutator = draft.dice.index(self.mutators);
-            match (self.lead, draft.dice.below(8)) {
-                (Some(lead), _) if draft.dice.one_in(chase_odds) => draft.chase(mutator, lead)?,
-                (_, 0) => draft.copy(mutator)?,
-                (_, 1..4) => draft.crowd()?,
-                _ => draft.lone_write(mutator)?,
+        let race_odds = builder.rng.pick(&[2, 16, 128]);
+        for _ in 0..scenarios {
+            let mutator = builder.rng.index(self.mutators);
+            match (self.lead, builder.rng.below(8)) {
+                (Some(lead), _) if builder.rng.one_in(race_odds) => {
+                    builder.clean_race(mutator, lead)?
+                }
+                (_, 0) => builder.copy(mutator)?,
+                (_, 1..4) => builder.shared_card()?,
+                _ => builder.lone_write(mutator)?,
             }
-            draft.script.interrupt(mutator);
+            builder.script.interrupt(mutator);
         }
         Ok(())
     }
 }
 
-/// One script in the writing. A scene that finds no cards left adds nothing.
-struct Draft<'a, 'heap> {
-    plot: Plot,
+/// Builds one script. A scenario that finds no cards left adds nothing.
+struct ScriptBuilder<'a, 'heap> {
+    layout: HeapLayout,
     mutators: usize,
     first_card: u64,
     cards_passed: u64,
@@ -150,15 +151,15 @@ struct Draft<'a, 'heap> {
     /// The bytes of staging that are taken.
     staged: u64,
     script: &'a mut Script<'heap>,
-    dice: &'a mut Dice,
+    rng: &'a mut Rng,
 }
 
-impl Draft<'_, '_> {
+impl ScriptBuilder<'_, '_> {
     /// One write, which the contract may filter.
     fn lone_write(&mut self, mutator: usize) -> Result<()> {
         let Some(card) = self.take_cards(1) else { return Ok(()) };
         let slot = self.slot_in(card)?;
-        let value = match self.dice.below(16) {
+        let value = match self.rng.below(16) {
             0 => Ref::NULL,
             1 => self.script.heap.reference(card)?,
             _ => self.values(1)?[0],
@@ -168,27 +169,28 @@ impl Draft<'_, '_> {
     }
 
     /// Several writes to one card from any mutators, each with its own slot and target.
-    fn crowd(&mut self) -> Result<()> {
+    fn shared_card(&mut self) -> Result<()> {
         let Some(card) = self.take_cards(1) else { return Ok(()) };
-        let slots = self.plot.card_slots();
-        let (first, count) = (self.dice.below(slots), self.dice.pick(&[2, 2, 2, 3, 4, 20]));
+        let slots = self.layout.card_slots();
+        let (first, count) = (self.rng.below(slots), self.rng.pick(&[2, 2, 2, 3, 4, 20]));
         for (index, value) in (first..).zip(self.values(slots.min(count))?) {
             let slot = self.script.heap.slot(card + index % slots * WORD)?;
-            self.script.write(self.dice.index(self.mutators), slot, value);
+            self.script.write(self.rng.index(self.mutators), slot, value);
         }
         Ok(())
     }
 
     /// Fills a young array, and copies it across a card boundary. Only its ends are not null.
     fn copy(&mut self, mutator: usize) -> Result<()> {
-        let longest = self.plot.card_slots().min(LONGEST_END);
-        let (head, tail) = (1 + edgy(longest, self.dice), 1 + edgy(longest, self.dice));
+        let longest = self.layout.card_slots().min(LONGEST_END);
+        let (head, tail) =
+            (1 + biased_to_ends(longest, self.rng), 1 + biased_to_ends(longest, self.rng));
         let len = (head + tail) as usize;
         let has_room = self.staged + (head + tail) * WORD <= STAGING;
         let Some(card) = self.take_cards(2).filter(|_| has_room) else { return Ok(()) };
         let heap = self.script.heap;
-        let from = heap.slots(self.plot.staging() + self.staged, len)?;
-        let to = heap.slots(card + self.plot.card - head * WORD, len)?;
+        let from = heap.slots(self.layout.staging() + self.staged, len)?;
+        let to = heap.slots(card + self.layout.card - head * WORD, len)?;
         self.staged += (head + tail) * WORD;
         let mut values = vec![Ref::NULL; len];
         for (end, value) in [0, len - 1].into_iter().zip(self.values(2)?) {
@@ -199,18 +201,18 @@ impl Draft<'_, '_> {
         Ok(())
     }
 
-    /// Dirties a card, then enough others to start a refiner, then chases the first.
-    fn chase(&mut self, mutator: usize, lead: usize) -> Result<()> {
+    /// Dirties a card, then enough others to start a refiner, then races the clean of the first.
+    fn clean_race(&mut self, mutator: usize, lead: usize) -> Result<()> {
         let Some(card) = self.take_cards(1) else { return Ok(()) };
-        let (slot, values) = (self.slot_in(card)?, self.values(CHASE_VALUES)?);
+        let (slot, values) = (self.slot_in(card)?, self.values(RACE_VALUES)?);
         self.mark(mutator, slot, values[0]);
         for _ in 1..lead {
             let Some(card) = self.take_cards(1) else { break };
             let other = self.slot_in(card)?;
             self.mark(mutator, other, values[0]);
         }
-        let (ballast, polls) = (self.dice.pick(&[4, 16, 48]), self.dice.one_in(4));
-        self.script.chase(mutator, Chase { slot, values, ballast, polls });
+        let (slow_stores, polls) = (self.rng.pick(&[4, 16, 48]), self.rng.one_in(4));
+        self.script.clean_race(mutator, CleanRace { slot, values, slow_stores, polls });
         Ok(())
     }
 
@@ -219,23 +221,27 @@ impl Draft<'_, '_> {
         (0..2).for_each(|_| self.script.write(mutator, slot, value));
     }
 
-    /// The address of `count` adjacent cards that no other scene has.
+    /// The address of `count` adjacent cards that no other scenario has.
     fn take_cards(&mut self, count: u64) -> Option<u64> {
-        let (all, passed) = (self.plot.source_cards(), self.cards_passed);
+        let (all, passed) = (self.layout.source_cards(), self.cards_passed);
         let card = (self.first_card + passed) % all;
-        self.cards_passed += count + self.dice.below(self.stride);
-        (passed.max(card) + count <= all).then_some(card * self.plot.card)
+        self.cards_passed += count + self.rng.below(self.stride);
+        (passed.max(card) + count <= all).then_some(card * self.layout.card)
     }
 
     fn slot_in(&mut self, card: u64) -> Result<Slot> {
-        Ok(self.script.heap.slot(card + edgy(self.plot.card_slots(), self.dice) * WORD)?)
+        Ok(self
+            .script
+            .heap
+            .slot(card + biased_to_ends(self.layout.card_slots(), self.rng) * WORD)?)
     }
 
     /// Up to `count` references, each of which belongs in a different set.
     fn values(&mut self, count: u64) -> Result<Vec<Ref>> {
-        let (plot, heap) = (self.plot, self.script.heap);
-        let first = self.dice.below(plot.objects());
-        let objects = (first..first + count.min(plot.objects())).map(|next| next % plot.objects());
-        objects.map(|object| Ok(heap.reference(plot.address_in(object, self.dice))?)).collect()
+        let (layout, heap) = (self.layout, self.script.heap);
+        let first = self.rng.below(layout.objects());
+        let objects =
+            (first..first + count.min(layout.objects())).map(|next| next % layout.objects());
+        objects.map(|object| Ok(heap.reference(layout.address_in(object, self.rng))?)).collect()
     }
 }

@@ -17,9 +17,9 @@ const PAGE: usize = 4096;
 const STRIDE: usize = 64 * 1_296_121;
 
 /// Memory that is written only to miss the cache.
-pub(super) struct Ballast(Table<AtomicU8>);
+pub(super) struct SlowStores(Table<AtomicU8>);
 
-impl Ballast {
+impl SlowStores {
     pub fn new() -> Result<Self> {
         let bytes = Table::<AtomicU8>::new(BYTES)?;
         // A miss in the TLB would hold a store up before it reaches the buffer.
@@ -30,7 +30,7 @@ impl Ballast {
 
     /// Makes `stores` slow stores, and moves `place` on past them.
     #[inline(always)]
-    pub fn weigh_down(&self, place: &mut usize, stores: usize) {
+    pub fn make(&self, place: &mut usize, stores: usize) {
         let bytes = &self.0[..BYTES];
         let mut next = *place;
         for _ in 0..stores {

@@ -1,27 +1,27 @@
-//! What a hunt covers, and what it varies.
+//! What a test covers, and what it varies.
 
 use std::sync::Arc;
 
 use anyhow::Result;
 use itertools::iproduct;
 
-use super::bout::{Bout, Material};
-use super::dice::Dice;
-use super::scenes::Plot;
+use super::StressedBarrier;
+use super::rng::Rng;
+use super::run::{Input, StressRun};
+use super::scenarios::HeapLayout;
 use crate::Options;
 use crate::heap::Geometry;
 use crate::measure::machine::cores;
-use crate::measure::registry::Entrant;
 use crate::remset::Strategy;
 use crate::workload::Workload;
 
-/// Every combination of the first four lists is covered. Each bout draws one value from each of
+/// Every combination of the first four lists is covered. Each run draws one value from each of
 /// the others or, where one is empty, from values that make hand-overs and races frequent.
-pub(crate) struct Menu {
-    pub barriers: Vec<Entrant>,
+pub(crate) struct Matrix {
+    pub barriers: Vec<StressedBarrier>,
     pub remsets: Vec<Strategy>,
     pub defer_young: Vec<bool>,
-    /// Without any, epochs are made of scenes.
+    /// Without any, epochs are made of scenarios.
     pub loads: Vec<NamedLoad>,
     pub mutators: Vec<usize>,
     pub refiners: Vec<usize>,
@@ -44,13 +44,13 @@ pub(crate) struct NamedLoad {
 }
 
 pub(crate) struct Combination {
-    barrier: Entrant,
+    barrier: StressedBarrier,
     remset: Strategy,
     defer_young: bool,
     load: Option<NamedLoad>,
 }
 
-impl Menu {
+impl Matrix {
     pub fn combinations(&self) -> Vec<Combination> {
         let mut loads: Vec<_> = self.loads.iter().cloned().map(Some).collect();
         loads.resize(loads.len().max(1), None);
@@ -65,7 +65,7 @@ impl Menu {
             .collect()
     }
 
-    /// Fails now on values that some later bout would draw and refuse.
+    /// Fails now on values that some later run would draw and refuse.
     pub fn check(&self) -> Result<()> {
         for (&region, &card) in iproduct!(&self.region, &self.card) {
             Geometry::check_sizes(region, card)?;
@@ -78,40 +78,43 @@ impl Menu {
         Ok(())
     }
 
-    pub(super) fn draw(&self, combination: &Combination, dice: &mut Dice) -> Bout {
+    pub(super) fn draw(&self, combination: &Combination, rng: &mut Rng) -> StressRun {
         let Combination { barrier, remset, defer_young, ref load } = *combination;
-        let crowd = (cores() + 1).min(256);
+        let oversubscribed = (cores() + 1).min(256);
         let backlogs = [Some(0), Some(0), Some(0), Some(1), Some(4), Some(16), Some(128), None];
         let budgets: Vec<_> = self.remset_budget.iter().map(|&size| Some(size as usize)).collect();
         let options = Options {
             remset,
             defer_young,
-            refiners: dice.pick_or(&self.refiners, &[0, 1, 1, 1, 2, crowd]),
-            backlog: dice.pick_or(&self.backlog, &backlogs),
-            buffer: dice.pick_or(&self.buffer, &[1, 1, 1, 2, 3, 8, 64]),
-            shards: dice.pick_or(&self.shards, &[2, 8, 256]) as usize,
-            remset_budget: dice
+            refiners: rng.pick_or(&self.refiners, &[0, 1, 1, 1, 2, oversubscribed]),
+            backlog: rng.pick_or(&self.backlog, &backlogs),
+            buffer: rng.pick_or(&self.buffer, &[1, 1, 1, 2, 3, 8, 64]),
+            shards: rng.pick_or(&self.shards, &[2, 8, 256]) as usize,
+            remset_budget: rng
                 .pick_or(&budgets, &[None, None, None, Some(0)])
                 .filter(|_| remset.coarsens()),
         };
-        let (mutators, material) = match load {
-            Some(load) => (load.workload.shape.mutators, Material::Excerpts(load.clone())),
+        let (mutators, input) = match load {
+            Some(load) => (load.workload.shape.mutators, Input::Excerpts(load.clone())),
             None => (
-                dice.pick_or(&self.mutators, &[1, 1, 2, 2, crowd, crowd + 1, 3 * crowd]),
-                Material::Scenes(self.draw_plot(dice)),
+                rng.pick_or(
+                    &self.mutators,
+                    &[1, 1, 2, 2, oversubscribed, oversubscribed + 1, 3 * oversubscribed],
+                ),
+                Input::Scenarios(self.draw_layout(rng)),
             ),
         };
-        Bout { barrier, options, mutators, material, work: dice.pick_or(&self.work, &[0, 0, 50]) }
+        StressRun { barrier, options, mutators, input, work: rng.pick_or(&self.work, &[0, 0, 50]) }
     }
 
     /// A size that is drawn here gives way to those that were given, to keep the heap in its limits.
-    fn draw_plot(&self, dice: &mut Dice) -> Plot {
-        let mut card = dice.pick_or(&self.card, &[16, 64, 128, 512, 512, 1024]);
+    fn draw_layout(&self, rng: &mut Rng) -> HeapLayout {
+        let mut card = rng.pick_or(&self.card, &[16, 64, 128, 512, 512, 1024]);
         let sizes = [8, 64, 512, 4096].map(|cards| card.saturating_mul(cards).min(1 << 28));
-        let mut region = dice.pick_or(&self.region, &sizes.map(|size| size.max(card)));
+        let mut region = rng.pick_or(&self.region, &sizes.map(|size| size.max(card)));
         let room = ((Geometry::HEAP_LIMIT / region).saturating_sub(6) / 2).max(1);
-        let sources = dice.pick_or(&self.sources, &[1, 4, 16].map(|count| room.min(count)));
-        let targets = dice.pick_or(&self.targets, &[2, 16, 80].map(|count| room.min(count)));
+        let sources = rng.pick_or(&self.sources, &[1, 4, 16].map(|count| room.min(count)));
+        let targets = rng.pick_or(&self.targets, &[2, 16, 80].map(|count| room.min(count)));
         // Each region's share of half the limits.
         let shares = 2 * (sources + targets + 6).next_power_of_two();
         let (most_bytes, most_cards) =
@@ -122,6 +125,6 @@ impl Menu {
         if self.card.is_empty() {
             card = card.max(region / most_cards.min(1 << 16)).min(region);
         }
-        Plot { region, card, sources, targets }
+        HeapLayout { region, card, sources, targets }
     }
 }
