@@ -72,6 +72,8 @@ mod measure;
 #[cfg(all(feature = "cli", not(cardmark_loom)))]
 mod record;
 #[cfg(all(feature = "cli", not(cardmark_loom)))]
+mod recording;
+#[cfg(all(feature = "cli", not(cardmark_loom)))]
 mod registry;
 #[cfg(all(feature = "cli", not(cardmark_loom)))]
 mod report;
