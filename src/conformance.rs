@@ -18,7 +18,6 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::Options;
-use crate::barrier::Protocol;
 use crate::cli::Registry;
 use crate::heap::{Card, Geometry, Region};
 use crate::measure::BarrierEntry;
@@ -55,7 +54,7 @@ pub fn check(registry: &Registry) -> Result<(), String> {
 
 fn check_pairs(registry: &Registry) -> Result<()> {
     let barriers: Vec<_> =
-        registry.barriers.iter().filter(|barrier| barrier.protocol != Protocol::Off).collect();
+        registry.barriers.iter().filter(|barrier| barrier.properties.remembers).collect();
     ensure!(
         !barriers.is_empty() && !registry.remsets.is_empty(),
         "there is no barrier and set to check"

@@ -102,6 +102,17 @@ impl Safepoint {
         Ok(signal)
     }
 
+    /// Counts the mutator as running although its own thread holds a pause. That pause cannot
+    /// race with it, and the next must wait for it. Returns its first answer.
+    pub(crate) fn unpark_in_own_pause(&self, slot: &HandshakeSlot) -> u64 {
+        let mut state = self.state.lock();
+        state.running.push(thread::current().id());
+        // No ticket is taken in a pause, and stopping the world has ordered the earlier ones.
+        let signal = self.signal.load(Relaxed);
+        slot.0.store(signal, Relaxed);
+        signal
+    }
+
     pub(crate) fn park(&self, slot: &HandshakeSlot) {
         let mut state = self.state.lock();
         slot.0.store(PARKED, Relaxed);

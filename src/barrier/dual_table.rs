@@ -12,6 +12,7 @@ impl Barrier for DualTable {
     const DESCRIPTION: &'static str =
         "G1 from JDK 26: filters, conditional mark; two tables swapped";
     const PROTOCOL: Protocol = Protocol::SwappedTables;
+    const DEFERS_YOUNG: bool = true;
 
     #[inline(always)]
     fn after_store(marker: &mut Marker<'_>, slot: Slot, value: Ref) -> Exit {

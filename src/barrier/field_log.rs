@@ -17,17 +17,17 @@ impl Barrier for FieldLog {
     #[inline(always)]
     fn after_store(marker: &mut Marker<'_>, slot: Slot, value: Ref) -> Exit {
         // A young slot's bit is always set.
-        if marker.log.is_logged(slot) {
+        if marker.context.log.is_logged(slot) {
             return Exit::Dirty;
         }
         super::rarely();
         if let Some(exit) = marker.filter(slot, value) {
             return exit;
         }
-        if !marker.log.log(slot) {
+        if !marker.context.log.log(slot) {
             return Exit::Dirty;
         }
-        marker.buffer.push(slot.0);
+        marker.push(slot.0);
         Exit::Marked
     }
 
@@ -35,10 +35,10 @@ impl Barrier for FieldLog {
     fn after_copy(marker: &mut Marker<'_>, slots: Slots) {
         for (index, mask) in bits::words(slots.words()) {
             let first = (index * 64) as u32;
-            let word = marker.log.word(Slot(first));
+            let word = marker.context.log.word(Slot(first));
             if mask & !word.load(Relaxed) != 0 {
                 for bit in bits::ones(mask & !word.fetch_or(mask, Relaxed)) {
-                    marker.buffer.push(first + bit as u32);
+                    marker.push(first + bit as u32);
                 }
             }
         }

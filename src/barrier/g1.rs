@@ -14,7 +14,7 @@ impl Barrier for G1 {
 
     #[inline(always)]
     fn after_store(marker: &mut Marker<'_>, slot: Slot, value: Ref) -> Exit {
-        after_store(marker, slot, value, store_load_fence)
+        after_store::<false>(marker, slot, value, store_load_fence)
     }
 
     #[inline(always)]
@@ -27,8 +27,9 @@ impl Barrier for G1 {
     }
 }
 
+/// G1's barrier, with or without notes, around whatever stands for its fence.
 #[inline(always)]
-pub(super) fn after_store(
+pub(super) fn after_store<const NOTES: bool>(
     marker: &mut Marker<'_>,
     slot: Slot,
     value: Ref,
@@ -41,12 +42,22 @@ pub(super) fn after_store(
     if card.is_settled() {
         return Exit::at(card);
     }
+    if NOTES && card == CardState::CLEAN {
+        super::rarely();
+        if marker.try_note(slot, value) {
+            return Exit::Marked;
+        }
+    }
     fence();
     if marker.card(slot) != CardState::CLEAN {
         return Exit::Dirty;
     }
     super::rarely();
-    marker.mark_and_enqueue(slot);
+    if NOTES {
+        marker.mark_in_place_of_note(slot);
+    } else {
+        marker.mark_and_enqueue(slot);
+    }
     Exit::Marked
 }
 

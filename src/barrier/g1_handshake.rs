@@ -13,7 +13,7 @@ impl Barrier for G1Handshake {
 
     #[inline(always)]
     fn after_store(marker: &mut Marker<'_>, slot: Slot, value: Ref) -> Exit {
-        g1::after_store(marker, slot, value, || ())
+        g1::after_store::<false>(marker, slot, value, || ())
     }
 
     #[inline(always)]

@@ -19,6 +19,7 @@ pub use field_log::FieldLog;
 pub use g1::G1;
 pub use g1_handshake::G1Handshake;
 pub use g1_notes::G1Notes;
+pub(crate) use marker::Context;
 pub use marker::Marker;
 pub use none::NoBarrier;
 
@@ -33,12 +34,70 @@ pub trait Barrier: 'static {
     const DESCRIPTION: &'static str;
     /// How refinement finds this barrier's marks and keeps from racing with them.
     const PROTOCOL: Protocol;
+    /// Whether the design, as it ships, leaves cards that point into young regions to the drain.
+    /// The command takes this as its default for [`Options::defer_young`](crate::Options).
+    const DEFERS_YOUNG: bool = false;
+    /// Whether it looks at the holder of a slot. If not, a caller need not work one out.
+    const USES_HOLDER: bool = false;
+    /// Whether it passes over references into old regions. Such a barrier runs only on a heap that
+    /// [tracks young regions alone](crate::heap::Heap::tracking_young_only).
+    const YOUNG_ONLY: bool = false;
 
     /// Runs after `value` is stored into `slot`. Timed runs ignore the result, at no cost.
     fn after_store(marker: &mut Marker<'_>, slot: Slot, value: Ref) -> Exit;
 
     /// Runs after a copy into `slots`.
     fn after_copy(marker: &mut Marker<'_>, slots: Slots);
+
+    /// Runs instead of [`Barrier::after_store`] when the caller names the slot's *holder*: the
+    /// reference fields of the object that it is in. Stores with and without one may be mixed.
+    #[inline(always)]
+    fn after_store_in(marker: &mut Marker<'_>, holder: Slots, slot: Slot, value: Ref) -> Exit {
+        let _ = holder;
+        Self::after_store(marker, slot, value)
+    }
+
+    /// Runs instead of [`Barrier::after_copy`] when the caller names the holder of `slots`.
+    #[inline(always)]
+    fn after_copy_in(marker: &mut Marker<'_>, holder: Slots, slots: Slots) {
+        let _ = holder;
+        Self::after_copy(marker, slots);
+    }
+
+    /// May run before a plain store, while the slot has its old value. An exit from here spares
+    /// the store the rest of its barrier, which must be correct without this too.
+    #[inline(always)]
+    fn before_store(marker: &mut Marker<'_>, slot: Slot, value: Ref) -> Option<Exit> {
+        let _ = (marker, slot, value);
+        None
+    }
+}
+
+/// What the rest of the crate may know of a barrier.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
+pub(crate) struct Properties {
+    /// Whether it keeps the sets complete, as all but `none` do.
+    pub(crate) remembers: bool,
+    /// Whether anything is refined before the drain.
+    pub(crate) is_concurrent: bool,
+    #[allow(dead_code)]
+    pub(crate) defers_young: bool,
+    #[allow(dead_code)]
+    pub(crate) uses_holder: bool,
+    pub(crate) young_only: bool,
+}
+
+impl Properties {
+    pub(crate) const fn of<B: Barrier>() -> Self {
+        Self {
+            remembers: !matches!(B::PROTOCOL, Protocol::Off),
+            is_concurrent: !matches!(B::PROTOCOL, Protocol::Off | Protocol::SweptAtDrain),
+            defers_young: B::DEFERS_YOUNG,
+            uses_holder: B::USES_HOLDER,
+            young_only: B::YOUNG_ONLY,
+        }
+    }
 }
 
 /// The refiners' half of a barrier.
@@ -58,13 +117,6 @@ pub enum Protocol {
     SwappedTables,
     /// As [`Protocol::Handshaken`], for slots instead of cards. Only [`FieldLog`] can log a slot.
     SlotLog,
-}
-
-impl Protocol {
-    /// Whether anything is refined before the drain.
-    pub(crate) fn is_concurrent(self) -> bool {
-        !matches!(self, Self::Off | Self::SweptAtDrain)
-    }
 }
 
 /// Where a store left its barrier.

@@ -10,7 +10,6 @@ use serde_json::{Map, Value, json};
 use super::selection::{Selection, choose};
 use super::values::Switch;
 use super::{Registry, Verdict, output, units};
-use crate::barrier::Protocol;
 use crate::measure::machine::cores;
 use crate::measure::plan::Trial;
 use crate::registry::find;
@@ -81,7 +80,7 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Verdict> {
 fn matrix(selection: &Selection, registry: &Registry, seed: u64) -> Result<Matrix> {
     // A barrier that keeps no sets runs only when it is named, and is then shown to lose.
     let mut with_sets = registry.stressed.clone();
-    with_sets.retain(|barrier| barrier.protocol != Protocol::Off);
+    with_sets.retain(|barrier| barrier.properties.remembers);
     let or_all =
         |names: &[String]| if names.is_empty() { vec!["all".to_owned()] } else { names.to_vec() };
     let barriers = choose(&or_all(&selection.barrier), &[], &with_sets, |name| {

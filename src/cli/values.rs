@@ -35,6 +35,10 @@ pub fn refiners(text: &str) -> Result<usize, String> {
     count_in(text, 0..=Options::MOST_REFINERS as u64).map(|count| count as usize)
 }
 
+pub fn shards(text: &str) -> Result<u64, String> {
+    count_in(text, 1..=Options::MOST_SHARDS as u64)
+}
+
 pub fn up_to_65536(text: &str) -> Result<u64, String> {
     count_in(text, 1..=65_536)
 }

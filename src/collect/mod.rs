@@ -55,7 +55,7 @@ pub use scope::{Object, Scope};
 #[cfg(any(feature = "whitebox", cardmark_loom))]
 pub(crate) use {engine::Engine, space::Space};
 
-use crate::barrier::{Barrier, Fenceless, Protocol};
+use crate::barrier::{Barrier, Fenceless, Properties};
 use crate::error::require;
 use crate::heap::{Heap, RegionKind};
 use crate::sync::thread::JoinHandle;
@@ -86,8 +86,13 @@ impl<B: Barrier> Collector<B> {
         start: impl FnOnce(Heap) -> Result<Pipeline<B>>,
     ) -> Result<Self> {
         require!(
-            B::PROTOCOL != Protocol::Off,
+            Properties::of::<B>().remembers,
             "barrier {} remembers nothing, so a collector cannot use it",
+            B::NAME
+        );
+        require!(
+            !Properties::of::<B>().young_only || config.track == Track::Young,
+            "barrier {} remembers only references to young objects, so it needs track young",
             B::NAME
         );
         let geometry = config.geometry()?;

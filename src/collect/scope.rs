@@ -3,7 +3,6 @@
 //! A reference is stored with Release and loaded with Acquire, so whoever finds an object also
 //! finds its header, its zeroed fields and its region's cards. On x86-64 both are plain moves.
 
-use std::cell::UnsafeCell;
 use std::marker::PhantomData;
 use std::mem;
 use std::num::NonZeroU32;
@@ -16,7 +15,7 @@ use super::nesting::Nesting;
 use super::roots::Roots;
 use super::{Root, Shape};
 use crate::barrier::{Barrier, Fenceless};
-use crate::heap::{Ref, Slot, WORD, WordView};
+use crate::heap::{Ref, Slot, Slots, WORD, WordView};
 use crate::sync::Ordering::{self, Acquire, Relaxed, Release};
 use crate::sync::{AtomicU32, prefetch, store_pairs};
 use crate::{Result, Running};
@@ -68,8 +67,7 @@ impl Object<'_> {
 ///
 /// Methods that take an index panic if it is out of bounds.
 pub struct Scope<'a, B: Barrier = Fenceless> {
-    /// In a cell because objects borrow the scope, and so stores can only share it.
-    running: UnsafeCell<Running<'a, B>>,
+    running: Running<'a, B>,
     allocator: Allocator,
     engine: &'a Engine,
     log: &'a Log,
@@ -84,7 +82,7 @@ impl<'a, B: Barrier> Scope<'a, B> {
         mut allocator: Allocator,
     ) -> Self {
         allocator.catch_up(engine);
-        Self { running: UnsafeCell::new(running.reborrow()), allocator, engine, log }
+        Self { running: running.reborrow(), allocator, engine, log }
     }
 
     #[inline(always)]
@@ -101,7 +99,7 @@ impl<'a, B: Barrier> Scope<'a, B> {
     pub fn allocate(&mut self, shape: Shape) -> Result<(Object<'_>, &Self)> {
         let word = match self.try_allocate(shape, &[], &[]) {
             Some(object) => object.word(),
-            None => self.allocator.allocate_slowly(self.running.get_mut(), self.engine, shape)?,
+            None => self.allocator.allocate_slowly(&mut self.running, self.engine, shape)?,
         };
         Ok((Object::from_word(word).expect("no object is in null's region"), self))
     }
@@ -117,7 +115,7 @@ impl<'a, B: Barrier> Scope<'a, B> {
         if self.allocator.has_room(words) {
             return Ok(());
         }
-        self.allocator.refill(self.running.get_mut(), self.engine, words)
+        self.allocator.refill(&mut self.running, self.engine, words)
     }
 
     /// A new object that starts with `references` and `data`, unless this thread's buffer lacks
@@ -147,19 +145,18 @@ impl<'a, B: Barrier> Scope<'a, B> {
     #[inline(always)]
     pub fn load(&self, object: Object<'_>, index: usize) -> Option<Object<'_>> {
         // Acquire pairs with `publishing`.
-        Object::from_word(self.word(self.slot(object, index)).load(Acquire))
+        Object::from_word(self.word(self.field(object, index).1).load(Acquire))
     }
 
     /// Stores `value` into field `index` of `object`.
     #[inline(always)]
     pub fn store(&self, object: Object<'_>, index: usize, value: Option<Object<'_>>) {
-        let (slot, value) = (self.slot(object, index), Object::to_word(value));
+        let ((holder, slot), value) = (self.field(object, index), Object::to_word(value));
         let word = self.word(slot);
         if self.allocator.is_marking() {
             self.engine.snapshot.log(self.log, word.load(Relaxed));
         }
-        word.store(value, publishing());
-        self.after_store(slot, value);
+        self.running.write(Some(holder), Slot(slot), Ref(value), publishing());
     }
 
     /// Stores `new` into field `index` of `object` if it holds `current`.
@@ -174,7 +171,7 @@ impl<'a, B: Barrier> Scope<'a, B> {
         current: Option<Object<'_>>,
         new: Option<Object<'_>>,
     ) -> Result<(), Option<Object<'_>>> {
-        let (slot, new) = (self.slot(object, index), Object::to_word(new));
+        let ((holder, slot), new) = (self.field(object, index), Object::to_word(new));
         let (word, current) = (self.word(slot), Object::to_word(current));
         // Acquire pairs with `publishing`, for the object that a failure returns.
         let outcome = word.compare_exchange(current, new, publishing(), Acquire);
@@ -182,7 +179,7 @@ impl<'a, B: Barrier> Scope<'a, B> {
         if self.allocator.is_marking() {
             self.engine.snapshot.log(self.log, previous);
         }
-        self.after_store(slot, new);
+        self.running.after_store(Some(holder), Slot(slot), Ref(new));
         Ok(())
     }
 
@@ -214,9 +211,9 @@ impl<'a, B: Barrier> Scope<'a, B> {
     /// Lets a collection or a handshake proceed. When none is due it costs a few loads.
     #[inline(always)]
     pub fn poll(&mut self) {
-        if self.running.get_mut().is_poll_due() {
+        if self.running.is_poll_due() {
             self.allocator.seal(self.engine);
-            self.running.get_mut().attend();
+            self.running.attend();
             self.allocator.catch_up(self.engine);
         }
     }
@@ -229,8 +226,8 @@ impl<'a, B: Barrier> Scope<'a, B> {
         let _nesting = Nesting::suspend();
         self.allocator.seal(self.engine);
         // The caller may catch a panic and go on, and then must not have the old buffer.
-        let wait = || std::panic::catch_unwind(std::panic::AssertUnwindSafe(wait));
-        let outcome = self.running.get_mut().blocking(wait);
+        let blocking = std::panic::AssertUnwindSafe(|| self.running.blocking(wait));
+        let outcome = std::panic::catch_unwind(blocking);
         self.allocator.catch_up(self.engine);
         outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     }
@@ -269,13 +266,15 @@ impl<'a, B: Barrier> Scope<'a, B> {
         store_pairs(pairs, |pair| [content(2 * pair), content(2 * pair + 1)]);
     }
 
+    /// The reference fields of `object`, and the word of the one at `index`.
     #[inline(always)]
-    fn slot(&self, object: Object<'_>, index: usize) -> u32 {
+    fn field(&self, object: Object<'_>, index: usize) -> (Slots, u32) {
         let references = self.references(object);
         if index >= references {
             out_of_bounds("reference", index, references);
         }
-        object.word() + (HEADER + index) as u32
+        let holder = Slots { first: object.word() + HEADER as u32, len: references as u32 };
+        (holder, object.word() + (HEADER + index) as u32)
     }
 
     #[inline(always)]
@@ -299,15 +298,7 @@ impl<'a, B: Barrier> Scope<'a, B> {
 
     #[inline(always)]
     fn words(&self) -> WordView<'a> {
-        // SAFETY: the only mutable borrow through `&self` is in `after_store`, and has ended.
-        unsafe { &*self.running.get() }.words()
-    }
-
-    #[inline(always)]
-    fn after_store(&self, slot: u32, value: u32) {
-        // SAFETY: a scope stays on one thread, and no other borrow of the cell outlives its own
-        // call. The barrier is given no way back to the scope, so it cannot make one meanwhile.
-        unsafe { &mut *self.running.get() }.after_store(Slot(slot), Ref(value));
+        self.running.words()
     }
 }
 

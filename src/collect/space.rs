@@ -9,8 +9,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use super::{Shape, Totals};
-use crate::barrier::Protocol;
-use crate::heap::{Card, CardState, Geometry, Heap, Region, RegionKind};
+use crate::heap::{Card, Geometry, Heap, Region, RegionKind};
 use crate::refine::Refinery;
 
 pub(crate) struct Space {
@@ -164,7 +163,7 @@ impl Space {
         start: Region,
     ) {
         self.free.remove(&region);
-        reset_marks(refinery, region, kind == RegionKind::Young);
+        refinery.reset_marks(region, kind);
         refinery.heap.set_kind(region, kind, start);
     }
 
@@ -184,19 +183,5 @@ impl Space {
             list.retain(is_in_use);
         }
         self.candidates.retain(|(region, _)| is_in_use(region));
-    }
-}
-
-/// Rewrites whatever the barrier reads about `region`, in every table that the protocol uses.
-fn reset_marks(refinery: &Refinery, region: Region, is_young: bool) {
-    fault!(YoungMarkOutlivesYouth => if !is_young { return });
-    let geometry = refinery.heap.geometry();
-    let words = geometry.words_of(region);
-    let state = if is_young { CardState::YOUNG } else { CardState::CLEAN };
-    for table in refinery.marks.tables() {
-        table.fill(geometry.marks_over(words.clone()), state);
-    }
-    if refinery.protocol == Protocol::SlotLog {
-        refinery.marks.log.fill(words, is_young);
     }
 }

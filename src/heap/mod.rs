@@ -101,6 +101,13 @@ impl Heap {
         })
     }
 
+    /// This heap, with no remembered sets for old regions. Young and humongous ones keep theirs.
+    #[must_use]
+    pub fn tracking_young_only(mut self) -> Self {
+        self.tracks_old = false;
+        self
+    }
+
     /// The heap's sizes.
     #[inline]
     pub fn geometry(&self) -> Geometry {

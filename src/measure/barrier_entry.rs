@@ -5,14 +5,14 @@ use anyhow::Result;
 use super::plan::Trial;
 use super::replay::{self, Replay, Replayed};
 use super::round::{self, Pass, Round};
-use crate::barrier::{Barrier, Protocol};
+use crate::barrier::{Barrier, Properties};
 
 /// A barrier with its type erased, and the instrument compiled for it.
 #[derive(Clone, Copy)]
 pub(crate) struct BarrierEntry {
     pub name: &'static str,
     pub description: &'static str,
-    pub protocol: Protocol,
+    pub properties: Properties,
     pub round: fn(&Trial, Pass) -> Result<Round>,
     pub replay: fn(&Replay<'_>) -> Result<Replayed>,
 }
@@ -22,7 +22,7 @@ impl BarrierEntry {
         Self {
             name: B::NAME,
             description: B::DESCRIPTION,
-            protocol: B::PROTOCOL,
+            properties: Properties::of::<B>(),
             round: round::run::<B>,
             replay: replay::run::<B>,
         }

@@ -200,20 +200,40 @@ impl<B: Barrier> Barrier for Observed<B> {
     const NAME: &'static str = B::NAME;
     const DESCRIPTION: &'static str = B::DESCRIPTION;
     const PROTOCOL: Protocol = B::PROTOCOL;
+    const DEFERS_YOUNG: bool = B::DEFERS_YOUNG;
+    const USES_HOLDER: bool = B::USES_HOLDER;
+    const YOUNG_ONLY: bool = B::YOUNG_ONLY;
+
+    #[inline(never)]
+    fn before_store(marker: &mut Marker<'_>, slot: Slot, value: Ref) -> Option<Exit> {
+        B::before_store(marker, slot, value).map(|exit| observe(slot, exit))
+    }
 
     #[inline(never)]
     fn after_store(marker: &mut Marker<'_>, slot: Slot, value: Ref) -> Exit {
-        let exit = B::after_store(marker, slot, value);
-        OBSERVER.with_borrow_mut(|Observer { exits, probe }| {
-            exits[exit as usize] += 1;
-            if let (Exit::Marked, Some(probe)) = (exit, probe) {
-                probe.marked_at(slot);
-            }
-        });
-        exit
+        observe(slot, B::after_store(marker, slot, value))
+    }
+
+    #[inline(never)]
+    fn after_store_in(marker: &mut Marker<'_>, holder: Slots, slot: Slot, value: Ref) -> Exit {
+        observe(slot, B::after_store_in(marker, holder, slot, value))
     }
 
     fn after_copy(marker: &mut Marker<'_>, slots: Slots) {
         B::after_copy(marker, slots);
     }
+
+    fn after_copy_in(marker: &mut Marker<'_>, holder: Slots, slots: Slots) {
+        B::after_copy_in(marker, holder, slots);
+    }
+}
+
+fn observe(slot: Slot, exit: Exit) -> Exit {
+    OBSERVER.with_borrow_mut(|Observer { exits, probe }| {
+        exits[exit as usize] += 1;
+        if let (Exit::Marked, Some(probe)) = (exit, probe) {
+            probe.marked_at(slot);
+        }
+    });
+    exit
 }

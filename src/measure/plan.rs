@@ -101,7 +101,7 @@ impl Trial {
 
     /// The mutators, and the refiners if the barrier starts any.
     pub fn threads(&self) -> usize {
-        let has_refiners = self.barrier.protocol.is_concurrent();
+        let has_refiners = self.barrier.properties.is_concurrent;
         self.load.workload.shape.mutators + if has_refiners { self.options.refiners } else { 0 }
     }
 

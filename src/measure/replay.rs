@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 
 use super::play::play;
 use super::team::{self, Job};
-use crate::barrier::{Barrier, Protocol};
+use crate::barrier::{Barrier, Properties};
 use crate::heap::{Geometry, Heap};
 use crate::verify::Report;
 use crate::workload::log::WriteLog;
@@ -44,7 +44,11 @@ pub(crate) struct Replayed {
 }
 
 pub(super) fn run<B: Barrier>(replay: &Replay<'_>) -> Result<Replayed> {
-    ensure!(B::PROTOCOL != Protocol::Off, "barrier {} keeps no sets, so it cannot replay", B::NAME);
+    ensure!(
+        Properties::of::<B>().remembers,
+        "barrier {} keeps no sets, so it cannot replay",
+        B::NAME
+    );
     let Replay { log, mutators, options } = replay;
     // With the usual sizes a short log would leave the workers nothing to do.
     let options = Options { backlog: Some(64), buffer: 16, ..options.clone() };

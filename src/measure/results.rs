@@ -9,7 +9,6 @@ use super::placement;
 use super::plan::Trial;
 use super::round::{Exits, Pass, Round};
 use super::statistics::{median, median_interval};
-use crate::barrier::Protocol;
 
 /// The version of the result file's format.
 pub(crate) const FORMAT: u32 = 1;
@@ -88,7 +87,7 @@ impl Outcome {
             row.insert(figure.clone(), middle(values));
             intervals.insert(figure.clone(), json!(median_interval(&numbers)));
         }
-        let has_sets = self.trial.barrier.protocol != Protocol::Off;
+        let has_sets = self.trial.barrier.properties.remembers;
         let collects = self.trial.load.workload.allocating().is_some();
         let is_fast_path_only = !collects && row["cards_refined"] == row["cards_drained"];
         row.insert("lost".into(), json!(has_sets.then_some(self.lost)));

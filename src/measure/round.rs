@@ -12,7 +12,7 @@ use super::placement::confined;
 use super::plan::{Load, Trial};
 use super::play::{ExitCounter, Thinking, play, play_with};
 use super::team::{self, Finished, Job};
-use crate::barrier::{Barrier, Protocol};
+use crate::barrier::Barrier;
 use crate::heap::Heap;
 use crate::remset::{Entry, RemSet};
 use crate::workload::stream::Share;
@@ -230,7 +230,7 @@ fn count(trial: &Trial, pause: &Pause<'_>, entries: u64) -> Counts {
     let statistics = pause.refinery.statistics();
     let loads = pause.refinery.sets.read().shard_loads();
     let share = |part: u64, whole: u64| (whole > 0).then(|| part as f64 / whole as f64);
-    let has_sets = trial.barrier.protocol != Protocol::Off;
+    let has_sets = trial.barrier.properties.remembers;
     Counts {
         cards_enqueued: statistics.cards_enqueued,
         cards_refined: statistics.cards_refined,
@@ -251,7 +251,7 @@ fn count(trial: &Trial, pause: &Pause<'_>, entries: u64) -> Counts {
 
 /// The sets must hold at least the final heap's entries, and at most the contract's.
 fn check(trial: &Trial, pause: &Pause<'_>) -> Check {
-    if trial.barrier.protocol == Protocol::Off {
+    if !trial.barrier.properties.remembers {
         return Check::default();
     }
     let report = pause.verify();

@@ -7,7 +7,7 @@
 use std::sync::Arc;
 
 use super::Verdict;
-use crate::barrier::Barrier;
+use crate::barrier::{Barrier, Properties};
 use crate::heap::RegionKind::{Old, Young};
 use crate::heap::{Geometry, Heap, Ref, Slot, Slots};
 use crate::refine::{Refiner, Role, Step};
@@ -85,7 +85,7 @@ impl<B: Barrier> Scene<B> {
 
     /// One of a worker's steps.
     pub(super) fn step(&self) -> Step {
-        if !B::PROTOCOL.is_concurrent() {
+        if !Properties::of::<B>().is_concurrent {
             return Step::Idle;
         }
         Refiner::new(Role::Worker).step(self.pipeline.modelled_refinery())

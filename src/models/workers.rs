@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::scene::{Scene, enter, options};
 use super::{Model, Verdict};
 use crate::Options;
-use crate::barrier::Barrier;
+use crate::barrier::{Barrier, Properties};
 use crate::remset::{Entry, RegionSet, RemSet, Tally};
 use crate::sync::{Condvar, Mutex, thread};
 
@@ -28,7 +28,7 @@ fn workers_wake<B: Barrier>(refiners: usize) -> Verdict {
     let mut scene =
         Scene::<B>::with_sets(&options, |sets| Box::new(Ringing { sets, bell: bell.clone() }));
     scene.queue(0, 1);
-    if B::PROTOCOL.is_concurrent() {
+    if Properties::of::<B>().is_concurrent {
         bell.wait();
     }
     scene.pipeline.stop_workers();
@@ -48,7 +48,7 @@ fn poll_wakes_a_worker<B: Barrier>() -> Verdict {
         })
     });
     scene.pipeline.stop_workers();
-    if B::PROTOCOL.is_concurrent() && !is_refined {
+    if Properties::of::<B>().is_concurrent && !is_refined {
         return Err(format!("a worker is still asleep after {PATIENCE} polls"));
     }
     scene.drain()

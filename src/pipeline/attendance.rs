@@ -6,6 +6,8 @@ use crate::queue::CardBuffer;
 use crate::refine::{Refiner, Refinery, Role, Step};
 use crate::safepoint::HandshakeSlot;
 
+pub(super) const HOLDS_A_PAUSE: &str = "a mutator cannot resume while its thread holds a pause";
+
 pub(super) struct Attendance {
     seat: HandshakeSlot,
     last_answer: u64,
@@ -42,6 +44,13 @@ impl Attendance {
             buffer.publish_marks();
         }
         if buffer.take_owed_assist() {
+            self.assist(refinery, buffer);
+        }
+    }
+
+    /// Stands in for the polls of mutators that exit, or end their scopes, before they make one.
+    pub(super) fn assist_if_wanted(&mut self, refinery: &Refinery, buffer: &mut CardBuffer) {
+        if refinery.backlog.take_call_for_help() {
             self.assist(refinery, buffer);
         }
     }
@@ -85,10 +94,22 @@ impl Attendance {
         Ok(())
     }
 
-    /// Unparks in the middle of a scope.
-    pub(super) fn resume(&mut self, refinery: &Refinery, buffer: &mut CardBuffer) {
-        self.unpark(refinery, buffer)
-            .expect("a mutator cannot resume while its thread holds a pause");
+    /// Unparks in the middle of a scope. That scope may go on even after an error, so the mutator
+    /// is running either way.
+    pub(super) fn try_resume(
+        &mut self,
+        refinery: &Refinery,
+        buffer: &mut CardBuffer,
+    ) -> Result<()> {
+        self.unpark(refinery, buffer).inspect_err(|_| {
+            let answer = refinery.safepoint.unpark_in_own_pause(&self.seat);
+            buffer.unshelve();
+            self.note_answer(answer, refinery, buffer);
+        })
+    }
+
+    fn resume(&mut self, refinery: &Refinery, buffer: &mut CardBuffer) {
+        self.try_resume(refinery, buffer).expect(HOLDS_A_PAUSE);
     }
 
     /// An answer covers any swap before its ticket, so the table is chosen again after each.

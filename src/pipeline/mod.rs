@@ -12,9 +12,9 @@ pub use mutator::{Mutator, Running};
 pub use options::Options;
 pub use pause::Pause;
 
-use crate::barrier::{Barrier, Fenceless};
+use crate::barrier::{Barrier, Fenceless, Properties};
+use crate::error::require;
 use crate::heap::Heap;
-use crate::queue::Backlog;
 use crate::refine::{Refiner, Refinery, Role, Statistics};
 use crate::remset::RemSet;
 use crate::sync::Ordering::Relaxed;
@@ -48,9 +48,14 @@ impl<B: Barrier> Pipeline<B> {
 
     pub(crate) fn with_sets(heap: Heap, sets: Box<dyn RemSet>, options: &Options) -> Result<Self> {
         options.check()?;
-        let backlog = Backlog::new(options.backlog);
+        require!(
+            !B::YOUNG_ONLY || !heap.tracks_old,
+            "barrier {} remembers only references to young objects, so it needs a heap that tracks \
+             young regions alone",
+            B::NAME
+        );
         let shared = Arc::new(Shared {
-            refinery: Refinery::new(heap, B::PROTOCOL, sets, backlog, options.defer_young)?,
+            refinery: Refinery::new(heap, B::PROTOCOL, sets, options)?,
             buffer_size: options.buffer,
             mutator_panicked: false.into(),
         });
@@ -63,7 +68,7 @@ impl<B: Barrier> Pipeline<B> {
 
     /// Starts one more worker, if the barrier has any use for one.
     pub(crate) fn add_worker(&mut self) -> Result<()> {
-        if B::PROTOCOL.is_concurrent() {
+        if Properties::of::<B>().is_concurrent {
             self.workers.push(start_worker(self.workers.len(), Arc::clone(&self.shared))?);
         }
         Ok(())

@@ -1,5 +1,7 @@
 //! A pipeline's settings.
 
+use std::thread::available_parallelism;
+
 use crate::Result;
 use crate::error::require;
 use crate::heap::Geometry;
@@ -25,6 +27,9 @@ pub struct Options {
     pub shards: usize,
     /// Bytes past which a strategy that can coarsen does so. By default every set is exact.
     pub remset_budget: Option<usize>,
+    /// Threads for the drain and for collections, from 1 to 1,024. The default, `None`, is one for
+    /// each core that the thread which starts the pipeline may use.
+    pub pause_threads: Option<usize>,
 }
 
 impl Default for Options {
@@ -37,6 +42,7 @@ impl Default for Options {
             remset: remset::ADAPTIVE,
             shards: 256,
             remset_budget: None,
+            pause_threads: None,
         }
     }
 }
@@ -44,6 +50,16 @@ impl Default for Options {
 impl Options {
     pub(crate) const MOST_REFINERS: usize = 1024;
     pub(crate) const LARGEST_BUFFER: usize = 1 << 20;
+    pub(crate) const MOST_PAUSE_THREADS: usize = 1024;
+    /// A shard's number fits 16 bits.
+    pub(crate) const MOST_SHARDS: usize = 1 << u16::BITS;
+
+    /// The threads that a pipeline started on this thread has for its pauses.
+    pub(crate) fn pause_thread_count(&self) -> usize {
+        // Under loom the pausing thread does all the work.
+        let cores = || if cfg!(cardmark_loom) { None } else { available_parallelism().ok() };
+        self.pause_threads.unwrap_or_else(|| cores().map_or(1, usize::from))
+    }
 
     pub(crate) fn check(&self) -> Result<()> {
         let Self { refiners, buffer, shards, .. } = *self;
@@ -55,7 +71,16 @@ impl Options {
             (1..=Self::LARGEST_BUFFER).contains(&buffer),
             "a buffer holds 1 to 1,048,576 cards, not {buffer}"
         );
-        require!((1..=1 << 16).contains(&shards), "there are 1 to 65,536 shards, not {shards}");
+        require!(
+            (1..=Self::MOST_SHARDS).contains(&shards),
+            "there are 1 to 65,536 shards, not {shards}"
+        );
+        if let Some(threads) = self.pause_threads {
+            require!(
+                (1..=Self::MOST_PAUSE_THREADS).contains(&threads),
+                "a pause has 1 to 1,024 threads, not {threads}"
+            );
+        }
         Ok(())
     }
 

@@ -18,6 +18,10 @@ const NOTE_BATCH: usize = capacity(1 << 13, 2);
 /// With fewer tasks than this, the next batch is cleaned first, so that its handshake overlaps them.
 const LOW_WATER: usize = capacity(5, 1);
 
+/// With more tasks than this, no batch is cleaned. A mutator that is slow to answer could otherwise
+/// mark each card again as it is cleaned, and fill the board without end.
+const HIGH_WATER: usize = 1024;
+
 #[derive(Default)]
 pub(super) struct Board {
     tasks: VecDeque<Task>,
@@ -142,7 +146,7 @@ impl Backlog {
     }
 
     fn may_start_batch(&self, board: &Board) -> bool {
-        board.sweeps == 0 && self.is_over_limit(&self.dirty)
+        board.sweeps == 0 && board.tasks.len() <= HIGH_WATER && self.is_over_limit(&self.dirty)
     }
 
     fn needs_worker(&self, board: &Board) -> bool {

@@ -108,6 +108,9 @@ impl CardBuffer {
             fault!(FullNotesDropped => self.notes.clear());
             self.owes_assist |= self.backlog.hand_on(&self.backlog.notes, &mut self.notes);
         }
+        if !self.backlog.is_asked_for_notes() {
+            self.backlog.is_asked_for_notes.store(true, Relaxed);
+        }
         self.takes_notes = self.backlog.wants_notes.load(Relaxed);
         if self.takes_notes {
             self.notes.reserve_exact(self.size - self.notes.len());
@@ -159,6 +162,9 @@ impl CardBuffer {
 
     /// Leaves the cards where a drain finds them, while the mutator is parked.
     pub(crate) fn shelve(&mut self) {
+        if self.has_marks_to_publish() {
+            self.publish_marks();
+        }
         self.update_statistics();
         if !self.units.is_empty() || !self.notes.is_empty() {
             let (units, notes) = (mem::take(&mut self.units), mem::take(&mut self.notes));

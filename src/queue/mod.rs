@@ -50,6 +50,9 @@ impl Note {
 /// Mutators refine too once the backlog is this many times its limit.
 const OVERFLOW_FACTOR: usize = 4;
 
+/// How far past that it grows before a mutator refines as it enters a scope, without a poll.
+const OVERFLOW_SLACK: usize = 64;
+
 /// All that waits for refinement.
 pub(crate) struct Backlog {
     limit: usize,
@@ -59,6 +62,10 @@ pub(crate) struct Backlog {
     notes: Lane<Note>,
     /// Set by refiners, and cleared by a drain. A hint: no protocol depends on it.
     wants_notes: AtomicBool,
+    /// Whether any barrier has tried to take a note, so that the advice is worth working out.
+    is_asked_for_notes: AtomicBool,
+    /// Set when the backlog has grown although it overflows. A hint too.
+    needs_help: AtomicBool,
     /// Units on the board. Written under its lock.
     posted: AtomicUsize,
     board: Mutex<board::Board>,
@@ -88,12 +95,14 @@ pub(crate) struct Pending {
 impl Backlog {
     /// Without a limit, everything waits for the drain.
     pub(crate) fn new(limit: Option<usize>) -> Self {
-        let unreachable = isize::MAX as usize / OVERFLOW_FACTOR;
+        let unreachable = isize::MAX as usize / (2 * OVERFLOW_FACTOR);
         Self {
             limit: limit.map_or(unreachable, |limit| limit.min(unreachable)),
             dirty: Lane::new(),
             notes: Lane::new(),
             wants_notes: AtomicBool::new(false),
+            is_asked_for_notes: AtomicBool::new(false),
+            needs_help: AtomicBool::new(false),
             posted: AtomicUsize::new(0),
             board: Mutex::default(),
             has_work: Condvar::default(),
@@ -123,6 +132,9 @@ impl Backlog {
     }
 
     fn wake_at_limit(&self, before: isize, added: usize) {
+        if before + added as isize > (self.limit * OVERFLOW_FACTOR + OVERFLOW_SLACK) as isize {
+            self.needs_help.store(true, Relaxed);
+        }
         if (before..before + added as isize).contains(&(self.limit as isize)) {
             fault!(WakeUnlocked => { self.has_work.notify_one(); return });
             // A worker reads the count and goes to sleep under this lock. So it has either seen
@@ -140,6 +152,15 @@ impl Backlog {
     pub(crate) fn is_overflowing(&self) -> bool {
         let waiting = self.dirty.count() + self.notes.count() + self.posted.load(Relaxed) as isize;
         waiting > (self.limit * OVERFLOW_FACTOR) as isize
+    }
+
+    /// Whether the caller is the one to assist on behalf of mutators that have not polled.
+    pub(crate) fn take_call_for_help(&self) -> bool {
+        self.needs_help.load(Relaxed) && self.needs_help.swap(false, Relaxed)
+    }
+
+    pub(crate) fn is_asked_for_notes(&self) -> bool {
+        self.is_asked_for_notes.load(Relaxed)
     }
 
     /// Notes pay only if the cards in use, where known, are too many to stay marked in the backlog.

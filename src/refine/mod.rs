@@ -17,13 +17,13 @@ pub(crate) use refiner::{Refiner, Role, Step};
 pub use scan::{ScanPath, Scanner};
 pub use statistics::Statistics;
 
-use crate::Result;
 use crate::barrier::Protocol;
-use crate::heap::Heap;
+use crate::heap::{CardState, Heap, Region, RegionKind};
 use crate::queue::Backlog;
 use crate::remset::RemSet;
 use crate::safepoint::Safepoint;
 use crate::sync::{Mutex, Pool, RwLock, capacity};
+use crate::{Options, Result};
 
 /// Units or notes whose entries go to the sets together. A pause or a poll waits for at most one
 /// step, which scans one piece of units.
@@ -53,21 +53,36 @@ impl Refinery {
         heap: Heap,
         protocol: Protocol,
         sets: Box<dyn RemSet>,
-        backlog: Backlog,
-        defer_young: bool,
+        options: &Options,
     ) -> Result<Self> {
         Ok(Self {
             marks: Marks::new(&heap, protocol)?,
             heap,
             protocol,
-            backlog: Arc::new(backlog),
+            backlog: Arc::new(Backlog::new(options.backlog)),
             safepoint: Safepoint::default(),
             sets: RwLock::new(sets),
-            pool: Pool::new()?,
+            pool: Pool::new(options.pause_thread_count())?,
             spare_refiners: Mutex::default(),
-            defer_young,
+            defer_young: options.defer_young,
             counters: statistics::Counters::default(),
         })
+    }
+
+    /// Rewrites whatever the barrier reads about `region`, which is about to become `kind`. Nothing
+    /// may be pending for the region: it is free, or this is a pause.
+    pub(crate) fn reset_marks(&self, region: Region, kind: RegionKind) {
+        let is_young = kind == RegionKind::Young;
+        fault!(YoungMarkOutlivesYouth => if !is_young { return });
+        let geometry = self.heap.geometry();
+        let words = geometry.words_of(region);
+        let state = if is_young { CardState::YOUNG } else { CardState::CLEAN };
+        for table in self.marks.tables() {
+            table.fill(geometry.marks_over(words.clone()), state);
+        }
+        if self.protocol == Protocol::SlotLog {
+            self.marks.log.fill(words, is_young);
+        }
     }
 
     /// The heap's regions, divided into sweeps.

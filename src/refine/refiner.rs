@@ -73,7 +73,9 @@ impl Refiner {
 
     fn clean(&mut self, refinery: &Refinery, units: Vec<Unit>) {
         let mut units = order::units(units);
-        if let [table] = refinery.marks.tables() {
+        if let [table] = refinery.marks.tables()
+            && refinery.backlog.is_asked_for_notes()
+        {
             refinery.backlog.advise_notes(self.census.estimate(table, &units));
         }
         fault!(ScanBeforeClean => Self::new(Role::Worker).scan(refinery, &units));

@@ -84,6 +84,7 @@ impl Matrix {
         let backlogs = [Some(0), Some(0), Some(0), Some(1), Some(4), Some(16), Some(128), None];
         let budgets: Vec<_> = self.remset_budget.iter().map(|&size| Some(size as usize)).collect();
         let options = Options {
+            pause_threads: None,
             remset,
             defer_young,
             refiners: rng.pick_or(&self.refiners, &[0, 1, 1, 1, 2, oversubscribed]),

@@ -14,7 +14,6 @@ use super::rng::Rng;
 use super::scenarios::{HeapLayout, Scenarios};
 use super::script::{Script, ScriptSource};
 use super::{Context, Failure, NamedLoad, StressedBarrier, Tally};
-use crate::barrier::Protocol;
 use crate::heap::{Heap, Ref};
 use crate::workload::Shape;
 use crate::workload::allocating::{Allocating, Collected};
@@ -48,7 +47,7 @@ impl StressRun {
             return collect(length, rng);
         }
         let can_collect =
-            matches!(self.input, Input::Scenarios(_)) && self.barrier.protocol != Protocol::Off;
+            matches!(self.input, Input::Scenarios(_)) && self.barrier.properties.remembers;
         if can_collect && rng.one_in(COLLECTING_ODDS) {
             self.run_scripts(length / 2, rng.fork(), context)?;
             return collect(length / 2, rng);

@@ -105,7 +105,7 @@ impl Scenarios {
             layout,
             mutators: run.mutators,
             most_scenarios: MOST_WORK / u64::from(run.work).max(1),
-            lead: lead.filter(|&lead| lead <= LONGEST_LEAD && run.barrier.protocol.is_concurrent()),
+            lead: lead.filter(|&lead| lead <= LONGEST_LEAD && run.barrier.properties.is_concurrent),
         }
     }
 }

@@ -1,9 +1,12 @@
 //! The library, as an embedder uses it.
 
+mod bounds;
+mod copies;
 mod heap;
 mod mutators;
 mod notes;
 mod panics;
+mod reentry;
 mod sets;
 
 use cardmark::heap::{Geometry, Heap, RegionKind};

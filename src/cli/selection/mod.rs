@@ -40,7 +40,7 @@ pub struct Selection {
     #[arg(long, value_delimiter = ',', value_name = "COUNTS", value_parser = values::refiners)]
     pub refiners: Vec<usize>,
     /// Shards, for the sets that have a count [default: 256]
-    #[arg(long, value_delimiter = ',', value_name = "COUNTS", value_parser = values::up_to_65536)]
+    #[arg(long, value_delimiter = ',', value_name = "COUNTS", value_parser = values::shards)]
     pub shards: Vec<u64>,
     /// Queued cards that wake the refiners, or `unbounded` [default: 4096, or 1024 a mutator]
     #[arg(long, value_delimiter = ',', value_name = "CARDS", value_parser = values::backlog)]

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::{BACKLOG, BACKLOG_PER_MUTATOR, Selection};
 use crate::Options;
-use crate::barrier::{Barrier, Fenceless, Protocol};
+use crate::barrier::{Barrier, Fenceless};
 use crate::cli::values::{Backlog, Rate, Switch};
 use crate::cli::{Registry, output};
 use crate::measure::plan::{Load, Trial};
@@ -58,7 +58,7 @@ impl Selection {
                 (source.build)(&shape).with_context(|| format!("workload {}", source.name))?;
             // A collector would lose objects behind a barrier that remembers nothing.
             let mut barriers = barriers.clone();
-            barriers.retain(|it| it.protocol != Protocol::Off || workload.allocating().is_none());
+            barriers.retain(|it| it.properties.remembers || workload.allocating().is_none());
             ensure!(
                 !barriers.is_empty(),
                 "workload {} collects garbage, so it needs a barrier that remembers",

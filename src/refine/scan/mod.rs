@@ -21,7 +21,7 @@ use std::ops::Range;
 pub use path::ScanPath;
 use targets::Targets;
 
-use crate::heap::{Card, Heap, Region, RegionKind, Slot};
+use crate::heap::{Card, Heap, Ref, Region, RegionKind, Slot};
 use crate::queue::{Note, Unit};
 use crate::remset::Entry;
 use crate::sync::Ordering::Relaxed;
@@ -133,18 +133,13 @@ impl Scanner {
         defer_young: bool,
     ) -> &mut Found {
         self.found.clear();
-        let geometry = heap.geometry();
         let fetch = |&unit: &Unit| prefetch(heap.view().word(Slot(unit)));
         units.iter().take(SLOTS_AHEAD).for_each(fetch);
         for (index, &unit) in units.iter().enumerate() {
             units.get(index + SLOTS_AHEAD).inspect(|&upcoming| fetch(upcoming));
-            let (source, value) = (geometry.region_at(unit), heap.load(Slot(unit)));
-            if value.is_null() || !heap.kind(source).is_source() {
-                continue;
-            }
-            let entry = Entry { target: geometry.region_at(value.0), card: geometry.card_at(unit) };
+            let entry = entry_for(heap, Slot(unit), heap.load(Slot(unit)));
             // Neighbouring slots tend to repeat an entry.
-            if entry.target != source && self.found.entries.last() != Some(&entry) {
+            if let Some(entry) = entry.filter(|entry| self.found.entries.last() != Some(entry)) {
                 self.found.add(heap, unit, entry.card, std::iter::once(entry.target), defer_young);
             }
         }
@@ -161,15 +156,26 @@ impl Scanner {
         self.found.clear();
         let geometry = heap.geometry();
         for (slot, value) in notes.iter().map(|note| (note.slot(), note.value())) {
-            let (source, target) = (geometry.region_at(slot.0), geometry.region_at(value.0));
-            if !value.is_null() && target != source && heap.kind(source).is_source() {
-                assert!(target.index() < geometry.regions(), "a reference is outside the heap");
-                let (unit, card) = (slot.0 >> geometry.card_shift, geometry.card_at(slot.0));
+            if let Some(Entry { card, target }) = entry_for(heap, slot, value) {
+                let unit = slot.0 >> geometry.card_shift;
                 self.found.add(heap, unit, card, std::iter::once(target), defer_young);
             }
         }
         &mut self.found
     }
+}
+
+/// The entry that `value` in `slot` calls for.
+#[inline(always)]
+fn entry_for(heap: &Heap, slot: Slot, value: Ref) -> Option<Entry> {
+    let geometry = heap.geometry();
+    let source = geometry.region_at(slot.0);
+    if value.is_null() || !heap.kind(source).is_source() {
+        return None;
+    }
+    let target = geometry.region_at(value.0);
+    assert!(target.index() < geometry.regions(), "a reference is outside the heap");
+    (target != source).then_some(Entry { target, card: geometry.card_at(slot.0) })
 }
 
 impl Found {

@@ -113,7 +113,7 @@ impl<T> Queue<T> {
 pub(crate) struct Pool;
 
 impl Pool {
-    pub(crate) fn new() -> Result<Self> {
+    pub(crate) fn new(_threads: usize) -> Result<Self> {
         Ok(Self)
     }
 

@@ -10,9 +10,13 @@ use crate::{Error, Result};
 pub(crate) struct Pool(rayon::ThreadPool);
 
 impl Pool {
-    pub(crate) fn new() -> Result<Self> {
+    pub(crate) fn new(threads: usize) -> Result<Self> {
         let builder = rayon::ThreadPoolBuilder::new().thread_name(|index| format!("pause-{index}"));
-        builder.build().map(Self).map_err(|error| Error::no_thread(io::Error::other(error)))
+        builder
+            .num_threads(threads)
+            .build()
+            .map(Self)
+            .map_err(|error| Error::no_thread(io::Error::other(error)))
     }
 
     pub(crate) fn threads(&self) -> usize {

@@ -1,0 +1,102 @@
+//! However mutators come and go, what waits for refinement stays bounded.
+
+use cardmark::barrier::{Barrier, DualTable, Fenceless, FieldLog, G1};
+use cardmark::heap::{Ref, Slot};
+use cardmark::{Options, Pipeline};
+
+use crate::{CARD, REGION, heap_with};
+
+const OLD: u64 = 64;
+const CARDS: u64 = OLD * REGION / CARD;
+const BACKLOG: usize = 64;
+
+/// A pipeline, a slot in each of its old cards, and a young object.
+fn start<B: Barrier>(change: impl FnOnce(&mut Options)) -> (Pipeline<B>, Vec<Slot>, Ref) {
+    let heap = heap_with(OLD as usize);
+    let slots = (0..CARDS).map(|card| heap.slot(card * CARD).unwrap()).collect();
+    let young = heap.reference(OLD * REGION).unwrap();
+    let mut options = Options::default();
+    (options.refiners, options.backlog, options.buffer) = (0, Some(BACKLOG), 16);
+    change(&mut options);
+    (Pipeline::new(heap, &options).unwrap(), slots, young)
+}
+
+fn drained<B: Barrier>(pipeline: &Pipeline<B>) -> u64 {
+    assert!(pipeline.drain().unwrap().verify().is_clean());
+    pipeline.statistics().cards_drained
+}
+
+fn never_polling<B: Barrier>() {
+    for way in ["handles", "scopes", "blocking calls"] {
+        let (pipeline, slots, young) = start::<B>(|_| ());
+        let mut mutator = pipeline.mutator();
+        match way {
+            "handles" => slots.iter().for_each(|&slot| {
+                pipeline.mutator().enter(|m| m.store(slot, young)).unwrap();
+            }),
+            "scopes" => {
+                slots.iter().for_each(|&slot| mutator.enter(|m| m.store(slot, young)).unwrap());
+            }
+            _ => mutator
+                .enter(|m| {
+                    slots.iter().for_each(|&slot| {
+                        m.store(slot, young);
+                        m.blocking(|| ());
+                    })
+                })
+                .unwrap(),
+        }
+        let left = drained(&pipeline);
+        assert!(left <= 8 * BACKLOG as u64, "{} left {left} cards with short {way}", B::NAME);
+    }
+}
+
+#[test]
+fn mutators_that_never_poll_leave_a_bounded_drain() {
+    never_polling::<G1>();
+    never_polling::<Fenceless>();
+    never_polling::<FieldLog>();
+    never_polling::<DualTable>();
+}
+
+fn deferring<B: Barrier>() {
+    let (pipeline, slots, young) = start::<B>(|options| options.defer_young = true);
+    let scope = pipeline.mutator().enter(|m| {
+        for &slot in slots.iter().cycle().take(8 * slots.len()) {
+            m.store(slot, young);
+            m.poll();
+        }
+    });
+    scope.unwrap();
+    assert!(drained(&pipeline) <= CARDS + 8 * BACKLOG as u64, "{}", B::NAME);
+}
+
+#[test]
+fn a_card_is_deferred_once() {
+    deferring::<Fenceless>();
+    deferring::<FieldLog>();
+    deferring::<DualTable>();
+}
+
+#[test]
+fn cards_are_not_cleaned_without_end_for_a_mutator_that_does_not_answer() {
+    let (pipeline, slots, young) =
+        start::<FieldLog>(|options| (options.refiners, options.backlog) = (1, Some(0)));
+    let scope = pipeline.mutator().enter(|m| {
+        for _ in 0..4000 {
+            slots[..16].iter().for_each(|&slot| m.store(slot, young));
+            std::thread::sleep(std::time::Duration::from_micros(20));
+        }
+        pipeline.statistics().handshakes
+    });
+    assert!(scope.unwrap() <= 1025);
+    assert!(pipeline.drain().unwrap().verify().is_clean());
+}
+
+#[test]
+fn a_pause_needs_a_thread() {
+    let mut options = Options::default();
+    options.pause_threads = Some(0);
+    let error = Pipeline::<Fenceless>::new(heap_with(1), &options).err().unwrap();
+    assert_eq!(error.to_string(), "a pause has 1 to 1,024 threads, not 0");
+}
