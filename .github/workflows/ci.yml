@@ -9,11 +9,11 @@ jobs:
     container: rust:1.95-bookworm
     timeout-minutes: 30
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
+      - uses: actions/checkout@v7
+      - uses: actions/setup-node@v7
         with:
-          node-version: 20
-      - uses: mamba-org/setup-micromamba@v2
+          node-version: 24
+      - uses: mamba-org/setup-micromamba@v3
       - run: git config --global --add safe.directory "$PWD"
       - run: rustup component add clippy rustfmt
       - run: .ci/run
