@@ -4,6 +4,8 @@ use std::cell::RefCell;
 use std::marker::PhantomData;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -14,7 +16,7 @@ use super::latency::{Histogram, LagProbe};
 use super::paced::{Pace, Turn};
 use super::plan::{Load, Trial};
 use super::play::{OPERATION, Thinking};
-use super::round::{self, Exits, Notes, Pass, Round};
+use super::round::{self, Exits, Notes, Pass, Round, Times};
 use super::team::{self, Job};
 use crate::barrier::{Barrier, Exit, Marker, Protocol};
 use crate::collect::{Collection, Collector, Mutator, Scope, Totals};
@@ -34,11 +36,13 @@ pub(crate) struct Pauses {
 
 #[derive(Serialize)]
 pub(crate) struct Collections {
-    collections: u64,
+    pub collections: u64,
     young_collections: u64,
     mixed_collections: u64,
     markings: u64,
     full_collections: u64,
+    /// A program finishes its operation, so it can make more than it was asked for.
+    pub stores_made: u64,
 }
 
 pub(super) fn run<B: Barrier>(
@@ -78,10 +82,12 @@ fn play<B: Barrier>(
 
     let mut mutators: Vec<_> = programs.iter().map(|_| collector.mutator()).collect();
     let count = mutators.len() as u64;
+    let surplus = &AtomicU64::new(0);
     let jobs =
         (0..).zip(mutators.iter_mut().zip(&mut programs)).map(|(index, (mutator, program))| {
             let (stores, probe) = ((load.stores + index) / count, probe.clone());
-            let job = move || play_share(mutator, &mut **program, stores, load, pass, probe);
+            let job =
+                move || play_share(mutator, &mut **program, stores, surplus, load, pass, probe);
             Box::new(job) as Job<'_, Notes>
         });
     let team = team::run_pinned(jobs.collect(), &trial.cpus()[0])?;
@@ -94,7 +100,9 @@ fn play<B: Barrier>(
         pauses.iter().for_each(|&pause| latency.pause.record(pause));
         probe.inspect(|probe| latency.lag.add(&probe.lags.lock()));
     }
-    (round.times.pauses, round.counts.collections) = summarise(totals, &pauses);
+    let stores_made = load.stores + surplus.load(Relaxed);
+    spread_over(&mut round.times, stores_made as f64 / load.stores as f64);
+    (round.times.pauses, round.counts.collections) = summarise(totals, &pauses, stores_made);
     let damage = team.outcomes.into_iter().find_map(|notes| notes.damage);
     if let Some(damage) =
         damage.or_else(|| check(&collector, &programs).err().map(|it| it.to_string()))
@@ -106,7 +114,19 @@ fn play<B: Barrier>(
     Ok(round)
 }
 
-fn summarise(totals: Totals, pauses: &[Duration]) -> (Option<Pauses>, Option<Collections>) {
+/// Corrects the figures for each store, where there were `factor` times as many as planned.
+fn spread_over(times: &mut Times, factor: f64) {
+    times.stores_per_sec *= factor;
+    times.wall_ns_per_store /= factor;
+    times.cpu_ns_per_store /= factor;
+    times.mutator_ns_per_store /= factor;
+}
+
+fn summarise(
+    totals: Totals,
+    pauses: &[Duration],
+    stores_made: u64,
+) -> (Option<Pauses>, Option<Collections>) {
     let Totals { young, mixed, markings, full, .. } = totals;
     let milliseconds = |time: Duration| time.as_secs_f64() * 1e3;
     let times = Pauses {
@@ -120,6 +140,7 @@ fn summarise(totals: Totals, pauses: &[Duration]) -> (Option<Pauses>, Option<Col
         mixed_collections: mixed,
         markings,
         full_collections: full,
+        stores_made,
     };
     (Some(times), Some(counts))
 }
@@ -141,6 +162,7 @@ fn play_share<B: Barrier>(
     mutator: &mut Mutator<B>,
     program: &mut dyn Program<B>,
     stores: u64,
+    surplus: &AtomicU64,
     load: &Load,
     pass: Pass,
     probe: Option<Arc<LagProbe>>,
@@ -151,19 +173,28 @@ fn play_share<B: Barrier>(
     let mut thinking = Thinking::new(load.work);
     let operate = |scope: &mut Scope<'_, B>| {
         let mut remaining = stores;
-        loop {
+        while remaining > 0 {
             let began = wait(&pace, scope);
-            if remaining == 0 {
-                return Ok(());
-            }
-            let made = program.operate(scope, remaining.min(OPERATION as u64) as usize)?;
+            let made = program.operate(scope, remaining.min(OPERATION as u64) as usize)? as u64;
             if load.work > 0 {
                 (0..made).for_each(|_| thinking.think());
             }
             scope.poll();
-            pace.finish(began, made);
-            remaining = remaining.saturating_sub(made as u64);
+            pace.finish(began, made.min(remaining) as usize);
+            if made > remaining {
+                surplus.fetch_add(made - remaining, Relaxed);
+            }
+            remaining = remaining.saturating_sub(made);
         }
+        wait(&pace, scope);
+        // The stores beyond the mutators' shares have their time too, or the rate would be exceeded.
+        if let Some(rate) = load.rate {
+            let span = Duration::from_secs_f64(surplus.load(Relaxed) as f64 / rate as f64);
+            let mut overtime = Pace::new(1, Some(span), None);
+            overtime.finish(None, 1);
+            wait(&overtime, scope);
+        }
+        Ok(())
     };
     let damage = match contain(|| mutator.enter(operate)) {
         Err(error @ Error::Corrupt(_)) => Some(error.to_string()),

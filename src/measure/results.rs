@@ -69,8 +69,9 @@ impl Outcome {
 
     /// The stores a second that the mutators made, the drain aside.
     pub fn mutators_rate(&self) -> Option<f64> {
-        let stores = self.trial.load.stores as f64;
-        let rate = |Round { times, .. }: &Round| {
+        let rate = |Round { times, counts, .. }: &Round| {
+            let made = counts.collections.as_ref().map(|counts| counts.stores_made);
+            let stores = made.unwrap_or(self.trial.load.stores) as f64;
             1e9 / (times.wall_ns_per_store - times.drain_ms * 1e6 / stores)
         };
         median(&self.timed.iter().map(rate).collect::<Vec<_>>())

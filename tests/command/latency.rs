@@ -58,3 +58,17 @@ fn a_rate_out_of_reach_is_warned_of() {
     let table = with_input(&format!("{flags} --latency"), "").stdout;
     assert!(["operation p50", "lag p50", "clock read"].iter().all(|it| text(&table).contains(it)));
 }
+
+#[test]
+fn stores_beyond_a_share_are_counted() {
+    // Each mutator is asked for three or four stores, and builds a twig of 63.
+    let flags = "--barrier g1 --workload trees --sources 1 --mutators 3 --stores 10 --rate 1k";
+    let document = json(&with_input(&format!("run --json --rounds 1 {flags}"), ""));
+    let row = &document["results"][0];
+    assert_eq!((&row["stores"], &row["stores_made"]), (&10.into(), &189.into()));
+    // Counted as ten, they could not have passed 53 a second.
+    let rate = row["stores_per_sec"].as_f64().unwrap();
+    assert!((100.0..=1000.0).contains(&rate), "{rate}");
+    let is_warned_of = document["warnings"].to_string().contains("--rate was not reached");
+    assert!(!is_warned_of || rate < 950.0, "{rate}");
+}
