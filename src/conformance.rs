@@ -25,6 +25,7 @@ use crate::measure::plan::{Load, Trial};
 use crate::measure::replay::Replay;
 use crate::measure::round::Pass;
 use crate::remset::{Entry, RegionSet, RemSet, Strategy};
+use crate::workload::allocating::Collected;
 use crate::workload::log::WriteLog;
 use crate::workload::stream::{Random, lower, upper};
 use crate::workload::{self, Shape};
@@ -37,14 +38,20 @@ const SHAPE: Shape = Shape {
     sources: Some(64),
     targets: None,
     skew: None,
-    collected: workload::allocating::Collected::UNSET,
+    collected: Collected { young: Some(YOUNG), ..Collected::UNSET },
     seed: 1,
 };
 const REFINERS: usize = 3;
 const STORES: u64 = 100_000;
 
+/// Enough for each allocating workload to fill its young regions and be collected.
+const YOUNG: u64 = 1 << 20;
+const ALLOCATING_STORES: u64 = 400_000;
+
 /// Checks each strategy against a plain model. Then, for each pair of a barrier and a strategy,
-/// replays the contract's cases and runs every workload with 8 mutators and 3 refiners.
+/// replays the contract's cases and runs every workload that allocates nothing. The allocating
+/// workloads, whose heaps are slow to fill, run under the collector with each barrier and with each
+/// strategy, though not with each pair. Workloads have 8 mutators and 3 refiners.
 ///
 /// # Errors
 /// With the first failure, naming the pair and the case. Also if there is no pair to check.
@@ -60,17 +67,29 @@ fn check_pairs(registry: &Registry) -> Result<()> {
         "there is no barrier and set to check"
     );
     let (cases, loads) = (contract_cases()?, loads()?);
+    let (allocating, loads): (Vec<_>, Vec<_>) =
+        loads.into_iter().partition(|load| load.workload.allocating().is_some());
     for &remset in &registry.remsets {
         check_against_model(remset).with_context(|| format!("remset {}", remset.name()))?;
         for &&barrier in &barriers {
             check_cases(barrier, remset, &cases)
-                .and_then(|()| check_loads(barrier, remset, &loads))
-                .with_context(|| {
-                    format!("barrier {} with remset {}", barrier.name, remset.name())
-                })?;
+                .and_then(|()| check_loads(barrier, remset, false, &loads))
+                .and_then(|()| check_loads(barrier, remset, true, &loads))
+                .with_context(|| name_pair(barrier, remset))?;
         }
     }
+    // A lone pair has two turns, so that it runs with and without deferral.
+    for turn in 0..barriers.len().max(registry.remsets.len()).max(2) {
+        let barrier = *barriers[turn % barriers.len()];
+        let remset = registry.remsets[turn % registry.remsets.len()];
+        check_loads(barrier, remset, turn % 2 == 1, &allocating)
+            .with_context(|| name_pair(barrier, remset))?;
+    }
     Ok(())
+}
+
+fn name_pair(barrier: BarrierEntry, remset: Strategy) -> String {
+    format!("barrier {} with remset {}", barrier.name, remset.name())
 }
 
 #[derive(Deserialize)]
@@ -87,9 +106,10 @@ fn contract_cases() -> Result<Vec<Case>> {
 fn loads() -> Result<Vec<Arc<Load>>> {
     let load = |recipe: &workload::Recipe| {
         let workload = Arc::new((recipe.build)(&SHAPE)?);
-        Ok(Arc::new(Load::new(recipe.name, workload, Some(STORES), 0)))
+        let stores = if workload.allocating().is_some() { ALLOCATING_STORES } else { STORES };
+        Ok(Arc::new(Load::new(recipe.name, workload, Some(stores), 0)))
     };
-    workload::ALL.iter().map(load).collect()
+    workload::every().iter().map(load).collect()
 }
 
 fn check_cases(barrier: BarrierEntry, remset: Strategy, cases: &[Case]) -> Result<()> {
@@ -104,25 +124,35 @@ fn check_cases(barrier: BarrierEntry, remset: Strategy, cases: &[Case]) -> Resul
     Ok(())
 }
 
-fn check_loads(barrier: BarrierEntry, remset: Strategy, loads: &[Arc<Load>]) -> Result<()> {
-    for load in loads {
-        for defer_young in [false, true] {
-            // A short backlog keeps workers and assisting mutators busy even in a short round.
-            let options = Options {
-                remset,
-                refiners: REFINERS,
-                backlog: Some(64),
-                buffer: 16,
-                defer_young,
-                ..Options::default()
-            };
-            let trial = Trial { barrier, options, load: Arc::clone(load) };
-            if let Some(failure) = (barrier.round)(&trial, Pass::Timed)?.check.failure {
-                bail!("workload {} with defer_young {defer_young}: {failure}", load.name);
-            }
+fn check_loads(
+    barrier: BarrierEntry,
+    remset: Strategy,
+    defer_young: bool,
+    loads: &[Arc<Load>],
+) -> Result<()> {
+    // A short backlog keeps workers and assisting mutators busy even in a short round.
+    let options = Options {
+        remset,
+        refiners: REFINERS,
+        backlog: Some(64),
+        buffer: 16,
+        defer_young,
+        ..Options::default()
+    };
+    let check = |load: &Arc<Load>| {
+        let trial = Trial { barrier, options: options.clone(), load: Arc::clone(load) };
+        let round = (barrier.round)(&trial, Pass::Timed)?;
+        if let Some(failure) = round.check.failure {
+            bail!(failure);
         }
-    }
-    Ok(())
+        let has_used_the_sets = round.counts.collections.is_none_or(|it| it.collections > 0);
+        ensure!(has_used_the_sets, "nothing was collected");
+        Ok(())
+    };
+    loads.iter().try_for_each(|load| {
+        check(load)
+            .with_context(|| format!("workload {} with defer_young {defer_young}", load.name))
+    })
 }
 
 /// Inserts from several threads, reads and clears some targets, and goes round again.

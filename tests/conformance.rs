@@ -101,6 +101,40 @@ fn a_set_that_invents_entries_fails_the_upper_bound() {
 }
 
 #[test]
+fn a_set_that_fails_only_under_the_collector_fails() {
+    // Only a collection clears the sets and then goes on.
+    struct DeafOnceCleared(Box<dyn RemSet>, bool);
+
+    impl RemSet for DeafOnceCleared {
+        fn insert(&self, entries: &[Entry]) -> Tally {
+            self.0.insert(if self.1 { &[] } else { entries })
+        }
+
+        fn read(&self, targets: &RegionSet, visit: &mut dyn FnMut(Entry)) {
+            self.0.read(targets, visit);
+        }
+
+        fn clear(&mut self, targets: &RegionSet) {
+            self.0.clear(targets);
+            self.1 = true;
+        }
+
+        fn bytes(&self) -> usize {
+            self.0.bytes()
+        }
+    }
+
+    let deaf = Strategy::new("deaf", "", |config| {
+        let sets = Options::default().build_sets(config.geometry)?;
+        // Those of the collected heaps, and not of the model's.
+        let is_large = config.geometry.regions() >= 4096;
+        Ok(if is_large { Box::new(DeafOnceCleared(sets, false)) } else { sets })
+    });
+    let failure = failure(&with_fenceless(deaf));
+    assert!(failure.contains("with remset deaf: workload churn"), "{failure}");
+}
+
+#[test]
 fn checking_nothing_is_no_pass() {
     assert_eq!(failure(&Registry::empty()), "there is no barrier and set to check");
 }
