@@ -11,8 +11,14 @@ use super::results::Outcome;
 use super::statistics::Ratio;
 use crate::barrier::{Barrier, G1, NoBarrier};
 
-/// Settings that only some sets heed, so that a row's baseline may lack them.
-const OPTIONAL: [&str; 2] = ["shards", "remset_budget"];
+/// What a row and its baseline may differ in, the closest first. Deferral's default depends on the
+/// barrier, and only some sets heed the other two.
+const OVERLOOKED: [&[&str]; 4] = [
+    &[],
+    &["defer_young"],
+    &["shards", "remset_budget"],
+    &["defer_young", "shards", "remset_budget"],
+];
 
 #[derive(Clone, Copy)]
 pub(crate) struct Baseline {
@@ -60,10 +66,9 @@ impl Baseline {
         outcomes.iter().map(|outcome| json!(field(outcome))).collect()
     }
 
-    /// What a trial has in common with its baseline: all the other settings or, failing that, all
-    /// but the optional ones.
-    fn keys(self, trial: &Trial) -> [String; 2] {
-        [&[][..], &OPTIONAL].map(|overlooked| {
+    /// What a trial has in common with its baseline: all the other settings or, failing that, most.
+    fn keys(self, trial: &Trial) -> [String; 4] {
+        OVERLOOKED.map(|overlooked| {
             let mut settings = trial.settings();
             settings.retain(|name, _| name != self.setting && !overlooked.contains(&name.as_str()));
             Value::Object(settings).to_string()

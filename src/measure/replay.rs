@@ -60,17 +60,21 @@ pub(super) fn run<B: Barrier>(replay: &Replay<'_>) -> Result<Replayed> {
     for part in distinct_writes(log).chunks(PART) {
         let pipeline = Pipeline::<B>::new(Heap::new(geometry, &log.kinds)?, &options)?;
         let mut handles: Vec<_> = (0..*mutators).map(|_| pipeline.mutator()).collect();
-        // The shortest wave goes first, so that a sweeping drain has few slots to cover until then.
-        for (rank, wave) in waves(part).iter().enumerate().rev() {
+        let mut play_and_drain = |(rank, wave): (usize, &Vec<Write>)| {
             wave.iter().for_each(|write| pipeline.heap().declare(write.slot.into()));
             if rank < THREADED_WAVES || wave.len() >= LONG_WAVE {
                 store_on_threads(&mut handles, wave)?;
             } else {
                 play(&mut handles[rank % mutators], Share::of(wave), 0)?;
             }
-            pipeline.drain()?;
+            anyhow::Ok(pipeline.drain()?)
+        };
+        // The shortest wave goes first, so that a sweeping drain has few slots to cover until then.
+        let waves = waves(part);
+        for wave in waves.iter().enumerate().skip(1).rev() {
+            play_and_drain(wave)?;
         }
-        let pause = pipeline.drain()?;
+        let pause = play_and_drain((0, &waves[0]))?;
         let report = pause.verify();
         replayed.failure = replayed.failure.or((!report.is_clean()).then_some(report));
         for entry in pause.sorted_entries() {
