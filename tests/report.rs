@@ -160,6 +160,52 @@ fn diff_matches_by_settings_and_lists_the_rest() {
 }
 
 #[test]
+fn older_rows_find_their_partners() {
+    let on_two_cores = |rows: &[Value]| file(rows).replace(r#""cpu""#, r#""cores":2,"cpu""#);
+    let old = on_two_cores(&[row(1.0, json!({"track": null}))]);
+    let with = |track, threads| {
+        row(1.0, json!({"track": track, "pause_threads": threads, "site_copies": null}))
+    };
+    let new = on_two_cores(&[with("young", 2), with("all", 1), with("all", 2)]);
+    for (outcome, side) in
+        [(diff(&old, &new, "--json"), "new"), (diff(&new, &old, "--json"), "old")]
+    {
+        let document: Value = serde_json::from_str(&outcome.stdout).unwrap();
+        let partner = &document["matched"][0][side];
+        assert_eq!((&partner["track"], &partner["pause_threads"]), (&json!("all"), &json!(2)));
+        assert_eq!(outcome.stderr, "");
+    }
+    let [one, two] = [1, 2].map(|threads| on_two_cores(&[with("all", threads)]));
+    let guessed = diff(&old, &one, "");
+    assert_eq!(guessed.status, 0);
+    assert_has(&guessed.stderr, &["1 pair had different pause threads"]);
+    assert_has(&diff(&one, &two, "").stderr, &["no results match", "in pause_threads"]);
+}
+
+#[test]
+fn rows_that_track_different_regions_are_told_apart() {
+    let older = row(1.0, json!({"track": null}));
+    let rows = [older, row(2.0, json!({"barrier": "c", "track": "young", "longest_drain_ms": 7}))];
+    let sweep = report(&file(&rows), "o.html", "");
+    assert_has(&sweep, &["<em>b, track all</em> is fastest", "<em>c, track young</em>"]);
+    let rival = row(3.0, json!({"barrier": "d", "track": "young"}));
+    let page = report(&file(&[&rows[..], &[rival]].concat()), "o.html", "");
+    assert_has(&page, &["track young: </strong><em>c</em> is fastest", "Longest drain (ms)"]);
+    for condition in ["--where track=all", "--where track=null"] {
+        assert_eq!(report(&file(&rows), "o.csv", condition).lines().count(), 2);
+    }
+}
+
+#[test]
+fn diff_can_fail_for_want_of_a_verdict() {
+    let unsampled = file(&[row(13.0, json!({"samples": []}))]);
+    let outcome = diff(&timed(10.0), &unsampled, "--fail-inconclusive");
+    assert_eq!(outcome.status, 1);
+    assert_has(&outcome.stdout, &["No verdict at a threshold of 10%: 1 inconclusive."]);
+    assert_eq!(diff(&timed(10.0), &timed(10.0), "--fail-inconclusive").status, 0);
+}
+
+#[test]
 fn diff_warns_of_another_machine_but_not_another_commit() {
     let old = timed(1.0);
     let warning = diff(&old, &old.replace(r#""x""#, r#""y""#), "").stderr;

@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::{Verdict, output};
 use crate::measure::statistics::Ratio;
 use crate::report::diff::Diff;
 use crate::report::results::ResultFile;
+use crate::report::text;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -15,33 +16,72 @@ pub struct Arguments {
     old: PathBuf,
     /// The result file to judge
     new: PathBuf,
+    #[command(flatten)]
+    judging: Judging,
+}
+
+/// The flags that `compare` has too.
+#[derive(clap::Args)]
+#[group(skip)]
+pub(super) struct Judging {
     /// How much slower a result must be to count as a regression
     #[arg(long, value_name = "PERCENT", default_value = "10%", value_parser = parse_threshold)]
-    threshold: f64,
+    pub threshold: f64,
+    /// Also exit 1 if a pair is inconclusive, and so might be slower
+    #[arg(long)]
+    fail_inconclusive: bool,
+    /// Also show how each pair's other times and counts changed
+    #[arg(long, conflicts_with = "json")]
+    explain: bool,
     /// Print the comparison as JSON
     #[arg(long)]
     json: bool,
+    #[arg(long, hide = true, value_name = "NAME", value_parser = refuse_baseline)]
+    baseline: Option<String>,
 }
 
-pub fn run(arguments: Arguments) -> Result<Verdict> {
-    let (old, new) = (ResultFile::read(&arguments.old)?, ResultFile::read(&arguments.new)?);
-    print(&Diff::new(&old, &new, arguments.threshold, Ratio::unpaired)?, arguments.json)
+pub fn run(Arguments { old, new, judging }: Arguments) -> Result<Verdict> {
+    let (old, new) = (ResultFile::read(&old)?, ResultFile::read(&new)?);
+    let diff = Diff::new(&old, &new, judging.threshold, Ratio::unpaired)?;
+    let verdict = judging.judge(&diff);
+    judging.print(&diff)?;
+    Ok(verdict)
 }
 
-pub(super) fn print(diff: &Diff, json: bool) -> Result<Verdict> {
-    for warning in diff.warnings() {
-        output::note(format_args!("warning: {warning}"));
+impl Judging {
+    /// Gives the verdict, and on stderr the reasons to doubt it.
+    pub fn judge(&self, diff: &Diff) -> Verdict {
+        for warning in diff.warnings() {
+            output::note(format_args!("warning: {warning}"));
+        }
+        let is_undecided = self.fail_inconclusive && diff.inconclusive() > 0;
+        if is_undecided {
+            let pairs = text::counted(diff.inconclusive(), "pair is", "pairs are");
+            output::note(format_args!("error: {pairs} inconclusive; run more --rounds"));
+        }
+        if diff.regressed() || is_undecided { Verdict::Failed } else { Verdict::Passed }
     }
-    if json {
-        output::print(format_args!("{:#}", diff.to_json()))?;
-    } else {
-        output::print(diff)?;
+
+    pub fn print(&self, diff: &Diff) -> Result<()> {
+        if self.json {
+            output::print(format_args!("{:#}", diff.to_json()))
+        } else if self.explain {
+            output::print(format_args!("{}\n\n{diff}", diff.explanation()))
+        } else {
+            output::print(diff)
+        }
     }
-    Ok(if diff.regressed() { Verdict::Failed } else { Verdict::Passed })
+}
+
+fn refuse_baseline(_: &str) -> Result<String> {
+    bail!(
+        "each row's baseline here is its partner in OLD, since a ratio to another barrier would \
+         hide a slowdown of both; `cardmark run --baseline` compares barriers or sets"
+    )
 }
 
 /// Reads `5%` or `5` as 0.05.
-pub(super) fn parse_threshold(text: &str) -> Result<f64> {
+fn parse_threshold(text: &str) -> Result<f64> {
     let digits = text.strip_suffix('%').unwrap_or(text);
     let percent = digits.trim().parse().ok().filter(|percent| (0.0..f64::MAX).contains(percent));
     let percent = percent.context("expected a percentage, such as 5%")?;

@@ -6,12 +6,14 @@ mod examples;
 mod inspect;
 mod list;
 mod output;
+mod output_file;
 mod progress;
 mod record;
 mod replay;
 mod report;
 mod run;
 mod selection;
+mod signals;
 mod stress;
 mod sweep;
 mod units;
@@ -72,6 +74,9 @@ enum Command {
     Completions { shell: Shell },
 }
 
+/// The exit status after a signal.
+const INTERRUPTED: u8 = 130;
+
 /// How a command ended, given that its input was good.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 enum Verdict {
@@ -91,16 +96,16 @@ pub fn main(registry: &Registry) -> ExitCode {
     match outcome.unwrap_or(Ok(Verdict::Failed)) {
         Ok(Verdict::Passed) => ExitCode::SUCCESS,
         Ok(Verdict::Failed) => ExitCode::from(1),
-        Ok(Verdict::Interrupted) => ExitCode::from(130),
+        Ok(Verdict::Interrupted) => ExitCode::from(INTERRUPTED),
         Err(error) => {
             output::note(format_args!("error: {error:#}"));
-            let is_failed_check = matches!(
-                error.downcast_ref(),
-                Some(Error::MutatorPanicked | Error::RefinementPanicked)
-            );
-            ExitCode::from(if is_failed_check { 1 } else { 2 })
+            ExitCode::from(if is_failed_check(&error) { 1 } else { 2 })
         }
     }
+}
+
+fn is_failed_check(error: &anyhow::Error) -> bool {
+    matches!(error.downcast_ref(), Some(Error::MutatorPanicked | Error::RefinementPanicked))
 }
 
 fn dispatch(command: Command, registry: &Registry) -> anyhow::Result<Verdict> {

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::output::{self, OutputFile};
 use super::selection::Selection;
 use super::sweep::{self, Ending};
-use super::{Registry, Verdict, units, values, warnings};
+use super::{Registry, Verdict, is_failed_check, units, values, warnings};
 use crate::measure::baseline::Baseline;
 use crate::measure::machine;
 use crate::measure::results::{self, FORMAT, Outcome};
@@ -80,19 +80,25 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
         "results": results::rows(&outcomes, baseline),
     });
     let file = ResultFile::from_value("run", document.clone())?;
-    // A run with nothing to show replaces nothing.
     let has_rows = !file.rows.is_empty();
-    let saved = match out.zip(arguments.out.as_deref()) {
-        Some((out, path)) if has_rows || !path.exists() => save(&out, path, &document, &file),
-        _ => Ok(()),
+    let verdict = match judge(&outcomes, ending, file.rows.len()) {
+        Err(error) if !is_failed_check(&error) => return Err(error),
+        verdict => verdict,
     };
-    let verdict = judge(&outcomes, ending, file.rows.len())?;
-    if arguments.json {
-        output::print(&document)?;
-    } else if has_rows {
-        output::print(terminal::render(&file, arguments.explain))?;
+    if verdict.is_ok() && !out.as_ref().is_some_and(OutputFile::is_stdout) {
+        if arguments.json {
+            output::print(&document)?;
+        } else if has_rows {
+            output::print(terminal::render(&file, arguments.explain))?;
+        }
     }
-    saved.map(|()| verdict)
+    // Last, so that a run which exits 2 replaces nothing. Nor does one with nothing to show.
+    if let Some((out, path)) = out.zip(arguments.out.as_deref())
+        && (has_rows || !path.exists())
+    {
+        save(&out, path, &document, &file)?;
+    }
+    verdict
 }
 
 fn open(path: &Path, traces: &[PathBuf]) -> Result<OutputFile> {

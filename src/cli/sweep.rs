@@ -5,11 +5,10 @@ use std::{iter, mem, panic, thread};
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
-use signal_hook::consts::{SIGINT, SIGTERM};
-use signal_hook::iterator::{Handle, Signals};
+use signal_hook::iterator::Handle;
 
-use super::output;
 use super::progress::Progress;
+use super::{output, signals};
 use crate::measure::plan::Trial;
 use crate::measure::results::Outcome;
 use crate::measure::round::Pass;
@@ -28,7 +27,7 @@ pub enum Ending {
 /// The rounds run on a thread of their own. A signal leaves that thread behind, so that it takes
 /// effect at once, however long a round is.
 pub fn measure(trials: Vec<Trial>, rounds: usize, latency: bool) -> Result<(Vec<Outcome>, Ending)> {
-    let mut signals = Signals::new([SIGINT, SIGTERM])?;
+    let mut signals = signals::catch()?;
     let laps = laps(rounds, latency);
     let steps = trials.len() * laps.concat().len();
     output::note(format_args!(

@@ -4,6 +4,7 @@ use std::ops::RangeInclusive;
 
 use super::units;
 use crate::Options;
+use crate::heap::Geometry;
 
 /// `None` is unbounded.
 #[derive(Clone, Copy)]
@@ -39,8 +40,8 @@ pub fn shards(text: &str) -> Result<u64, String> {
     count_in(text, 1..=Options::MOST_SHARDS as u64)
 }
 
-pub fn up_to_65536(text: &str) -> Result<u64, String> {
-    count_in(text, 1..=65_536)
+pub fn regions(text: &str) -> Result<u64, String> {
+    count_in(text, 1..=Geometry::MAX_REGIONS as u64)
 }
 
 pub fn buffer(text: &str) -> Result<usize, String> {

@@ -94,7 +94,7 @@ pub(crate) struct Condition {
 impl Condition {
     /// A value may be written as in the file or as in a report: `1048576` or `1MiB`.
     fn holds(&self, row: &Row) -> bool {
-        let value = row.get(&self.field);
+        let value = row.stored(&self.field);
         let shown = fields::show(row, &self.field).replace(' ', "");
         self.values.iter().any(|wanted| {
             let same_number = wanted.parse().is_ok_and(|number| value.as_f64() == Some(number));

@@ -7,13 +7,19 @@ use super::text;
 
 pub(crate) const WALL_TIME: &str = "wall_ns_per_store";
 
+pub(super) const TRACK: &str = "track";
+
+/// Older files have a null `track` for a workload that allocates nothing. It tracked every region.
+pub(super) const TRACK_OF_OLDER_ROWS: &str = "all";
+
 /// Every setting. One whose default depends on another comes after it.
-pub(crate) const SETTINGS: [&str; 23] = [
+pub(crate) const SETTINGS: [&str; 25] = [
     "workload",
     "barrier",
     "remset",
     "mutators",
     "refiners",
+    "pause_threads",
     "shards",
     "backlog",
     "defer_young",
@@ -28,7 +34,8 @@ pub(crate) const SETTINGS: [&str; 23] = [
     "rate",
     "heap",
     "young",
-    "track",
+    TRACK,
+    "site_copies",
     "pin",
     "stores",
     "seed",
@@ -98,6 +105,10 @@ pub(super) fn title(field: &str) -> String {
         "mutator_ns_per_store" => "Mutator time (ns per store)",
         "stores_per_sec" => "Throughput (stores per second)",
         "drain_ms" => "Final drain (ms)",
+        "longest_drain_ms" => "Longest drain (ms)",
+        "pause_threads" => "Pause threads",
+        "site_copies" => "Copies of the barrier",
+        "track" => "Tracked regions",
         "pause_ms" => "Mean pause (ms)",
         "remset_bytes" => "Remembered-set memory (bytes)",
         "remset_budget" => "Remembered-set budget (bytes)",

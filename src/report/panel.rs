@@ -9,8 +9,17 @@ use super::{group, text};
 
 /// Settings that define the experiment. Rows that differ in one share a panel only if it is an axis.
 /// Any other may follow an axis, as the default number of refiners follows the mutators.
-pub(super) const DEFINING: [&str; 7] =
-    ["machine", "workload", "barrier", "remset", "mutators", "work", "rate"];
+pub(super) const DEFINING: [&str; 9] = [
+    "machine",
+    "workload",
+    "barrier",
+    "remset",
+    "mutators",
+    "work",
+    "rate",
+    "track",
+    "site_copies",
+];
 
 /// The rows of one chart. No two have the same values on its axes.
 pub(super) struct Panel<'a> {

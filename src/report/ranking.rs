@@ -31,6 +31,10 @@ pub(super) fn by_load<'a>(rows: &[&'a Row]) -> Vec<Ranking<'a>> {
 pub(super) fn among<'a>(rows: &[&'a Row], contending: &[&'static str]) -> Vec<Ranking<'a>> {
     let rank = |mut panel: Panel<'a>| {
         let mut naming = group::telling_apart(&panel.rows, &[], contending);
+        // A row that had less to do must say so, even if its barrier's name tells it apart.
+        if group::varies(&panel.rows, fields::TRACK) && !naming.contains(&fields::TRACK) {
+            naming.push(fields::TRACK);
+        }
         if naming.is_empty() {
             naming.push("barrier");
         }

@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 use std::io::Read;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value};
 
-use super::fields::WALL_TIME;
+use super::fields::{TRACK, TRACK_OF_OLDER_ROWS, WALL_TIME};
 use super::text;
 use crate::input::{self, Input};
 use crate::measure::results::FORMAT;
@@ -96,6 +97,14 @@ impl Row {
 
     /// A field such as `backlog` or `latency.lag_ns.p99`. A missing one is null.
     pub fn get(&self, field: &str) -> &Value {
+        static ALL: LazyLock<Value> = LazyLock::new(|| TRACK_OF_OLDER_ROWS.into());
+        // Another system's row has no such key, and no such setting.
+        let is_implied = field == TRACK && self.0.get(TRACK).is_some_and(Value::is_null);
+        if is_implied { &ALL } else { self.stored(field) }
+    }
+
+    /// The same, as the file has it.
+    pub fn stored(&self, field: &str) -> &Value {
         look_up(&self.0, field)
     }
 

@@ -6,11 +6,12 @@ use super::{group, text};
 use crate::measure::statistics::noise;
 
 /// The figures after the wall time. Each has a column if any row has it.
-const FIGURES: [&str; 8] = [
+const FIGURES: [&str; 9] = [
     "cpu_ns_per_store",
     "mutator_ns_per_store",
     "stores_per_sec",
     "drain_ms",
+    "longest_drain_ms",
     "collections",
     "pause_ms",
     "remset_bytes",

@@ -49,7 +49,12 @@ fn times(ranking: &Ranking<'_>) -> String {
         |row: &Row| row.number("remset_bytes").filter(|_| !row.is_floor()).map(text::rough_size);
     let baseline = ranking.panel.rows.iter().find_map(|row| row.get("baseline.name").as_str());
     let versus = format!("time ÷ {}", text::printable(baseline.unwrap_or_default()));
-    let columns: [Column<'_>; 9] = [
+    // With one drain to a round, it would only repeat the column before it.
+    let longest_drain = |row: &Row| {
+        let longest = row.number("longest_drain_ms");
+        longest.filter(|_| longest != row.number("drain_ms")).map(text::number)
+    };
+    let columns: [Column<'_>; 10] = [
         ("wall", &|row| {
             fields::loss(row).or(row.time().map(text::number)).or(Some("FAILED".into()))
         }),
@@ -57,6 +62,7 @@ fn times(ranking: &Ranking<'_>) -> String {
         (&versus, &ratio),
         ("CPU", &figure("cpu_ns_per_store")),
         ("drain ms", &figure("drain_ms")),
+        ("longest", &longest_drain),
         ("collections", &|row| row.get("collections").as_u64().map(|count| count.to_string())),
         ("pause ms", &figure("pause_ms")),
         ("sets", &bytes),

@@ -1,7 +1,10 @@
 //! `compare`, on the real binary and on shell scripts that stand in for one.
 
 use std::fs;
-use std::process::{Command, Output};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Output};
+use std::thread;
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -90,4 +93,93 @@ fn the_real_binary_is_understood() {
     assert_eq!(document["matched"].as_array().unwrap().len(), 2);
     assert_eq!(document["matched"][1]["new"]["stores"], 9000);
     assert!(document["matched"][1]["smallest_visible_change"].as_f64().unwrap() > 0.0);
+}
+
+/// Its times run from 1 to 1.1, in an order that repeats.
+const NOISY: &str = r#"n=$(($(wc -l <order) / 2 * 37 % 100 + 1000))
+echo '{"format": 1, "results": [{"barrier": "g1", "workload": "hot", "wall_ns_per_store": '$n'e-3}]}'"#;
+
+#[test]
+fn looking_several_times_widens_the_interval() {
+    let interval = |flags| {
+        let folder = binaries(&prints(1.0, 0), NOISY);
+        let document = json(&compare(&folder, &format!("--json --threshold 50% {flags}")));
+        let order = fs::read_to_string(folder.path().join("order")).unwrap();
+        assert_eq!(order.lines().count(), 100);
+        [0, 1].map(|end| document["matched"][0]["interval"][end].as_f64().unwrap())
+    };
+    let (once, by_default) = (interval("--rounds 50"), interval(""));
+    assert!(by_default[0] < once[0] && once[1] < by_default[1], "{once:?} {by_default:?}");
+}
+
+#[test]
+fn inconclusive_rows_can_fail_and_changes_are_explained() {
+    let with = |figures: &str| prints(1.0, 0).replace("\"lost\"", &format!("{figures},\"lost\""));
+    let old = with(r#""inserts":100,"exits":{"young":0.5},"track":null"#);
+    let new = with(r#""inserts":150,"exits":{"young":0.25},"track":"all","pause_threads":2"#);
+    let folder = binaries(&old, &new);
+    let status = |flags| compare(&folder, flags).status.code().unwrap();
+    assert_eq!(status("--rounds 2"), 0);
+    assert_eq!(status("--rounds 2 --fail-inconclusive"), 1);
+    assert_eq!(status("--rounds 3 --fail-inconclusive"), 0);
+
+    let output = compare(&folder, "--rounds 3 --explain");
+    let line =
+        |start| text(&output.stdout).lines().find(|it| it.trim().starts_with(start)).unwrap();
+    assert!(line("Inserts").ends_with("+50.0%") && line("Exits young").ends_with("50.0%"));
+    assert_refused(&compare(&folder, "--baseline g1"), "baseline here is its partner in OLD");
+}
+
+/// A wrapper that starts a process of its own, which ignores SIGTERM.
+const WRAPPER: &str =
+    "sh -c 'trap \"\" TERM; echo $$ >pid.tmp; mv pid.tmp pid; exec sleep 60' & wait";
+
+#[track_caller]
+fn eventually<T>(mut attempt: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        match attempt() {
+            Some(found) => return found,
+            None => assert!(start.elapsed() < Duration::from_secs(30)),
+        }
+        thread::sleep(Duration::from_millis(5));
+    }
+}
+
+fn send(signal: i32, child: &Child) {
+    // SAFETY: the child has not been waited for, so the number is still its own.
+    unsafe { libc::kill(child.id() as i32, signal) };
+}
+
+#[test]
+fn no_child_outlives_a_signal() {
+    let direct = "echo $$ >pid.tmp; mv pid.tmp pid; exec sleep 60";
+    let cases = [
+        (libc::SIGTERM, WRAPPER, Some(130)),
+        (libc::SIGINT, direct, Some(130)),
+        (libc::SIGHUP, direct, Some(130)),
+        (libc::SIGKILL, direct, None),
+    ];
+    for (signal, script, status) in cases {
+        let folder = binaries(script, script);
+        let mut command = cardmark("compare old new --out saved.json");
+        // SAFETY: `signal` may be called between fork and exec. The tests may run under `nohup`.
+        unsafe { command.pre_exec(|| Ok(_ = libc::signal(libc::SIGHUP, libc::SIG_DFL))) };
+        let mut compare = command.current_dir(&folder).spawn().unwrap();
+        let pid = eventually(|| fs::read_to_string(folder.path().join("pid")).ok());
+        send(signal, &compare);
+        assert_eq!(compare.wait().unwrap().code(), status);
+        // A process that has ended has no command line, even before it is reaped.
+        let command_line = || fs::read(format!("/proc/{}/cmdline", pid.trim())).unwrap_or_default();
+        eventually(|| command_line().is_empty().then_some(()));
+        assert!(!folder.path().join("saved.json").exists());
+    }
+}
+
+#[test]
+fn under_nohup_a_hangup_changes_nothing() {
+    let folder = binaries(&format!("kill -HUP $PPID; {}", prints(1.0, 0)), &prints(1.0, 0));
+    let arguments = [env!("CARGO_BIN_EXE_cardmark"), "compare", "old", "new", "--rounds", "3"];
+    let output = Command::new("nohup").args(arguments).current_dir(&folder).output().unwrap();
+    assert!(text(&output.stdout).contains("1 equivalent"), "{output:?}");
 }

@@ -4,6 +4,7 @@ mod allocating;
 mod bad_input;
 mod compare;
 mod docs;
+mod files;
 mod inspect;
 mod latency;
 mod replay;
@@ -33,6 +34,17 @@ fn with_input(arguments: &str, input: impl AsRef<[u8]>) -> Output {
 
 fn text(bytes: &[u8]) -> &str {
     str::from_utf8(bytes).unwrap()
+}
+
+fn gzipped(bytes: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(bytes).unwrap();
+    encoder.finish().unwrap()
+}
+
+/// As Windows PowerShell's `>` saves it.
+fn utf16(text: &str) -> Vec<u8> {
+    "\u{feff}".encode_utf16().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect()
 }
 
 /// The stdout of a command that succeeded.

@@ -67,10 +67,10 @@ pub struct Selection {
     #[arg(long, value_delimiter = ',', value_name = "CARDS", value_parser = values::buffer)]
     pub buffer: Vec<usize>,
     /// Regions that hold a synthetic workload's shared slots
-    #[arg(long, value_delimiter = ',', value_name = "COUNTS", value_parser = values::up_to_65536)]
+    #[arg(long, value_delimiter = ',', value_name = "COUNTS", value_parser = values::regions)]
     pub sources: Vec<u64>,
     /// Regions that hold a synthetic workload's values
-    #[arg(long, value_delimiter = ',', value_name = "COUNTS", value_parser = values::up_to_65536)]
+    #[arg(long, value_delimiter = ',', value_name = "COUNTS", value_parser = values::regions)]
     pub targets: Vec<u64>,
     /// The exponent of zipf [default: 0.99]
     #[arg(long, value_delimiter = ',', value_name = "EXPONENTS", value_parser = values::skew)]

@@ -195,3 +195,19 @@ fn many_rows_raise_no_more_alarms_than_one() {
         assert!(alarms(ROWS) < 0.06 && alarms(1) > 0.3, "{rounds} rounds");
     }
 }
+
+#[test]
+fn four_looks_raise_no_more_alarms_than_one() {
+    let alarms = |comparisons| {
+        rate(Shape::Normal, |timer| {
+            let (new, old) = (timer.rounds(200, 1.0), timer.rounds(200, 1.0));
+            [50, 100, 150, 200].into_iter().any(|rounds| {
+                let ratio = Ratio::paired_among(comparisons, &new[..rounds], &old[..rounds]);
+                ratio.unwrap().is_significant()
+            })
+        })
+    };
+    let (widened, plain) = (alarms(4), alarms(1));
+    println!("four looks: {widened} false alarms, and {plain} without widening");
+    assert!(widened < 0.05 && plain > 0.1);
+}

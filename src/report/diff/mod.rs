@@ -1,22 +1,20 @@
 //! Matches the rows of two result files by their settings, and judges each pair's wall time.
 
+mod explain;
+mod partners;
 mod print;
-
-use std::collections::{HashMap, VecDeque};
 
 use anyhow::{Result, bail};
 use serde_json::Value;
 
-use super::fields::SETTINGS;
+pub(crate) use self::explain::EXPLAINING;
+use self::partners::{explain_mismatch, find_partners, pause_threads};
 use super::results::{ResultFile, Row};
 use super::text;
 use crate::measure::statistics::{Change, FEWEST_SAMPLES, Ratio};
 
 /// Keys of `machine` that are expected to differ between two runs on one machine.
 const INCIDENTAL_KEYS: [&str; 5] = ["commit", "version", "clock_ns", "seed", "rounds"];
-
-/// The settings that a match may overlook, in each of three passes: the closest rows pair first.
-const OVERLOOKED: [&[&str]; 3] = [&[], &["seed"], &["seed", "stores"]];
 
 /// Two result files, row by row. It prints as a table.
 pub(crate) struct Diff<'a> {
@@ -45,7 +43,7 @@ impl<'a> Diff<'a> {
         threshold: f64,
         estimator: impl Fn(&[f64], &[f64]) -> Option<Ratio>,
     ) -> Result<Self> {
-        let partners = find_partners(&old.rows, &new.rows);
+        let partners = find_partners(old, new);
         let mut unmatched: Vec<Option<&Row>> = old.rows.iter().map(Some).collect();
         let (mut pairs, mut only_new) = (Vec::new(), Vec::new());
         for (new, partner) in new.rows.iter().zip(partners) {
@@ -69,6 +67,12 @@ impl<'a> Diff<'a> {
         self.count(Change::Slower) > 0 || self.losses() > 0
     }
 
+    /// The pairs with no verdict, other than those whose new row lost entries.
+    pub fn inconclusive(&self) -> usize {
+        let is_open = |pair: &&Pair| pair.change == Change::Inconclusive && !pair.new.failed();
+        self.pairs.iter().filter(is_open).count()
+    }
+
     /// Whether the outcome hangs on a pair that has times but no verdict.
     pub fn needs_more_rounds(&self) -> bool {
         let is_open = |pair: &Pair| pair.ratio.is_some() && pair.change == Change::Inconclusive;
@@ -81,30 +85,38 @@ impl<'a> Diff<'a> {
         for file in [self.old, self.new] {
             warnings.extend(file.cautions().map(|caution| format!("{}: {caution}", file.name)));
         }
-        let mut warn_of = |concerns: fn(&Pair) -> bool, problem: &str| {
+        let mut warn_of = |concerns: &dyn Fn(&Pair) -> bool, problem: &str| {
             let count = self.pairs.iter().filter(|pair| concerns(pair)).count();
             if count > 0 {
                 warnings.push(format!("{} {problem}", text::counted(count, "pair", "pairs")));
             }
         };
         warn_of(
-            |pair| pair.old.key("stores") != pair.new.key("stores"),
+            &|pair| pair.old.key("stores") != pair.new.key("stores"),
             "ran different numbers of stores, which changes the cost of each; set --stores",
         );
         warn_of(
-            |pair| pair.ratio.is_some_and(|ratio| ratio.interval.is_none()),
+            &|pair| {
+                let threads =
+                    pause_threads(self.old, pair.old).zip(pause_threads(self.new, pair.new));
+                threads.is_some_and(|(old, new)| old != new)
+            },
+            "had different pause threads, if the file that does not record them used every core",
+        );
+        warn_of(
+            &|pair| pair.ratio.is_some_and(|ratio| ratio.interval.is_none()),
             &format!("had too few rounds for a verdict; use --rounds {FEWEST_SAMPLES} or more"),
         );
         warn_of(
-            |pair| pair.ratio.is_none() && !pair.old.failed() && !pair.new.failed(),
+            &|pair| pair.ratio.is_none() && !pair.old.failed() && !pair.new.failed(),
             "had no time to compare",
         );
         warn_of(
-            |pair| [pair.old, pair.new].into_iter().any(strays_from_its_samples),
+            &|pair| [pair.old, pair.new].into_iter().any(strays_from_its_samples),
             "had a wall time outside the range of its samples; the verdict uses the samples",
         );
         warn_of(
-            |pair| pair.old.failed(),
+            &|pair| pair.old.failed(),
             "cannot be compared, since the old run lost or added entries",
         );
         warnings
@@ -138,41 +150,4 @@ fn strays_from_its_samples(row: &Row) -> bool {
     row.time().is_some_and(|median| {
         times.iter().all(|&time| time < median) || times.iter().all(|&time| time > median)
     })
-}
-
-/// For each new row, the index of its old one. Repeats of the same settings pair in order.
-fn find_partners(old: &[Row], new: &[Row]) -> Vec<Option<usize>> {
-    let mut partners = vec![None; new.len()];
-    let mut taken = vec![false; old.len()];
-    for overlooked in OVERLOOKED {
-        let settings = settings_except(overlooked);
-        let mut waiting: HashMap<_, VecDeque<usize>> = HashMap::new();
-        for (index, row) in old.iter().enumerate().filter(|&(index, _)| !taken[index]) {
-            waiting.entry(row.keys(&settings)).or_default().push_back(index);
-        }
-        for (row, partner) in new.iter().zip(&mut partners).filter(|(_, slot)| slot.is_none()) {
-            *partner = waiting.get_mut(&row.keys(&settings)).and_then(VecDeque::pop_front);
-            if let Some(index) = *partner {
-                taken[index] = true;
-            }
-        }
-    }
-    partners
-}
-
-fn settings_except(overlooked: &[&str]) -> Vec<&'static str> {
-    SETTINGS.into_iter().filter(|setting| !overlooked.contains(setting)).collect()
-}
-
-fn explain_mismatch(old: &ResultFile, new: &ResultFile) -> String {
-    if let Some(empty) = [old, new].into_iter().find(|file| file.rows.is_empty()) {
-        return format!("{} holds none", empty.name);
-    }
-    let settings = settings_except(OVERLOOKED[2]);
-    let differences = |row: &Row| -> Vec<&str> {
-        settings.iter().copied().filter(|name| row.key(name) != new.rows[0].key(name)).collect()
-    };
-    let fewest = old.rows.iter().map(differences).min_by_key(Vec::len).unwrap_or_default();
-    let (old, new) = (&old.name, &new.name);
-    format!("the first in {new} differs from the closest in {old} in {}", fewest.join(", "))
 }

@@ -17,6 +17,7 @@ impl Diff<'_> {
         json!({
             "threshold": self.threshold,
             "regressed": self.regressed(),
+            "inconclusive": self.inconclusive(),
             "warnings": self.warnings(),
             "matched": self.pairs.iter().map(Pair::to_json).collect::<Vec<_>>(),
             "only_old": sides(&self.only_old),
@@ -25,7 +26,7 @@ impl Diff<'_> {
     }
 
     /// The settings that tell the rows apart.
-    fn naming_settings(&self) -> Vec<&'static str> {
+    pub(super) fn naming_settings(&self) -> Vec<&'static str> {
         let matched = self.pairs.iter().map(|pair| pair.new);
         let unmatched = self.only_old.iter().chain(&self.only_new).copied();
         let rows: Vec<&Row> = matched.chain(unmatched).collect();
@@ -64,7 +65,11 @@ impl Diff<'_> {
             [(self.losses(), "with lost or added entries".to_owned())].into_iter().chain(counts);
         let counts = counts.filter(|(count, _)| *count > 0);
         let counts: Vec<String> = counts.map(|(count, what)| format!("{count} {what}")).collect();
-        let outcome = if self.regressed() { "Regression" } else { "No regression found" };
+        let outcome = match self.regressed() {
+            true => "Regression",
+            false if self.inconclusive() == self.pairs.len() => "No verdict",
+            false => "No regression found",
+        };
         let threshold = (100.0 * self.threshold) as f32;
         format!("{outcome} at a threshold of {threshold}%: {}.", counts.join(", "))
     }

@@ -72,13 +72,22 @@ pub(super) fn sweeps(rows: &[&Row], settings: &[&str]) -> Charts {
 }
 
 pub(super) fn backlogs(rows: &[&Row]) -> Charts {
-    // Without collections, the final drain is the only pause.
-    let pause = |row: &Row| if row.number("pause_ms").is_some() { "pause_ms" } else { "drain_ms" };
+    // Without collections, drains are the only pauses. A round with one has just the final drain.
+    let drains_differ = |row: &&Row| {
+        row.number("longest_drain_ms").is_some_and(|it| Some(it) != row.number("drain_ms"))
+    };
+    let drain_often: HashSet<_> =
+        rows.iter().copied().filter(drains_differ).map(|row| row.key("workload")).collect();
+    let pause = |row: &Row| match (row.number("pause_ms"), row.number("longest_drain_ms")) {
+        (Some(_), _) => "pause_ms",
+        (_, Some(_)) if drain_often.contains(&row.key("workload")) => "longest_drain_ms",
+        _ => "drain_ms",
+    };
     let against = |x| {
         let comparable = group::matching(rows, |row| pause(row) == x || row.failed());
         curves(rows, &comparable, x, "backlog")
     };
-    ["drain_ms", "pause_ms"].into_iter().flat_map(against).collect()
+    ["drain_ms", "longest_drain_ms", "pause_ms"].into_iter().flat_map(against).collect()
 }
 
 pub(super) fn memory(rows: &[&Row]) -> Charts {

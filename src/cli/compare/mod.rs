@@ -1,9 +1,12 @@
 //! `cardmark compare`: is one cardmark binary slower than another?
 
+mod children;
+
 use std::ffi::OsString;
 use std::io::{Read, Seek, Write};
+use std::os::unix::fs::FileTypeExt;
 use std::path::{self, Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
@@ -11,19 +14,19 @@ use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, FromArgMatches};
 use serde_json::{Map, Value, json};
 
+use self::children::Children;
+use super::diff::Judging;
 use super::output::OutputFile;
 use super::progress::Progress;
 use super::run::Experiment;
-use super::{Verdict, diff, output, values};
+use super::{Verdict, output, values};
+use crate::input;
 use crate::measure::results::FORMAT;
 use crate::measure::statistics::{Ratio, median};
-use crate::report::diff::Diff;
+use crate::report::diff::{Diff, EXPLAINING};
 use crate::report::fields::{SETTINGS, WALL_TIME};
 use crate::report::results::{ResultFile, Row};
 use crate::report::text;
-
-/// More than this from a binary's stdout is not a result file.
-const LONGEST_OUTPUT: u64 = 256 << 20;
 
 /// By default there is one lap of rounds, and more while a verdict is open and time is short.
 const LAP: usize = 50;
@@ -36,15 +39,11 @@ pub struct Arguments {
     old: PathBuf,
     /// The cardmark binary to judge
     new: PathBuf,
-    /// How much slower a result must be to count as a regression
-    #[arg(long, value_name = "PERCENT", default_value = "10%", value_parser = diff::parse_threshold)]
-    threshold: f64,
     /// Timed rounds of each binary, each in a fresh process [default: 50, and up to 200 while inconclusive]
     #[arg(long, value_name = "COUNT", value_parser = values::rounds)]
     rounds: Option<usize>,
-    /// Print the comparison as JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    judging: Judging,
     /// Also write the comparison as JSON
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -53,11 +52,11 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> Result<Verdict> {
-    let Arguments { old, new, threshold, rounds, json, out, passed_on } = arguments;
+    let Arguments { old, new, rounds, judging, out, passed_on } = arguments;
     let traces = &passed_on.experiment.selection.trace;
     ensure!(
-        traces.iter().all(|trace| trace != Path::new("-")),
-        "every process reads the trace anew, so --trace must be a file, not stdin"
+        !traces.iter().any(|trace| is_read_once(trace)),
+        "every process reads the trace anew, so --trace must be a file, not stdin or a pipe"
     );
     if passed_on.experiment.latency {
         output::note("warning: only wall time is compared; leave out --latency to save time");
@@ -65,19 +64,25 @@ pub fn run(arguments: Arguments) -> Result<Verdict> {
     let inputs = [traces, &[old.clone(), new.clone()][..]].concat();
     let out = out.map(|path| OutputFile::sparing(&path, &inputs)).transpose()?;
 
+    let children = Children::new()?;
+    // Each look at the rounds so far is another chance of a false alarm.
+    let looks = if rounds.is_some() { 1 } else { MOST_ROUNDS / LAP };
     let (start, mut runs) = (Instant::now(), [Vec::new(), Vec::new()]);
     loop {
-        alternate([&old, &new], &passed_on.flags, rounds.unwrap_or(LAP), &mut runs)?;
+        alternate(&children, [&old, &new], &passed_on.flags, rounds.unwrap_or(LAP), &mut runs)?;
         let (old, new) = (merge(&runs[0])?, merge(&runs[1])?);
-        let comparisons = old.rows.len().min(new.rows.len());
+        let comparisons = looks * old.rows.len().min(new.rows.len());
         let estimator = |new: &[f64], old: &[f64]| Ratio::paired_among(comparisons, new, old);
-        let comparison = Diff::new(&old, &new, threshold, estimator)?;
+        let comparison = Diff::new(&old, &new, judging.threshold, estimator)?;
         let may_go_on =
             rounds.is_none() && runs[0].len() < MOST_ROUNDS && start.elapsed() < PATIENCE;
         if may_go_on && comparison.needs_more_rounds() {
             continue;
         }
-        let verdict = diff::print(&comparison, json)?;
+        let verdict = judging.judge(&comparison);
+        if !out.as_ref().is_some_and(OutputFile::is_stdout) {
+            judging.print(&comparison)?;
+        }
         if let Some(out) = out {
             out.replace(|writer| Ok(writeln!(writer, "{:#}", comparison.to_json())?))?;
         }
@@ -85,8 +90,13 @@ pub fn run(arguments: Arguments) -> Result<Verdict> {
     }
 }
 
+fn is_read_once(trace: &Path) -> bool {
+    input::is_stdin(trace) || trace.metadata().is_ok_and(|it| it.file_type().is_fifo())
+}
+
 /// Runs old, new, new, old and so on, so that neither gains from drift or from going first.
 fn alternate(
+    children: &Children,
     binaries: [&Path; 2],
     flags: &[OsString],
     rounds: usize,
@@ -97,29 +107,25 @@ fn alternate(
     let mut progress = Progress::new(2 * rounds, "processes");
     for side in [0, 1, 1, 0].into_iter().cycle().take(2 * rounds) {
         let name = text::printable(&binaries[side].display().to_string());
-        let file = progress.step(name.clone(), || run_once(binaries[side], &name, flags));
+        let file = progress.step(name.clone(), || run_once(children, binaries[side], &name, flags));
         runs[side].push(file.with_context(|| format!("cannot run {name}"))?);
     }
     Ok(())
 }
 
 /// One process: a warm-up and one timed round of each combination.
-fn run_once(binary: &Path, name: &str, flags: &[OsString]) -> Result<ResultFile> {
+fn run_once(
+    children: &Children,
+    binary: &Path,
+    name: &str,
+    flags: &[OsString],
+) -> Result<ResultFile> {
     // A bare name means the file in this folder if there is one, and is otherwise found on PATH.
     let program = if binary.is_file() { path::absolute(binary)? } else { binary.to_owned() };
     let mut stderr = tempfile::tempfile()?;
     let mut command = Command::new(program);
     command.args(["run", "--json", "--rounds", "1"]).args(flags);
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(stderr.try_clone()?);
-    let mut child = command.spawn()?;
-    let mut stdout = Vec::new();
-    child
-        .stdout
-        .take()
-        .context("it has no stdout")?
-        .take(LONGEST_OUTPUT)
-        .read_to_end(&mut stdout)?;
-    let status = child.wait()?;
+    let (stdout, status) = children.run(command.stderr(stderr.try_clone()?))?;
 
     let document = serde_json::from_slice(&stdout).map_err(anyhow::Error::from);
     match (document.and_then(|document| ResultFile::from_value(name, document)), status.code()) {
@@ -151,6 +157,16 @@ fn merge(runs: &[ResultFile]) -> Result<ResultFile> {
         for field in ["lost", "spurious"] {
             let counts = rows().filter_map(|row| row.number(field));
             merged.insert(field.to_owned(), json!(counts.reduce(|a, b| a + b).map(|n| n as u64)));
+        }
+        for figure in EXPLAINING {
+            let values = Vec::from_iter(rows().filter_map(|row| row.number(figure)));
+            let (field, part) =
+                figure.split_once('.').map_or((figure, None), |(a, b)| (a, Some(b)));
+            let field = merged.entry(field).or_insert(Value::Null);
+            *match part {
+                Some(part) => &mut field[part],
+                None => field,
+            } = json!(median(&values));
         }
         // A time from only some processes could not be paired with the other binary's.
         let times = rows().map(Row::time).collect::<Option<Vec<f64>>>().unwrap_or_default();

@@ -1,0 +1,156 @@
+//! Inputs are read however they were saved, and `--out` destroys nothing, in every command.
+
+use std::fs::{self, Permissions};
+use std::io::Write;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::process::{Command, Output};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::{assert_refused, gzipped, json, text, utf16, with_input};
+
+const LOG: &str = r#"{"region_size":1024,"card":128,"kinds":["old","young"],"writes":[[8,1.04e3],[132,1028,17]]}"#;
+const RESULTS: &str = include_str!("../data/results/minimal.json");
+
+/// Each command that writes a file, and the start of what it writes.
+const WRITERS: [(&str, &str); 3] = [
+    ("run --barrier g1 --trace log.json --stores 1k --rounds 1", "{\"format\":1"),
+    ("report results.json", "<!DOCTYPE html>"),
+    ("compare \"$0\" \"$0\" --barrier g1 --trace log.json --stores 1k --rounds 1", "{\n"),
+];
+
+struct Folder(TempDir);
+
+impl Folder {
+    fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        for (name, text) in [("log.json", LOG), ("results.json", RESULTS), ("out", "kept\n")] {
+            fs::write(folder.path().join(name), text).unwrap();
+        }
+        Self(folder)
+    }
+
+    /// Runs cardmark with arguments and redirections, as typed into a shell.
+    fn shell(&self, line: &str) -> Output {
+        let script = ["-c", &format!("\"$0\" {line}"), env!("CARGO_BIN_EXE_cardmark")];
+        Command::new("sh").args(script).current_dir(&self.0).output().unwrap()
+    }
+
+    fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+}
+
+#[test]
+fn logs_and_results_are_told_by_their_bytes() {
+    let forms: [fn(&str) -> Vec<u8>; 4] = [
+        |text| gzipped(text.as_bytes()),
+        utf16,
+        |text| gzipped(&utf16(text)),
+        |text| format!("\u{feff}{text}").into_bytes(),
+    ];
+    let folder = Folder::new();
+    for (form, name) in forms.into_iter().zip(["a.json", "b.gz", "c", "d.json.gz"]) {
+        let save = |text| fs::File::create(folder.0.path().join(name))?.write_all(&form(text));
+        for input in [name.to_owned(), format!("- <{name}")] {
+            save(LOG).unwrap();
+            let sets = json(&folder.shell(&format!("replay --json {input}")));
+            assert_eq!(sets, json!({"1": [0, 1]}), "{input}");
+            save(RESULTS).unwrap();
+            let diff = json(&folder.shell(&format!("diff --json results.json {input}")));
+            assert_eq!(diff["matched"][0]["new"]["barrier"], "made-up", "{input}");
+        }
+    }
+}
+
+#[test]
+fn a_file_that_is_cut_anywhere_says_so() {
+    for length in 1..LOG.len() {
+        assert_refused(&with_input("inspect -", &LOG[..length]), "the JSON is cut off");
+    }
+    assert_refused(&with_input("diff - absent", &RESULTS[..99]), "stdin: the JSON is cut off");
+    let gzipped = gzipped(RESULTS.as_bytes());
+    assert_refused(&with_input("diff - absent", &gzipped[..99]), "gzip data: it is cut off");
+}
+
+#[test]
+fn a_run_that_exits_2_replaces_nothing() {
+    let folder = Folder::new();
+    let run = "run --barrier g1 --stores 1k --rounds 1 --out out";
+    assert_refused(&folder.shell(&format!("{run} --workload hot,churn --heap 2MiB")), "--heap");
+    assert_refused(&folder.shell(&format!("{run} --workload hot >/dev/full")), "stdout");
+    assert_eq!(folder.read("out"), "kept\n");
+    assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 3);
+}
+
+#[test]
+fn an_open_file_is_added_to() {
+    let streams = ["/dev/stdout >>out", "out >>out", "/dev/stderr 2>>out", "/dev/fd/3 3>>out"];
+    for ((command, start), stream) in itertools::iproduct!(WRITERS, streams) {
+        let folder = Folder::new();
+        assert!(folder.shell(&format!("{command} --out {stream}")).status.success());
+        let out = folder.read("out");
+        assert!(out.starts_with("kept\n") && out.contains(start), "{command} {stream}: {out}");
+    }
+}
+
+#[test]
+fn a_file_on_stdout_is_alone_there() {
+    for (command, _) in [WRITERS[0], WRITERS[2]] {
+        let output = Folder::new().shell(&format!("{command} --out /dev/stdout"));
+        assert!(serde_json::from_slice::<Value>(&output.stdout).is_ok(), "{command}");
+    }
+}
+
+#[test]
+fn an_input_is_spared_under_any_name() {
+    let folder = Folder::new();
+    symlink("log.json", folder.0.path().join("link")).unwrap();
+    for line in [
+        "run --trace - --out log.json <log.json",
+        "run --trace /dev/stdin --out link <log.json",
+        "run --trace link --out /dev/stdout >>log.json",
+        "report - --out /dev/stdin <results.json",
+    ] {
+        assert_refused(&folder.shell(line), "--out would replace the input");
+    }
+    assert_eq!(
+        (folder.read("log.json"), folder.read("results.json")),
+        (LOG.into(), RESULTS.into())
+    );
+}
+
+#[test]
+fn what_may_not_be_written_is_not_replaced() {
+    let folder = Folder::new();
+    let out = folder.0.path().join("out");
+    for (command, _) in WRITERS {
+        assert_refused(
+            &folder.shell(&format!("{command} --out /dev/fd/3 3<out")),
+            "only for reading",
+        );
+    }
+    fs::set_permissions(&out, Permissions::from_mode(0o444)).unwrap();
+    for (command, _) in WRITERS {
+        assert_refused(&folder.shell(&format!("{command} --out out")), "out: it is read-only");
+    }
+    assert_refused(&folder.shell("record --out out -- java"), "out: it is read-only");
+    assert_eq!(folder.read("out"), "kept\n");
+}
+
+#[test]
+fn a_replaced_file_keeps_its_mode_and_its_links() {
+    let folder = Folder::new();
+    let path = |name| folder.0.path().join(name);
+    fs::set_permissions(path("out"), Permissions::from_mode(0o666)).unwrap();
+    for (link, target) in [("a", "b"), ("b", "out"), ("c", "d"), ("d", "new"), ("e", "e")] {
+        symlink(target, path(link)).unwrap();
+    }
+    for (link, file) in [("a", "out"), ("c", "new")] {
+        let output = folder.shell(&format!("report results.json --out {link}"));
+        assert!(folder.read(file).starts_with("<!DOCTYPE"), "{}", text(&output.stderr));
+    }
+    assert_eq!(path("out").metadata().unwrap().permissions().mode() & 0o777, 0o666);
+    assert_refused(&folder.shell("report results.json --out e"), "in a circle");
+}
