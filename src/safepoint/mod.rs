@@ -8,18 +8,22 @@
 //! The word is odd while someone sleeps on answers or wants a pause. That sends answering
 //! mutators to the lock, to wake the sleeper or to stop.
 
+mod answers;
+
+use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
 use crossbeam_utils::CachePadded;
+use rustc_hash::FxHashSet;
+
+use answers::Answers;
+pub(crate) use answers::HandshakeSlot;
 
 use crate::sync::Ordering::{Acquire, Relaxed, Release};
 use crate::sync::thread::{self, ThreadId};
 use crate::sync::{AtomicU64, Condvar, Mutex, MutexGuard, capacity};
 use crate::{Error, Result};
-
-/// A parked mutator's answer, which passes every ticket.
-const PARKED: u64 = u64::MAX;
 
 /// Checks of a ticket before sleeping on it: about 10 µs, or the cost of a sleep and a wake-up.
 const SPINS: usize = capacity(32, 0);
@@ -28,39 +32,56 @@ const SPINS: usize = capacity(32, 0);
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub(crate) struct Ticket(u64);
 
-/// Where one mutator leaves its answers.
-pub(crate) struct HandshakeSlot(Arc<CachePadded<AtomicU64>>);
-
 #[derive(Default)]
 pub(crate) struct Safepoint {
     /// Only ever rises, so that a mutator cannot mistake a new request for one that it has seen.
     signal: CachePadded<AtomicU64>,
     state: Mutex<State>,
-    /// A ticket that someone sleeps on has passed.
-    answered: Condvar,
     /// The last running thread has stopped.
     stopped: Condvar,
-    /// A pause has ended, or all that it held up have resumed.
+    /// A pause has ended.
     resumed: Condvar,
+    /// A pause has ended, and all that it held up have resumed.
+    may_pause: Condvar,
 }
 
 #[derive(Default)]
 struct State {
-    slots: Vec<HandshakeSlot>,
+    answers: Answers,
     /// Threads that a pause waits for: mutators in their scopes, and workers in a step.
-    running: Vec<ThreadId>,
+    running: FxHashSet<ThreadId>,
     pauser: Option<ThreadId>,
     /// Threads that a pause holds up. They go before the next pause, which could starve them.
     held_up: usize,
-    slept_on: Vec<Ticket>,
+    /// Threads that wait for a ticket, oldest first, each with its own way to be woken.
+    sleepers: BTreeMap<(Ticket, u64), Arc<Condvar>>,
+    last_id: u64,
     signal_is_odd: bool,
     closed: bool,
 }
 
 impl State {
-    fn has_passed(&self, ticket: Ticket) -> bool {
-        // Acquire pairs with the Release in `answer`: the stores before an answer are visible.
-        self.slots.iter().all(|slot| slot.0.load(Acquire) >= ticket.0)
+    fn has_passed(&mut self, ticket: Ticket) -> bool {
+        self.answers.have_reached(ticket.0)
+    }
+
+    fn new_id(&mut self) -> u64 {
+        self.last_id += 1;
+        self.last_id
+    }
+
+    /// Wakes one sleeper, which wakes the next as it leaves. Mutators that woke all at once would
+    /// hold up the next handshake until each had had a turn on a core, only to sleep again.
+    fn wake_oldest_sleeper(&mut self) {
+        if let Some((&(ticket, _), sleeper)) = self.sleepers.first_key_value()
+            && (self.closed || self.answers.have_reached(ticket.0))
+        {
+            sleeper.notify_one();
+        }
+    }
+
+    fn wants_mutators_at_the_lock(&self) -> bool {
+        self.pauser.is_some() || !self.sleepers.is_empty()
     }
 
     fn refuse_reentry(&self, thread: ThreadId) -> Result<()> {
@@ -78,27 +99,24 @@ impl Safepoint {
         &self.signal
     }
 
-    /// Adds a parked mutator.
+    /// A slot for a new mutator, which is parked.
     pub(crate) fn register(&self) -> HandshakeSlot {
-        let slot = Arc::new(CachePadded::new(AtomicU64::new(PARKED)));
-        self.state.lock().slots.push(HandshakeSlot(Arc::clone(&slot)));
-        HandshakeSlot(slot)
+        HandshakeSlot::new(self.state.lock().new_id())
     }
 
     /// Removes a parked mutator.
-    pub(crate) fn unregister(&self, slot: &HandshakeSlot) {
-        self.state.lock().slots.retain(|other| !Arc::ptr_eq(&other.0, &slot.0));
-    }
+    pub(crate) fn unregister(&self, _slot: &HandshakeSlot) {}
 
     /// Waits out any pause, then counts the mutator as running. Returns its first answer.
     pub(crate) fn unpark(&self, slot: &HandshakeSlot) -> Result<u64> {
-        // The lock orders this against `has_passed`. If that came first and skipped the slot, the
-        // refiner's cleans are visible here; if it comes second, it finds the slot running.
-        let _state = self.start_running()?;
-        fault!(UnparkUnlocked => drop(_state));
+        // The lock orders this against `has_passed`. If that came first and missed the slot, the
+        // refiner's cleans are visible here; if it comes second, it finds the slot.
+        let mut state = self.start_running()?;
+        state.answers.add(slot);
+        fault!(UnparkUnlocked => { slot.answer().store(u64::MAX, Relaxed); drop(state) });
         // Acquire pairs with the Release in `take_ticket`, as in `answer`.
         let signal = self.signal.load(Acquire);
-        slot.0.store(signal, Relaxed);
+        slot.answer().store(signal, Relaxed);
         Ok(signal)
     }
 
@@ -106,40 +124,37 @@ impl Safepoint {
     /// race with it, and the next must wait for it. Returns its first answer.
     pub(crate) fn unpark_in_own_pause(&self, slot: &HandshakeSlot) -> u64 {
         let mut state = self.state.lock();
-        state.running.push(thread::current().id());
+        state.running.insert(thread::current().id());
+        state.answers.add(slot);
         // No ticket is taken in a pause, and stopping the world has ordered the earlier ones.
         let signal = self.signal.load(Relaxed);
-        slot.0.store(signal, Relaxed);
+        slot.answer().store(signal, Relaxed);
         signal
     }
 
+    /// Does nothing if the mutator is parked already.
     pub(crate) fn park(&self, slot: &HandshakeSlot) {
         let mut state = self.state.lock();
-        slot.0.store(PARKED, Relaxed);
-        fault!(ParkWakesNobody => return self.stop_running(&mut state));
-        self.wake_sleepers(&state);
-        self.stop_running(&mut state);
+        if state.answers.remove(slot) {
+            self.stop_running(&mut state);
+            fault!(ParkWakesNobody => return);
+            state.wake_oldest_sleeper();
+        }
     }
 
     /// Answers every ticket so far. Returns the answer, and whether the mutator must park.
     pub(crate) fn answer(&self, slot: &HandshakeSlot) -> (u64, bool) {
         // Acquire pairs with the Release in `take_ticket`: later barriers see the cleaned cards.
         let signal = self.signal.load(Acquire);
-        // Release pairs with the Acquire in `has_passed`: the scan sees the earlier stores.
-        slot.0.store(signal, Release);
+        // Release pairs with the Acquire in `have_reached`: the scan sees the earlier stores.
+        slot.answer().store(signal, Release);
         if signal.is_multiple_of(2) {
             return (signal, false);
         }
-        let state = self.state.lock();
+        let mut state = self.state.lock();
         fault!(AnswerWakesNobody => return (signal, state.pauser.is_some()));
-        self.wake_sleepers(&state);
+        state.wake_oldest_sleeper();
         (signal, state.pauser.is_some())
-    }
-
-    fn wake_sleepers(&self, state: &State) {
-        if state.slept_on.iter().min().is_some_and(|&oldest| state.has_passed(oldest)) {
-            self.answered.notify_all();
-        }
     }
 }
 
@@ -176,14 +191,16 @@ impl Safepoint {
         if state.has_passed(ticket) {
             return;
         }
-        state.slept_on.push(ticket);
+        let (place, woken) = ((ticket, state.new_id()), Arc::new(Condvar::default()));
+        state.sleepers.insert(place, Arc::clone(&woken));
         // A mutator that is answering just now without the lock finds this change at its next poll.
-        self.announce(&mut state);
+        self.update_parity(&mut state);
         while !state.has_passed(ticket) && !state.closed {
-            self.answered.wait(&mut state);
+            woken.wait(&mut state);
         }
-        remove_one(&mut state.slept_on, &ticket);
-        self.announce(&mut state);
+        state.sleepers.remove(&place);
+        self.update_parity(&mut state);
+        state.wake_oldest_sleeper();
     }
 
     /// Waits out any pause, then holds the next one off until the guard is dropped.
@@ -195,9 +212,10 @@ impl Safepoint {
 
     /// Releases everyone who waits, for good.
     pub(crate) fn close(&self) {
-        self.state.lock().closed = true;
+        let mut state = self.state.lock();
+        state.closed = true;
         fault!(CloseWakesNobody => return);
-        self.answered.notify_all();
+        state.wake_oldest_sleeper();
         self.resumed.notify_all();
     }
 }
@@ -210,7 +228,7 @@ impl Safepoint {
         let mut state = self.state.lock();
         state.refuse_reentry(thread)?;
         while state.pauser.is_some() || state.held_up > 0 {
-            self.resumed.wait(&mut state);
+            self.may_pause.wait(&mut state);
         }
         state.pauser = Some(thread);
         self.announce(&mut state);
@@ -230,33 +248,34 @@ impl Safepoint {
                 self.resumed.wait(&mut state);
             }
             state.held_up -= 1;
-            fault!(ResumeWakesNobody => { state.running.push(thread); return Ok(state) });
+            fault!(ResumeWakesNobody => { state.running.insert(thread); return Ok(state) });
             if state.held_up == 0 {
-                self.resumed.notify_all();
+                self.may_pause.notify_one();
             }
         }
-        state.running.push(thread);
+        state.running.insert(thread);
         Ok(state)
     }
 
     fn stop_running(&self, state: &mut State) {
-        remove_one(&mut state.running, &thread::current().id());
+        state.running.remove(&thread::current().id());
         if state.running.is_empty() && state.pauser.is_some() {
             self.stopped.notify_one();
         }
     }
 
+    /// A signal that is odd already needs no change, which would cost every mutator an answer.
+    fn update_parity(&self, state: &mut State) {
+        if state.signal_is_odd != state.wants_mutators_at_the_lock() {
+            self.announce(state);
+        }
+    }
+
     /// Changes the signal, leaving it odd if mutators are wanted at the lock.
     fn announce(&self, state: &mut State) {
-        let wanted = state.pauser.is_some() || !state.slept_on.is_empty();
+        let wanted = state.wants_mutators_at_the_lock();
         self.signal.fetch_add(if wanted == state.signal_is_odd { 2 } else { 1 }, Relaxed);
         state.signal_is_odd = wanted;
-    }
-}
-
-fn remove_one<T: PartialEq>(items: &mut Vec<T>, item: &T) {
-    if let Some(position) = items.iter().position(|other| other == item) {
-        items.swap_remove(position);
     }
 }
 
@@ -281,6 +300,10 @@ impl Drop for Stopped<'_> {
         let mut state = self.safepoint.state.lock();
         state.pauser = None;
         self.safepoint.announce(&mut state);
-        self.safepoint.resumed.notify_all();
+        if state.held_up > 0 {
+            self.safepoint.resumed.notify_all();
+        } else {
+            self.safepoint.may_pause.notify_one();
+        }
     }
 }
