@@ -2,42 +2,64 @@
 
 use std::ops::Range;
 
+use super::estimate::Occupancy;
 use super::{Config, Entry, RegionSet, RemSet, Strategy, Tally, visit_word};
-use crate::heap::{Card, Region};
+use crate::heap::{Card, Geometry, Region};
 use crate::sync::Ordering::Relaxed;
-use crate::sync::{AtomicU64, Table, prefetch};
+use crate::sync::{AtomicU64, Table, page_size, prefetch};
 use crate::{Result, bits};
 
 /// `bitmap`: atomic bitmaps in one mapping, whose pages are committed on first use.
 pub const BITMAP: Strategy =
-    Strategy::new("bitmap", "Atomic bitmaps, committed on first use", build);
-
-/// The words in a 4 KiB page.
-const PAGE_WORDS: usize = 512;
+    Strategy::new("bitmap", "Atomic bitmaps, committed on first use", build).estimated(estimate);
 
 /// How many entries ahead a word is prefetched.
 const AHEAD: usize = 16;
 
-fn build(Config { geometry, .. }: &Config) -> Result<Box<dyn RemSet>> {
+fn build(&Config { geometry, .. }: &Config) -> Result<Box<dyn RemSet>> {
+    Ok(Box::new(Bitmap::new(geometry, page_size())?))
+}
+
+fn words_per_target(geometry: Geometry) -> usize {
     // An odd number of cache lines, or one card's bits for all targets would share a cache set.
     let lines = geometry.cards().div_ceil(512);
-    let words_per_target = if lines == 1 { geometry.cards().div_ceil(64) } else { (lines | 1) * 8 };
-    let words = words_per_target * geometry.regions();
-    Ok(Box::new(Bitmap {
-        words: Table::new(words)?,
-        words_per_target,
-        touched: Table::new(words.div_ceil(PAGE_WORDS * 64))?,
-    }))
+    if lines == 1 { geometry.cards().div_ceil(64) } else { (lines | 1) * 8 }
+}
+
+/// Counts the pages that get a bit, with the sources side by side and the targets too.
+fn estimate(&Config { geometry, .. }: &Config, occupancy: Occupancy) -> f64 {
+    let (sources, targets) = (occupancy.sources as f64, occupancy.targets as f64);
+    let (page, cards) = (page_size() as f64, geometry.cards_per_region() as f64);
+    let row_pages = (words_per_target(geometry) * size_of::<u64>()) as f64 / page;
+    let pages = targets * row_pages.min(sources * cards / 8.0 / page + 1.0);
+    // A part is what one source region has of one page of one target's row.
+    let parts = sources * targets * (cards / 8.0 / page).max(1.0);
+    let share = (occupancy.groups(geometry, 8 * page_size()) / parts).min(1.0);
+    (pages * (1.0 - (1.0 - share).powf(parts / pages)) + 1.0).ceil() * page
 }
 
 struct Bitmap {
     words: Table<AtomicU64>,
     words_per_target: usize,
+    /// Turns a word's index into its page's.
+    page_shift: u32,
     /// A bit for each page of `words` that has been written, so that reads skip the rest.
     touched: Table<AtomicU64>,
 }
 
 impl Bitmap {
+    fn new(geometry: Geometry, page_size: usize) -> Result<Self> {
+        let page_words = page_size / size_of::<u64>();
+        let words_per_target = words_per_target(geometry);
+        let words = words_per_target * geometry.regions();
+        Ok(Self {
+            words: Table::new(words)?,
+            words_per_target,
+            page_shift: page_words.ilog2(),
+            touched: Table::new(words.div_ceil(page_words * 64))?,
+        })
+    }
+
     #[inline]
     fn index_of(&self, entry: &Entry) -> usize {
         entry.target.index() * self.words_per_target + entry.card.0 as usize / 64
@@ -53,13 +75,13 @@ impl Bitmap {
     /// The words of `target` that are on touched pages.
     fn used_words(&self, target: Region) -> impl Iterator<Item = Range<usize>> {
         let first = target.index() * self.words_per_target;
-        let end = first + self.words_per_target;
-        bits::words(first / PAGE_WORDS..end.div_ceil(PAGE_WORDS))
+        let (end, page_words) = (first + self.words_per_target, 1 << self.page_shift);
+        bits::words(first / page_words..end.div_ceil(page_words))
             .flat_map(|(index, mask)| {
                 bits::ones(self.touched[index].load(Relaxed) & mask)
                     .map(move |bit| index * 64 + bit)
             })
-            .map(move |page| first.max(page * PAGE_WORDS)..end.min((page + 1) * PAGE_WORDS))
+            .map(move |page| first.max(page * page_words)..end.min((page + 1) * page_words))
     }
 }
 
@@ -73,7 +95,7 @@ impl RemSet for Bitmap {
             let index = self.index_of(entry);
             let (word, bit) = (&self.words[index], 1 << (entry.card.0 % 64));
             // Reading a new page before writing it would fault twice.
-            let is_known = !self.touch(index / PAGE_WORDS) && word.load(Relaxed) & bit != 0;
+            let is_known = !self.touch(index >> self.page_shift) && word.load(Relaxed) & bit != 0;
             fault!(BitSetUnatomically => word.store(word.load(Relaxed) | bit, Relaxed));
             fault!(BitSetUnatomically => continue);
             if is_known {
@@ -107,7 +129,26 @@ impl RemSet for Bitmap {
             let pages: u32 = directory.iter().map(|word| word.load(Relaxed).count_ones()).sum();
             pages + u32::from(pages > 0)
         };
-        let pages: u32 = self.touched.chunks(PAGE_WORDS).map(pages_under).sum();
-        pages as usize * PAGE_WORDS * size_of::<u64>()
+        let pages: u32 = self.touched.chunks(1 << self.page_shift).map(pages_under).sum();
+        ((pages as usize) << self.page_shift) * size_of::<u64>()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn memory_is_counted_in_the_systems_pages() {
+        let geometry = Geometry::new(1 << 20, 512, 512).unwrap();
+        // Their bits are 0, 4 and 16 KiB into the mapping. The directory takes one page more.
+        let entries =
+            [0, 4 << 13, 16 << 13].map(|card| Entry { card: Card(card), target: Region(0) });
+        for (page_size, pages) in [(4 << 10, 4), (16 << 10, 3), (64 << 10, 2)] {
+            let (sets, mut held) = (Bitmap::new(geometry, page_size).unwrap(), Vec::new());
+            sets.insert(&entries);
+            sets.read(&RegionSet::new(geometry, [Region(0)]), &mut |entry| held.push(entry));
+            assert_eq!((&held[..], sets.bytes()), (&entries[..], pages * page_size));
+        }
     }
 }

@@ -1,12 +1,14 @@
 //! Sharding by where references are, so that workers on different cards rarely meet.
 
 use super::sharded::Routed;
-use super::{Config, Entry, RemSet, Strategy};
+use super::{Config, Entry, Occupancy, RemSet, Strategy, hashed};
 use crate::Result;
 
 /// `by-source`: a count of locks, chosen by the card's region.
 pub const BY_SOURCE: Strategy =
-    Strategy::new("by-source", "--shards locks, chosen by the source region", build).sharded();
+    Strategy::new("by-source", "--shards locks, chosen by the source region", build)
+        .sharded()
+        .estimated(estimate);
 
 fn build(&Config { geometry, shards, .. }: &Config) -> Result<Box<dyn RemSet>> {
     // A table spares each entry a division, and keeps a batch's address order, so it needs no sort.
@@ -15,4 +17,10 @@ fn build(&Config { geometry, shards, .. }: &Config) -> Result<Box<dyn RemSet>> {
     Ok(Routed::boxed(shards, move |Entry { card, .. }| {
         shard_of_region[geometry.region_of(card).index()].into()
     }))
+}
+
+fn estimate(&Config { geometry, shards, .. }: &Config, occupancy: Occupancy) -> f64 {
+    // Neighbouring regions are in different shards, so even small ones share no key.
+    let keys = occupancy.groups(geometry, hashed::CARDS_PER_KEY as usize);
+    hashed::estimate_sharded(occupancy, keys, shards.min(occupancy.sources as usize))
 }

@@ -3,9 +3,11 @@
 //! It is keyed by region pair, with a bitmap for a value. Keying it by entry measured about the
 //! same on `mesh` and three times slower on dense and popular targets, where neighbours share a lock.
 
+use crossbeam_utils::CachePadded;
 use dashmap::DashMap;
 use rustc_hash::FxBuildHasher;
 
+use super::estimate::{Occupancy, hash_tables};
 use super::sharded::grouped;
 use super::{Config, Entry, RegionSet, RemSet, Spans, Strategy, Tally, visit_word};
 use crate::Result;
@@ -15,7 +17,8 @@ use crate::heap::Region;
 /// `dashmap`: a DashMap with a count of shards, which must be a power of two from 2.
 pub const DASHMAP: Strategy =
     Strategy::new("dashmap", "A DashMap with --shards shards, keyed by region pair", build)
-        .sharded();
+        .sharded()
+        .estimated(estimate);
 
 fn build(&Config { geometry, shards, .. }: &Config) -> Result<Box<dyn RemSet>> {
     require!(
@@ -24,6 +27,14 @@ fn build(&Config { geometry, shards, .. }: &Config) -> Result<Box<dyn RemSet>> {
     );
     let pairs = DashMap::with_hasher_and_shard_amount(FxBuildHasher, shards);
     Ok(Box::new(Dashed { pairs, spans: Spans::new(geometry) }))
+}
+
+fn estimate(&Config { geometry, shards, .. }: &Config, occupancy: Occupancy) -> f64 {
+    let pairs = occupancy.containers(geometry);
+    let bitmap = Spans::new(geometry).bitmap_words() * size_of::<u64>();
+    (shards * size_of::<CachePadded<u8>>()) as f64
+        + hash_tables::<((Region, u32), Cards)>(pairs.min(shards as f64), pairs)
+        + pairs * bitmap as f64
 }
 
 struct Dashed {

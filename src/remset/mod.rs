@@ -5,6 +5,7 @@ mod bitmap;
 mod by_source;
 mod by_target;
 mod dash_map;
+mod estimate;
 mod global;
 mod hashed;
 mod per_worker;
@@ -19,6 +20,8 @@ pub use bitmap::BITMAP;
 pub use by_source::BY_SOURCE;
 pub use by_target::BY_TARGET;
 pub use dash_map::DASHMAP;
+use estimate::Estimate;
+pub(crate) use estimate::Occupancy;
 pub use global::GLOBAL;
 pub use per_worker::PER_WORKER;
 pub use region_set::RegionSet;
@@ -95,6 +98,7 @@ pub struct Strategy {
     build: fn(&Config) -> Result<Box<dyn RemSet>>,
     takes_shards: bool,
     coarsens: bool,
+    estimate: Option<Estimate>,
 }
 
 impl Strategy {
@@ -104,7 +108,7 @@ impl Strategy {
         description: &'static str,
         build: fn(&Config) -> Result<Box<dyn RemSet>>,
     ) -> Self {
-        Self { name, description, build, takes_shards: false, coarsens: false }
+        Self { name, description, build, takes_shards: false, coarsens: false, estimate: None }
     }
 
     /// Says that the strategy heeds [`Config::shards`], so that `--shards` sweeps it.
@@ -115,6 +119,10 @@ impl Strategy {
     /// Says that, given a [`Config::budget`], the sets may hold more than was inserted.
     pub const fn coarsening(self) -> Self {
         Self { coarsens: true, ..self }
+    }
+
+    const fn estimated(self, estimate: Estimate) -> Self {
+        Self { estimate: Some(estimate), ..self }
     }
 
     /// The name on the command line and in results.
@@ -135,6 +143,12 @@ impl Strategy {
     /// Whether it heeds [`Config::budget`].
     pub const fn coarsens(&self) -> bool {
         self.coarsens
+    }
+
+    /// About what [`RemSet::bytes`] will be. Only this crate's strategies can tell.
+    #[cfg_attr(not(test), allow(dead_code))]
+    pub(crate) fn estimate_bytes(&self, config: &Config, occupancy: Occupancy) -> Option<u64> {
+        Some(self.estimate?(config, occupancy) as u64)
     }
 
     pub(crate) fn build(&self, config: &Config) -> Result<Box<dyn RemSet>> {

@@ -7,11 +7,10 @@
 
 use crate::Result;
 use crate::sync::Ordering::Relaxed;
-use crate::sync::{AtomicU8, Table};
+use crate::sync::{AtomicU8, Table, page_size};
 
 /// More than one core's share of most last-level caches.
 const BYTES: usize = 128 << 20;
-const PAGE: usize = 4096;
 
 /// An odd number of cache lines, so that every line has its turn, and too many for a prefetcher.
 const STRIDE: usize = 64 * 1_296_121;
@@ -24,7 +23,7 @@ impl SlowStores {
         let bytes = Table::<AtomicU8>::new(BYTES)?;
         // A miss in the TLB would hold a store up before it reaches the buffer.
         bytes.prefer_huge_pages(0..BYTES);
-        bytes.iter().step_by(PAGE).for_each(|byte| byte.store(1, Relaxed));
+        bytes.iter().step_by(page_size()).for_each(|byte| byte.store(1, Relaxed));
         Ok(Self(bytes))
     }
 

@@ -14,11 +14,19 @@ pub(crate) use pairs::store_pairs;
 pub use primitives::{
     AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Mutex, MutexGuard, fence,
 };
-pub(crate) use primitives::{AtomicIsize, Condvar, Pool, Queue, RwLock, Table, View, thread};
+pub(crate) use primitives::{
+    AtomicIsize, Condvar, Pool, Queue, RwLock, Table, View, page_size, thread,
+};
 
 /// Chooses a capacity. Under loom it is tiny, so that hand-over and growth happen inside a model.
 pub(crate) const fn capacity(native: usize, modelled: usize) -> usize {
     if cfg!(cardmark_loom) { modelled } else { native }
+}
+
+/// The bytes that one page of 8-byte page-table entries maps: 2 MiB over 4 KiB pages, 32 MiB over
+/// 16 KiB, and 512 MiB over 64 KiB.
+pub(crate) fn huge_page_size() -> usize {
+    page_size() * (page_size() / 8)
 }
 
 /// A statistic. No protocol reads one, so loom is spared it.

@@ -8,12 +8,11 @@ use std::sync::atomic::AtomicBool;
 
 use crate::Result;
 use crate::sync::Ordering::Relaxed;
-use crate::sync::{AtomicU64, Mutex, Table};
+use crate::sync::{AtomicU64, Mutex, Table, huge_page_size, page_size};
 
-/// Small sets stay on small pages. Past this, a huge page's slack matters less than its TLB reach.
-const SMALL_PAGE_WORDS: usize = (4 << 20) / size_of::<u64>();
-const HUGE_PAGE: usize = 2 << 20;
-const PAGE: usize = 4096;
+/// Sets stay on small pages until they would fill this many huge ones. The slack of a huge page is
+/// then at most half their size, whatever the size of a page.
+const HUGE_PAGES_UNUSED: usize = 2;
 
 /// Sets up to this size stay in a core's own cache.
 const CACHED_WORDS: usize = (384 << 10) / size_of::<u64>();
@@ -39,8 +38,9 @@ struct Blocks {
 impl Arena {
     pub(super) fn new(most_words: usize) -> Result<Self> {
         let words = Table::new(most_words.min(MAX_WORDS))?;
-        if words.len() > SMALL_PAGE_WORDS {
-            words.prefer_huge_pages(SMALL_PAGE_WORDS..words.len());
+        let first_huge = small_page_bytes(&words) / size_of::<u64>();
+        if words.len() > first_huge {
+            words.prefer_huge_pages(first_huge..words.len());
         }
         Ok(Self { words, blocks: Mutex::default(), has_outgrown_cache: AtomicBool::new(false) })
     }
@@ -72,7 +72,8 @@ impl Arena {
             self.has_outgrown_cache.store(true, Relaxed);
         }
         // A page that is read first faults twice, and the second fault interrupts every core.
-        for index in new.clone().filter(|index| index.is_multiple_of(PAGE / size_of::<u64>())) {
+        let page_words = page_size() / size_of::<u64>();
+        for index in (new.start.next_multiple_of(page_words)..new.end).step_by(page_words) {
             self.words[index].store(0, Relaxed);
         }
         Some(new)
@@ -98,11 +99,20 @@ impl Arena {
     /// Every page that has been touched, free blocks included.
     pub(super) fn bytes(&self) -> usize {
         let blocks = self.blocks.lock();
-        let page = if blocks.top > SMALL_PAGE_WORDS { HUGE_PAGE } else { PAGE };
+        let (used, small) = (blocks.top * size_of::<u64>(), small_page_bytes(&self.words));
+        let on_small_pages = used.min(small).next_multiple_of(page_size());
+        let on_huge_pages = used.saturating_sub(small).next_multiple_of(huge_page_size());
+        let reserved = size_of_val(&*self.words).next_multiple_of(page_size());
         let lists = blocks
             .free
             .iter()
             .map(|list| size_of::<Vec<usize>>() + list.capacity() * size_of::<usize>());
-        (blocks.top * size_of::<u64>()).next_multiple_of(page) + lists.sum::<usize>()
+        (on_small_pages + on_huge_pages).min(reserved) + lists.sum::<usize>()
     }
+}
+
+/// The bytes of `words` that come before their first huge page, which is aligned to its size.
+fn small_page_bytes(words: &[AtomicU64]) -> usize {
+    let (start, huge) = (words.as_ptr().addr(), huge_page_size());
+    (start + HUGE_PAGES_UNUSED * huge).next_multiple_of(huge) - start
 }

@@ -18,7 +18,7 @@ const TARGET_SHIFT: u32 = 48;
 const LANES: u64 = 1 | 1 << CARD_BITS | 1 << (2 * CARD_BITS) | 1 << (3 * CARD_BITS);
 
 /// Forms from 1 to this are counts of inline cards.
-const INLINE_CARDS: u64 = capacity(4, 1) as u64;
+pub(super) const INLINE_CARDS: u64 = capacity(4, 1) as u64;
 const BITMAP: u64 = 5;
 const WHOLE: u64 = 6;
 

@@ -12,6 +12,7 @@
 mod arena;
 mod container;
 mod directory;
+mod estimate;
 mod insert;
 
 use arena::Arena;
@@ -33,7 +34,8 @@ pub const ADAPTIVE: Strategy = Strategy::new(
     "The default: containers that grow from inline cards to bitmaps",
     build,
 )
-.coarsening();
+.coarsening()
+.estimated(estimate::bytes);
 
 /// Entries whose cache misses are overlapped.
 const WINDOW: usize = 32;

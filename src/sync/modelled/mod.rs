@@ -130,6 +130,10 @@ impl Pool {
     }
 }
 
+pub(crate) fn page_size() -> usize {
+    4096
+}
+
 /// Stands in for a mapping, which loom's atomics cannot live in.
 pub(crate) struct Table<T>(Box<[T]>);
 

@@ -8,6 +8,7 @@ pub use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUs
 pub(crate) use std::thread;
 
 pub(crate) use crossbeam_queue::SegQueue as Queue;
+pub(crate) use page_size::get as page_size;
 pub(crate) use parking_lot::{Condvar, RwLock};
 pub use parking_lot::{Mutex, MutexGuard};
 

@@ -29,15 +29,17 @@ impl<T: Cell> Table<T> {
     /// A table of `len` cells, whose [`View`] may be indexed up to `reach`.
     pub(crate) fn reaching(len: usize, reach: usize) -> Result<Self> {
         let bytes = len.max(reach).max(1).saturating_mul(size_of::<T>());
-        let mapping =
-            MmapOptions::new().len(bytes).no_reserve_swap().map_anon().map_err(|source| {
-                Error::System {
-                    action: format!("reserve {} MiB of address space", bytes >> 20),
-                    source,
-                }
-            })?;
+        let mapping = MmapOptions::new().len(bytes).no_reserve_swap().map_anon();
+        let mapping = mapping.map_err(|source| Error::System {
+            action: format!(
+                "reserve {} MiB of address space, which takes memory only where it is touched \
+                 (run `ulimit -v unlimited`, and see that vm.overcommit_memory is not 2)",
+                bytes.div_ceil(1 << 20)
+            ),
+            source,
+        })?;
         let table = Self { mapping: mapping.into(), len, cells: PhantomData };
-        // Where huge pages are the system's default, one touch would commit 2 MiB.
+        // Where huge pages are the system's default, one touch would commit a whole one.
         #[cfg(target_os = "linux")]
         let _ = table.mapping.advise(memmap2::Advice::NoHugePage);
         Ok(table)
