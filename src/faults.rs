@@ -131,16 +131,16 @@ faults! {
     StaleSlotBits = "stale-slot-bits",
     /// A store publishes a new object without ordering its set-up before it.
     PublishedUnordered = "published-unordered",
-    /// An evacuation does not put the references that it moves into the sets.
-    MovedSlotForgotten = "moved-slot-forgotten",
-    /// A store during marking does not log the reference that it overwrites.
-    NoSnapshotBarrier = "no-snapshot-barrier",
-    /// The end of marking leaves out what mutators have logged and not handed on.
-    RemarkSkipsLogs = "remark-skips-logs",
-    /// A handle's snapshot log is dropped with it.
-    SnapshotLogDroppedAtExit = "snapshot-log-dropped-at-exit",
-    /// The end of marking leaves dead objects' slots, which point into freed regions.
-    DeadSlotsKept = "dead-slots-kept",
+    /// A mutator stops for a pause, or leaves its scope, without handing its SATB buffer on.
+    SatbKeptAtSafepoint = "satb-kept-at-safepoint",
+    /// A full SATB buffer is lost as it is handed on.
+    FullSatbBufferDropped = "full-satb-buffer-dropped",
+    /// A new object's first store skips its barrier, though a pause has promoted the object.
+    FirstStoreSkipsBarrier = "first-store-skips-barrier",
+    /// A scope's copy skips its barrier if its source held only nulls beforehand.
+    ArrayCopyTrustsSource = "array-copy-trusts-source",
+    /// Refinement enters references to a candidate only once the scan for its set has ended.
+    TrackingBeginsLate = "tracking-begins-late",
     /// Eager reclaim frees a humongous object whose references marking has yet to trace.
     ReclaimIgnoresMarking = "reclaim-ignores-marking",
 }

@@ -7,7 +7,7 @@ use std::fmt;
 
 use crate::Pause;
 use crate::barrier::Protocol;
-use crate::heap::{Card, CardState, Heap, Ref, Region, RegionKind, Slot, WORD};
+use crate::heap::{Card, CardState, Heap, Ref, Region, RegionKind, Slot, Tracking, WORD};
 use crate::remset::Entry;
 use crate::sync::Ordering::Relaxed;
 
@@ -80,7 +80,7 @@ pub(crate) fn required_entry(heap: &Heap, slot: u64, value: u64) -> Option<Entry
         target.0 -= 1;
     }
     let is_filtered = source == target || heap.kind(source) == RegionKind::Young;
-    let has_set = heap.tracks_old || heap.kind(target) != RegionKind::Old;
+    let has_set = heap.tracking(target) == Tracking::Complete;
     (has_set && !is_filtered)
         .then_some(Entry { card: Card((slot / geometry.card_size()) as u32), target })
 }

@@ -25,21 +25,26 @@
 //! assert_eq!(whitebox.region_at(region.start)?.kind, RegionKind::Free);
 //! # Ok::<(), cardmark::Error>(())
 //! ```
-//!
-//! [`Collector::collect`]: crate::collect::Collector::collect
-//! [`Collector::verify`]: crate::collect::Collector::verify
 
 pub use crate::collect::engine::Path;
 pub use crate::collect::mark::Phase;
 
-use crate::collect::{Engine, Object, Shape, Space};
+use crate::barrier::Barrier;
+use crate::collect::{Collector, Engine, Object, Shape, Space};
 use crate::heap::{Region, RegionKind, WORD};
 use crate::sync::Ordering::Relaxed;
 use crate::{Error, Pause, Result};
 
-/// A view of one collector, from [`Collector::whitebox`](crate::collect::Collector::whitebox).
+/// A view of one collector, from [`Collector::whitebox`].
 #[derive(Clone, Copy)]
-pub struct WhiteBox<'a>(pub(crate) &'a Engine);
+pub struct WhiteBox<'a>(&'a Engine);
+
+impl<B: Barrier> Collector<B> {
+    /// The view that tests take of this collector.
+    pub fn whitebox(&self) -> WhiteBox<'_> {
+        WhiteBox(self.engine())
+    }
+}
 
 /// A region, at one moment.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -53,9 +58,9 @@ pub struct RegionInfo {
     pub kind: RegionKind,
     /// Whether it is young, and its objects have survived a collection.
     pub is_survivor: bool,
-    /// Whether it has a remembered set.
+    /// Whether it has a remembered set. In [`Phase::Rebuilding`] a candidate's may be incomplete.
     pub is_tracked: bool,
-    /// The bytes from its start that objects and allocation buffers take.
+    /// The bytes from its start that objects and TLABs take.
     pub used: u64,
 }
 
@@ -136,7 +141,7 @@ impl WhiteBox<'_> {
 
     /// The number of free regions.
     pub fn free_regions(self) -> usize {
-        self.0.space.lock().free.len()
+        self.0.space.lock().free.regions()
     }
 
     /// The bytes that nothing takes. A humongous object takes its regions whole.

@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use super::Shape;
 use super::engine::World;
-use super::layout::HEADER;
+use super::layout::{HEADER, Shape};
 use crate::heap::{Region, RegionKind};
 use crate::{Error, Result};
 
@@ -90,7 +89,7 @@ impl World<'_> {
             objects.insert(object);
             self.check_side_bits(object, shape)
         })?;
-        self.space.humongous.iter().try_for_each(|&start| self.check_tail(start))?;
+        self.space.humongous.iter().try_for_each(|object| self.check_tail(object.start))?;
         self.check_reachable(&objects)?;
         self.check_slots(&objects)
     }

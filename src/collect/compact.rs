@@ -5,11 +5,11 @@
 
 use super::engine::{Path, World};
 use super::layout::Tag;
-use crate::heap::{Card, Region, RegionKind, Slots};
-use crate::refine::{ScanPath, Scanner};
+use super::mark::Rebuild;
+use crate::heap::{Region, RegionKind, Slots, Tracking};
 
-/// Cards that are scanned and inserted together.
-const BATCH: usize = 256;
+/// Shares of the rebuilding for each thread, so that one which gets the full regions holds nobody up.
+const SHARES_PER_THREAD: usize = 16;
 
 /// A live object, whose header holds its new place until it is moved.
 struct Move {
@@ -23,13 +23,13 @@ impl World<'_> {
         self.mark_everything();
         self.free_unmarked_humongous();
         let is_movable = |&region: &Region| {
-            !matches!(self.heap.kind(region), RegionKind::Humongous | RegionKind::Continuation)
+            matches!(self.heap.kind(region), RegionKind::Young | RegionKind::Old)
         };
-        let regions: Vec<_> = self.heap.geometry().all_regions().filter(is_movable).collect();
-        let moves = self.choose_places(&regions);
+        let sources: Vec<_> = self.heap.geometry().all_regions().filter(is_movable).collect();
+        let moves = self.choose_places(&sources);
         self.update_references(&moves);
         self.marking.tracer.reset(&self.engine.snapshot);
-        self.space.release(self.heap, &regions);
+        self.space.release(self.heap, &sources);
         self.move_objects(&moves);
         self.rebuild_sets();
         self.space.renew_allowances();
@@ -37,6 +37,7 @@ impl World<'_> {
 
     fn mark_everything(&mut self) {
         self.abandon_marking();
+        self.drop_candidates();
         self.take_snapshot();
         // A rescue runs even while full collections are blocked, but then frees none of these.
         if self.engine.is_blocked(Path::Full) {
@@ -47,17 +48,22 @@ impl World<'_> {
     }
 
     fn humongous_objects(&self) -> Vec<usize> {
-        self.space.humongous.iter().map(|&start| self.space.used(start).start).collect()
+        self.space.humongous.iter().map(|it| self.space.used(it.start).start).collect()
     }
 
-    /// Packs the marked objects of `regions` into the first of them, in order. No object's new
-    /// place is above its old one.
+    /// Packs the marked objects of `regions`, in order, into the lowest of those and the free ones.
+    /// No object's new place is above its old one.
     fn choose_places(&self, regions: &[Region]) -> Vec<Move> {
-        let mut destinations = regions.iter().map(|&region| self.heap.geometry().words_of(region));
+        let geometry = self.heap.geometry();
+        let is_available = |region: &Region| {
+            regions.binary_search(region).is_ok() || self.space.free.contains(*region)
+        };
+        let mut destinations =
+            geometry.all_regions().filter(is_available).map(|region| geometry.words_of(region));
         let (mut room, mut moves) = (0..0, Vec::new());
         for &region in regions {
             let mut rest = self.space.used(region);
-            while let Some(object) = self.marking.tracer.first_marked(rest.clone()) {
+            while let Some(object) = self.engine.snapshot.first_marked(rest.clone()) {
                 let (tag, words) = (self.memory.tag(object), self.memory.shape(object).words());
                 if words > room.len() {
                     room = destinations.next().expect("objects fit where they came from");
@@ -72,11 +78,11 @@ impl World<'_> {
     }
 
     fn update_references(&self, moves: &[Move]) {
-        let (memory, tracer) = (&self.memory, &self.marking.tracer);
+        let (memory, snapshot) = (&self.memory, &self.engine.snapshot);
         let follow = |object| memory.tag(object).forwarded().unwrap_or(object);
         // An unmarked object here was copied by a failed evacuation, and its copy is marked.
         let new_place =
-            |object| follow(if tracer.is_marked(object) { object } else { follow(object) });
+            |object| follow(if snapshot.is_marked(object) { object } else { follow(object) });
         self.engine.roots.update(new_place);
         let humongous =
             self.humongous_objects().into_iter().map(|object| (object, memory.tag(object)));
@@ -99,7 +105,7 @@ impl World<'_> {
             let shape = self.memory.shape_with(object, tag);
             let region = self.heap.geometry().region_at(place as u32);
             if last_region.replace(region) != Some(region) {
-                self.space.claim(refinery, region, RegionKind::Old, region);
+                self.space.claim(refinery, region, RegionKind::Old);
             }
             self.memory.copy(object, place, shape);
             self.space.fill_to(region, place + shape.words());
@@ -114,15 +120,11 @@ impl World<'_> {
         self.pause.clear(geometry.all_regions());
         let refinery = self.engine.refinery();
         let sources: Vec<_> = heap.sources(0..geometry.regions()).collect();
-        refinery.pool.map(&sources, |&source| {
-            let words = heap.used_words(source).step_by(1 << geometry.card_shift);
-            let cards: Vec<Card> = words.map(|word| geometry.card_at(word as u32)).collect();
-            let mut scanner = Scanner::new(ScanPath::fastest());
-            for batch in cards.chunks(BATCH) {
-                let mut entries = scanner.scan(heap, batch).to_vec();
-                entries.retain(|entry| heap.is_tracked(entry.target));
-                refinery.sets.read().insert(&entries);
-            }
+        // A scanner's tables grow with the heap, so each serves many regions.
+        let share = sources.len().div_ceil(refinery.pool.threads() * SHARES_PER_THREAD);
+        refinery.pool.map(&Vec::from_iter(sources.chunks(share.max(1))), |sources| {
+            let mut rebuild = Rebuild::new(heap, sources.iter().copied(), Tracking::Complete);
+            while rebuild.step(refinery) {}
         });
         refinery.sets.write().settle();
     }

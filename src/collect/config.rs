@@ -24,7 +24,8 @@ pub struct Config {
     pub region_size: u64,
     /// A power of two up to the region size. The default is 512.
     pub card_size: u64,
-    /// Which regions have remembered sets. The default is all.
+    /// Which regions have remembered sets. The default is all, whose sets can grow with the square
+    /// of the live data: most runtimes want [`Track::Candidates`].
     pub track: Track,
     /// The pipeline that keeps the sets.
     pub pipeline: Options,
@@ -72,6 +73,9 @@ pub enum Track {
     All,
     /// Young and humongous regions. A mixed collection then has to read every old slot.
     Young,
+    /// G1's way: young and humongous regions always, and old ones while they are candidates for a
+    /// mixed collection. Marking chooses those, and builds their sets while mutators run.
+    Candidates,
 }
 
 impl fmt::Display for Track {
@@ -79,6 +83,7 @@ impl fmt::Display for Track {
         formatter.pad(match self {
             Self::All => "all",
             Self::Young => "young",
+            Self::Candidates => "candidates",
         })
     }
 }
@@ -86,11 +91,11 @@ impl fmt::Display for Track {
 impl FromStr for Track {
     type Err = Error;
 
-    /// Reads `all` or `young`, in any letter case.
+    /// Reads `all`, `young` or `candidates`, in any letter case.
     fn from_str(text: &str) -> Result<Self> {
         let named = |track: &Self| track.to_string().eq_ignore_ascii_case(text.trim());
-        [Self::All, Self::Young].into_iter().find(named).ok_or_else(|| {
-            Error::Invalid(format!("cannot track {text:?}; the choices are all, young"))
+        [Self::All, Self::Young, Self::Candidates].into_iter().find(named).ok_or_else(|| {
+            Error::Invalid(format!("cannot track {text:?}; the choices are all, young, candidates"))
         })
     }
 }

@@ -1,67 +1,23 @@
 //! What mutators and collections share, and the pause in which collections run.
 
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use crossbeam_utils::CachePadded;
 
-use super::Config;
+use super::config::{Config, Track};
 use super::layout::Memory;
-use super::mark::{Marking, Snapshot};
+use super::mark::{Marking, Phase, Snapshot};
 use super::roots::Roots;
 use super::space::Space;
-use crate::heap::{Heap, Region};
+use crate::heap::{Heap, Region, Tracking};
 use crate::pipeline::Shared;
 use crate::refine::Refinery;
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicU64, Condvar, Mutex, MutexGuard};
 use crate::{Error, Pause, Result};
-
-/// A kind of collection.
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
-#[non_exhaustive]
-pub enum Collection {
-    /// Evacuates the young regions, and frees humongous objects that nothing refers to.
-    Young,
-    /// The same, and evacuates the emptiest old regions that the last marking found.
-    Mixed,
-    /// Traces the heap while mutators run, then frees dead humongous objects and empty regions.
-    Marking,
-    /// Traces and compacts the whole heap in one pause.
-    Full,
-}
-
-/// What a collector has done since it started.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
-#[non_exhaustive]
-pub struct Totals {
-    /// Evacuations of young regions alone, including the one with which each marking begins.
-    pub young: u64,
-    /// Evacuations that took old regions too.
-    pub mixed: u64,
-    /// The part of `young` and `mixed` that was large enough to be shared among threads.
-    pub parallel: u64,
-    /// Markings that ran to their end.
-    pub markings: u64,
-    /// Full collections.
-    pub full: u64,
-    /// The part of `full` that rescued an evacuation which ran out of room.
-    pub rescues: u64,
-    /// Humongous objects that evacuations freed.
-    pub eagerly_reclaimed: u64,
-    /// Times that the world was stopped for any of the above.
-    pub pauses: u64,
-    /// Their length in all, from each request to stop and with the drain.
-    pub pause_time: Duration,
-}
-
-impl Totals {
-    /// The collections of every kind.
-    pub fn collections(&self) -> u64 {
-        self.young + self.mixed + self.markings + self.full
-    }
-}
 
 /// A way for humongous objects to be reclaimed.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -75,24 +31,25 @@ pub enum Path {
     EagerReclaim,
 }
 
-/// The time between two pauses. Its lowest bit says whether marking is under way.
+/// The time between two pauses. Its lowest bit says whether marking is tracing.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Era(u64);
 
 impl Era {
     #[inline(always)]
-    pub(super) fn is_marking(self) -> bool {
+    pub(super) fn is_tracing(self) -> bool {
         self.0 & 1 == 1
     }
 
-    fn next(self, is_marking: bool) -> Self {
-        Self((self.0 | 1) + 1 + u64::from(is_marking))
+    fn next(self, is_tracing: bool) -> Self {
+        Self((self.0 | 1) + 1 + u64::from(is_tracing))
     }
 }
 
 /// Locks are taken in the order of these fields, and the world is stopped after the first.
 pub(crate) struct Engine {
     shared: Arc<Shared>,
+    pub(super) track: Track,
     /// Mutators that run out of room queue here, so that one collection serves them all.
     pub(super) gate: Mutex<()>,
     pub(crate) space: CachePadded<Mutex<Space>>,
@@ -114,12 +71,13 @@ impl Engine {
         let young_regions = (config.young_size / config.region_size) as usize;
         Ok(Self {
             shared,
+            track: config.track,
             gate: Mutex::default(),
             space: CachePadded::new(Mutex::new(Space::new(geometry, young_regions))),
-            marking: CachePadded::new(Mutex::new(Marking::new(geometry)?)),
+            marking: CachePadded::new(Mutex::new(Marking::new(geometry))),
             marking_is_due: Condvar::default(),
             roots: Roots::default(),
-            snapshot: Snapshot::new(geometry),
+            snapshot: Snapshot::new(geometry)?,
             era: AtomicU64::new(0),
             blocked: Default::default(),
         })
@@ -149,6 +107,21 @@ impl Engine {
         self.blocked[path as usize].load(Relaxed)
     }
 
+    /// Does some of marking's work outside a pause. The caller holds pauses off, so if `work`
+    /// panics none can trust what it left.
+    pub(super) fn work_on(
+        &self,
+        mut marking: MutexGuard<'_, Marking>,
+        work: impl FnOnce(&mut Marking),
+    ) -> Result<()> {
+        if panic::catch_unwind(AssertUnwindSafe(|| work(&mut marking))).is_ok() {
+            return Ok(());
+        }
+        drop(marking);
+        self.space.lock().is_broken = true;
+        Err(broken())
+    }
+
     /// Stops the world and completes the sets, to look at the heap.
     pub(crate) fn stop(&self) -> Result<World<'_>> {
         let pause = Pause::begin(self.refinery())?;
@@ -165,13 +138,15 @@ impl Engine {
         let start = Instant::now();
         let mut world = self.stop()?;
         let before = world.space.totals;
-        // The era ends first, so that buffers end with it even if `work` panics.
+        // The era ends first, so that TLABs end with it even if `work` panics.
         self.era.store(self.era().next(false).0, Relaxed);
         world.space.is_broken = true;
         let result = work(&mut world);
         world.space.is_broken = false;
-        if world.marking.is_under_way() {
+        if world.marking.is_tracing() {
             self.era.store(self.era().next(true).0, Relaxed);
+        }
+        if world.marking.is_under_way() {
             self.marking_is_due.notify_one();
         }
         if world.space.totals != before {
@@ -184,7 +159,7 @@ impl Engine {
     }
 }
 
-pub(super) fn broken() -> Error {
+fn broken() -> Error {
     Error::Corrupt("a collection panicked".to_owned())
 }
 
@@ -209,6 +184,36 @@ impl World<'_> {
         self.space.release(self.heap, regions);
         for &region in regions {
             self.marking.tracer.forget(&self.engine.snapshot, region);
+            self.marking.rebuild.iter_mut().for_each(|rebuild| rebuild.forget(region));
+        }
+    }
+
+    /// Puts every object into the snapshot, and gives the tracer the roots.
+    pub(super) fn take_snapshot(&mut self) {
+        for region in self.heap.geometry().all_regions() {
+            self.engine.snapshot.set_top(region, self.space.used(region).len());
+        }
+        self.marking.tracer.add(self.engine.roots.objects().into_iter().map(|root| root as u32));
+    }
+
+    /// Stops any marking that is under way, and frees nothing.
+    pub(super) fn abandon_marking(&mut self) {
+        if self.marking.is_tracing() {
+            self.marking.tracer.reset(&self.engine.snapshot);
+        }
+        if self.marking.rebuild.take().is_some() {
+            self.drop_candidates();
+        }
+        self.marking.phase = Phase::Idle;
+    }
+
+    /// Forgets the candidates, and any sets that they had only as such.
+    pub(super) fn drop_candidates(&mut self) {
+        let candidates = std::mem::take(&mut self.marking.candidates);
+        if self.engine.track == Track::Candidates && !candidates.is_empty() {
+            let regions = candidates.iter().map(|candidate| candidate.region);
+            regions.clone().for_each(|it| self.heap.set_tracking(it, Tracking::Untracked));
+            self.pause.clear(regions);
         }
     }
 }

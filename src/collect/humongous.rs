@@ -1,13 +1,25 @@
 //! Freeing humongous objects, and finding in a young pause those that nothing refers to.
 
+use std::collections::BTreeMap;
+
 use super::engine::{Path, World};
+use super::space::Humongous;
 use crate::heap::{Region, RegionKind};
 use crate::remset::Entry;
 
 impl World<'_> {
-    /// Frees the humongous objects that start in `starts`.
-    pub(super) fn free_humongous(&mut self, starts: &[Region]) {
-        let regions: Vec<_> = starts.iter().flat_map(|&start| self.regions_from(start)).collect();
+    /// Frees those of the snapshot that tracing has not reached.
+    pub(super) fn free_unmarked_humongous(&mut self) {
+        let (snapshot, tracer) = (&self.engine.snapshot, &self.marking.tracer);
+        let is_dead =
+            |it: &Humongous| snapshot.top(it.start) > 0 && tracer.live_words(it.start) == 0;
+        let dead: Vec<_> = self.space.humongous.iter().copied().filter(is_dead).collect();
+        self.space.humongous.retain(|object| !is_dead(object));
+        self.free_humongous(&dead);
+    }
+
+    fn free_humongous(&mut self, objects: &[Humongous]) {
+        let regions: Vec<_> = objects.iter().flat_map(|it| self.regions_from(it.start)).collect();
         self.free(&regions);
     }
 
@@ -18,39 +30,41 @@ impl World<'_> {
         std::iter::once(start).chain(rest.take_while(continues))
     }
 
-    /// Ends an evacuation. Roots and young objects refer only to those that it `reached`, and every
-    /// other reference to a humongous object is under a card in its set.
-    pub(super) fn reclaim_eagerly(&mut self, reached: impl Fn(Region) -> bool) {
+    /// Ends an evacuation, by looking at the first `count` objects. Roots and young objects refer
+    /// only to those that it `reached`, and every other reference to one is under a card in its set.
+    pub(super) fn reclaim_eagerly(&mut self, count: usize, reached: impl Fn(Region) -> bool) {
         if self.engine.is_blocked(Path::EagerReclaim) {
             return;
         }
-        let is_doubtful = |&start: &Region| {
-            !reached(start) && !self.is_needed_by_marking(start) && !self.has_witness(start)
-        };
-        let mut doubtful: Vec<_> =
-            self.space.humongous.iter().copied().filter(is_doubtful).collect();
+        let objects: Vec<_> = self.space.humongous.drain(..count).collect();
+        let (spared, doubtful): (Vec<_>, Vec<_>) = objects.into_iter().partition(|object| {
+            reached(object.start)
+                || self.is_needed_by_marking(object.start)
+                || self.has_witness(object)
+        });
+        self.space.humongous.extend(spared);
         if doubtful.is_empty() {
             return;
         }
-        let mut witnesses = vec![None; self.heap.geometry().regions()];
-        self.pause.read(doubtful.iter().copied(), |entry| {
-            let witness = &mut witnesses[entry.target.index()];
-            if witness.is_none() && self.is_reference_from_outside(entry) {
-                *witness = Some(entry.card);
+        let mut witnesses = BTreeMap::new();
+        self.pause.read(doubtful.iter().map(|object| object.start), |entry| {
+            if !witnesses.contains_key(&entry.target) && self.is_reference_from_outside(entry) {
+                witnesses.insert(entry.target, entry.card);
             }
         });
-        let found = doubtful.iter().filter_map(|&start| Some((start, witnesses[start.index()]?)));
-        self.space.witnesses.extend(found);
-        doubtful.retain(|start| witnesses[start.index()].is_none());
-        self.space.totals.eagerly_reclaimed += doubtful.len() as u64;
-        self.free_humongous(&doubtful);
+        let dead: Vec<_> =
+            doubtful.into_iter().filter(|object| !witnesses.contains_key(&object.start)).collect();
+        let found =
+            witnesses.into_iter().map(|(start, card)| Humongous { start, witness: Some(card) });
+        self.space.humongous.extend(found);
+        self.space.totals.eagerly_reclaimed += dead.len() as u64;
+        self.free_humongous(&dead);
     }
 
     /// Whether the card that spared the object before still does. Reading its whole set instead
     /// would make young pauses grow with the old data that refers to it.
-    fn has_witness(&self, target: Region) -> bool {
-        let witness = self.space.witnesses.get(&target);
-        witness.is_some_and(|&card| self.is_reference_from_outside(Entry { card, target }))
+    fn has_witness(&self, &Humongous { start: target, witness }: &Humongous) -> bool {
+        witness.is_some_and(|card| self.is_reference_from_outside(Entry { card, target }))
     }
 
     /// Marking traces the heap as it was, and this object may hold the only way to part of that.

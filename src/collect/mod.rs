@@ -25,51 +25,62 @@
 //! # Ok::<(), cardmark::Error>(())
 //! ```
 
-mod allocator;
-mod check;
-mod compact;
+// Each group uses only itself and those above it, and no two files use each other.
+
+// Data.
 mod config;
-pub(crate) mod engine;
-mod evacuate;
-mod humongous;
-#[cfg(feature = "cli")]
-mod instrumented;
+mod free_list;
 mod layout;
 pub(crate) mod mark;
-mod mutator;
 mod nesting;
-mod policy;
+mod object;
 mod roots;
-mod scope;
 mod space;
+mod tlab;
+mod totals;
 mod worklist;
+
+// All that is shared, and the pause.
+pub(crate) mod engine;
+
+// Collections, and when they run.
+mod check;
+mod compact;
+mod cycle;
+mod evacuate;
+mod humongous;
+mod policy;
+
+// A mutator's side.
+mod allocate;
+#[cfg(feature = "cli")]
+mod instrumented;
+mod local;
+mod mutator;
+mod satb;
+mod scope;
 
 use std::sync::Arc;
 
 pub use config::{Config, Track};
-pub use engine::{Collection, Totals};
+pub(crate) use engine::Engine;
 pub use layout::Shape;
 pub use mutator::Mutator;
+use mutator::Owner;
+pub use object::Object;
 pub use roots::Root;
-pub use scope::{Object, Scope};
+pub use scope::Scope;
 #[cfg(any(feature = "whitebox", cardmark_loom))]
-pub(crate) use {engine::Engine, space::Space};
+pub(crate) use space::Space;
+pub use totals::{Collection, Totals};
 
 use crate::barrier::{Barrier, Fenceless, Properties};
 use crate::error::require;
 use crate::heap::{Heap, RegionKind};
-use crate::sync::thread::JoinHandle;
 use crate::{Pipeline, Result, Statistics};
 
 /// A collected heap, behind barrier `B`. The module's page has an example.
 pub struct Collector<B: Barrier = Fenceless>(Arc<Owner<B>>);
-
-/// Keeps the collector's threads alive for as long as it, or any mutator, is.
-struct Owner<B: Barrier> {
-    engine: Arc<engine::Engine>,
-    marker: Option<JoinHandle<()>>,
-    pipeline: Pipeline<B>,
-}
 
 impl<B: Barrier> Collector<B> {
     /// An empty heap, with its refiners and its marking thread started.
@@ -100,8 +111,8 @@ impl<B: Barrier> Collector<B> {
         heap.tracks_old = config.track == Track::All;
         heap.prefer_huge_pages();
         let pipeline = start(heap)?;
-        let engine = Arc::new(engine::Engine::new(Arc::clone(&pipeline.shared), config)?);
-        let marker = mark::start_thread(&engine)?;
+        let engine = Arc::new(Engine::new(Arc::clone(&pipeline.shared), config)?);
+        let marker = cycle::start_thread(&engine)?;
         Ok(Self(Arc::new(Owner { engine, marker, pipeline })))
     }
 
@@ -144,19 +155,8 @@ impl<B: Barrier> Collector<B> {
         self.0.pipeline.statistics()
     }
 
-    /// The view that tests take of this collector.
     #[cfg(any(feature = "whitebox", cardmark_loom))]
-    pub fn whitebox(&self) -> crate::whitebox::WhiteBox<'_> {
-        crate::whitebox::WhiteBox(&self.0.engine)
-    }
-}
-
-impl<B: Barrier> Drop for Owner<B> {
-    fn drop(&mut self) {
-        self.engine.close_marking();
-        if let Some(marker) = self.marker.take() {
-            // A panic there has marked the heap as broken, and collections have reported that.
-            let _ = marker.join();
-        }
+    pub(crate) fn engine(&self) -> &Engine {
+        &self.0.engine
     }
 }

@@ -3,29 +3,24 @@
 use std::mem;
 use std::sync::Arc;
 
-use super::allocator::Allocator;
-use super::mark::Log;
+use super::engine::Engine;
+use super::local::Local;
 use super::nesting::Nesting;
-use super::{Owner, Scope};
-use crate::Result;
+use super::scope::Scope;
 use crate::barrier::{Barrier, Fenceless};
+use crate::sync::thread::JoinHandle;
+use crate::{Pipeline, Result};
 
 /// One mutator. It is parked, and holds nobody up, except inside [`Mutator::enter`].
 pub struct Mutator<B: Barrier = Fenceless> {
     handle: crate::Mutator<B>,
-    allocator: Allocator,
-    log: Arc<Log>,
+    local: Local,
     owner: Arc<Owner<B>>,
 }
 
 impl<B: Barrier> Mutator<B> {
     pub(super) fn new(owner: Arc<Owner<B>>) -> Self {
-        Self {
-            handle: owner.pipeline.mutator(),
-            allocator: Allocator::default(),
-            log: owner.engine.snapshot.register(),
-            owner,
-        }
+        Self { handle: owner.pipeline.mutator(), local: Local::default(), owner }
     }
 
     /// Runs `work` as a mutator, once any pause has ended.
@@ -40,20 +35,31 @@ impl<B: Barrier> Mutator<B> {
     /// must not mix.
     #[inline(always)]
     pub fn enter<R>(&mut self, work: impl FnOnce(&mut Scope<'_, B>) -> Result<R>) -> Result<R> {
-        let Self { handle, allocator, log, owner } = self;
+        let Self { handle, local, owner } = self;
         handle.enter(|running| {
             let _nesting = Nesting::enter()?;
             // Taken, not copied: after a panic the handle must not hand out the same words again.
-            let mut scope = Scope::new(running, &owner.engine, log, mem::take(allocator));
+            let mut scope = Scope::new(running, &owner.engine, mem::take(local));
             let result = work(&mut scope);
-            *allocator = scope.take_allocator();
+            *local = scope.take_local();
             result
         })?
     }
 }
 
-impl<B: Barrier> Drop for Mutator<B> {
+/// Keeps the collector's threads alive for as long as it, or any mutator, is.
+pub(super) struct Owner<B: Barrier> {
+    pub(super) engine: Arc<Engine>,
+    pub(super) marker: Option<JoinHandle<()>>,
+    pub(super) pipeline: Pipeline<B>,
+}
+
+impl<B: Barrier> Drop for Owner<B> {
     fn drop(&mut self) {
-        self.owner.engine.snapshot.unregister(&self.log);
+        self.engine.close_marking();
+        if let Some(marker) = self.marker.take() {
+            // A panic there has marked the heap as broken, and collections have reported that.
+            let _ = marker.join();
+        }
     }
 }

@@ -1,12 +1,17 @@
 //! When to collect, and what.
 
-use super::engine::{Collection, Engine, Era, Path, World};
+use super::engine::{Engine, Era, Path, World};
 use super::evacuate::Tenure;
+use super::totals::Collection;
 use crate::heap::{Region, WORD};
 use crate::{Error, Result};
 
 /// Marking begins once old and humongous regions are this many hundredths of the heap.
 const MARKING_THRESHOLD: usize = 45;
+
+/// A pause that allocation starts tries to reclaim the new humongous objects, and this many of the
+/// others in turn. It then does not grow with their number.
+const OLDER_HUMONGOUS: usize = 256;
 
 impl Engine {
     pub(crate) fn collect(&self, kind: Collection) -> Result<()> {
@@ -21,9 +26,9 @@ impl Engine {
                 Collection::Full => world.compact(),
                 Collection::Mixed => {
                     let old = world.next_candidates();
-                    world.evacuate(&old, Tenure::Survivors);
+                    world.evacuate(&old, Tenure::Survivors, usize::MAX);
                 }
-                _ => world.evacuate(&[], Tenure::Survivors),
+                _ => world.evacuate(&[], Tenure::Survivors, usize::MAX),
             }
             Ok(())
         })
@@ -43,13 +48,20 @@ impl Engine {
 impl World<'_> {
     fn make_room(&mut self, words: usize) -> Result<()> {
         let full_collections = self.space.totals.full;
-        if self.should_mark() {
-            self.begin_marking();
-        } else {
-            let old = self.next_candidates();
-            self.evacuate(&old, Tenure::Survivors);
-        }
+        let old = self.next_candidates();
+        let may_mark = old.is_empty()
+            && !self.marking.is_under_way()
+            && !self.engine.is_blocked(Path::Marking);
+        // This pause cannot free those, so marking is certain, and survivors need only one copy.
+        let must_mark = may_mark && self.calls_for_marking(self.space.old_regions);
+        let tenure = if must_mark { Tenure::All } else { Tenure::Survivors };
+        self.evacuate(&old, tenure, self.space.young_regions + OLDER_HUMONGOUS);
         let is_compact = self.space.totals.full > full_collections;
+        let young_or_free = self.space.survivors.len() + self.space.free.regions();
+        let occupied = self.heap.geometry().regions() - young_or_free;
+        if may_mark && !is_compact && self.calls_for_marking(occupied) {
+            self.begin_marking();
+        }
         if !self.space.has_room_for(words) && !is_compact && !self.engine.is_blocked(Path::Full) {
             self.compact();
         }
@@ -59,25 +71,22 @@ impl World<'_> {
         Ok(())
     }
 
-    fn should_mark(&self) -> bool {
-        let (space, regions) = (&self.space, self.heap.geometry().regions());
-        let old = regions - space.free.len() - space.eden.len() - space.survivors.len();
-        old * 100 >= regions * MARKING_THRESHOLD
-            && space.candidates.is_empty()
-            && !self.marking.is_under_way()
-            && !self.engine.is_blocked(Path::Marking)
+    fn calls_for_marking(&self, regions: usize) -> bool {
+        regions * 100 >= self.heap.geometry().regions() * MARKING_THRESHOLD
     }
 
-    /// The emptiest candidates, up to half the young size in live words and at least one.
+    /// The emptiest candidates, up to half the young size in live words and at least one. There are
+    /// none until marking has ended, and their sets are complete.
     fn next_candidates(&mut self) -> Vec<Region> {
-        let regions = self.space.young_regions.min(self.space.free.len() / 2);
+        let regions = self.space.young_regions.min(self.space.free.regions() / 2);
         let mut budget = (regions << self.heap.geometry().region_shift) / 2;
         let mut chosen = Vec::new();
-        while let Some((region, live)) =
-            self.space.candidates.pop_if(|&mut (_, live)| live <= budget || chosen.is_empty())
+        while !self.marking.is_under_way()
+            && let Some(candidate) =
+                self.marking.candidates.pop_if(|it| it.live_words <= budget || chosen.is_empty())
         {
-            budget = budget.saturating_sub(live);
-            chosen.push(region);
+            budget = budget.saturating_sub(candidate.live_words);
+            chosen.push(candidate.region);
         }
         chosen
     }

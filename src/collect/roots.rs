@@ -2,10 +2,7 @@
 
 use std::sync::Arc;
 
-use super::scope::publishing;
-use super::{Object, Scope};
-use crate::barrier::Barrier;
-use crate::sync::Ordering::{Acquire, Relaxed};
+use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicU32, Mutex};
 
 /// A reference that keeps its object alive, and follows it when it moves.
@@ -19,28 +16,8 @@ pub struct Root {
 }
 
 impl Root {
-    /// The object that this root holds.
-    ///
-    /// # Panics
-    /// If `scope` is another collector's.
     #[inline(always)]
-    pub fn get<'s, B: Barrier>(&self, scope: &'s Scope<'_, B>) -> Option<Object<'s>> {
-        // Acquire pairs with `publishing`: the object is seen as its allocator left it.
-        Object::from_word(self.cell(scope.roots()).load(Acquire))
-    }
-
-    /// Makes this root hold `object`.
-    ///
-    /// # Panics
-    /// If `scope` is another collector's.
-    #[inline(always)]
-    pub fn set<B: Barrier>(&self, scope: &Scope<'_, B>, object: Option<Object<'_>>) {
-        // Marking read every root as it began, so what this overwrites needs no logging.
-        self.cell(scope.roots()).store(Object::to_word(object), publishing());
-    }
-
-    #[inline(always)]
-    fn cell(&self, roots: &Roots) -> &AtomicU32 {
+    pub(super) fn cell(&self, roots: &Roots) -> &AtomicU32 {
         assert!(Arc::ptr_eq(&self.owner, &roots.owner), "this root is another collector's");
         &self.cell
     }

@@ -3,74 +3,42 @@
 //! A reference is stored with Release and loaded with Acquire, so whoever finds an object also
 //! finds its header, its zeroed fields and its region's cards. On x86-64 both are plain moves.
 
-use std::marker::PhantomData;
 use std::mem;
 use std::num::NonZeroU32;
+use std::ops::Range;
 
-use super::allocator::Allocator;
+use super::allocate::SlowPath;
 use super::engine::Engine;
-use super::layout::{HEADER, Memory, Tag};
-use super::mark::Log;
+use super::layout::{HEADER, Memory, Shape, Tag};
+use super::local::Local;
 use super::nesting::Nesting;
-use super::roots::Roots;
-use super::{Root, Shape};
+use super::object::{Object, publishing};
+use super::roots::Root;
 use crate::barrier::{Barrier, Fenceless};
 use crate::heap::{Ref, Slot, Slots, WORD, WordView};
-use crate::sync::Ordering::{self, Acquire, Relaxed, Release};
-use crate::sync::{AtomicU32, prefetch, store_pairs};
+use crate::sync::Ordering::{Acquire, Relaxed};
+use crate::sync::{AtomicU32, capacity, prefetch, store_pairs};
 use crate::{Result, Running};
 
-/// How far ahead of each new object the buffer is fetched: enough to cover a miss to memory.
+/// How far ahead of each new object the TLAB is fetched: enough to cover a miss to memory.
 const PREFETCH_WORDS: usize = 512;
 
 /// More words than this are zeroed in bulk.
 const FEW_WORDS: usize = 64;
 
-/// A reference to an object, for use with the scope that it borrows.
-///
-/// Nothing moves while it lives, since it cannot be kept across a poll or an allocation:
-///
-/// ```compile_fail,E0502
-/// # use cardmark::collect::{Root, Scope};
-/// fn stale(scope: &mut Scope<'_>, root: &Root) {
-///     let object = root.get(scope);
-///     scope.poll();
-///     root.set(scope, object);
-/// }
-/// ```
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub struct Object<'s> {
-    word: NonZeroU32,
-    scope: PhantomData<&'s *const ()>,
-}
-
-const _: () = assert!(size_of::<Option<Object<'_>>>() == 4 && align_of::<Object<'_>>() == 4);
-
-impl Object<'_> {
-    #[inline(always)]
-    pub(super) fn from_word(word: u32) -> Option<Self> {
-        NonZeroU32::new(word).map(|word| Self { word, scope: PhantomData })
-    }
-
-    #[inline(always)]
-    pub(super) fn to_word(object: Option<Self>) -> u32 {
-        object.map_or(0, |object| object.word.get())
-    }
-
-    #[inline(always)]
-    pub(crate) fn word(self) -> u32 {
-        self.word.get()
-    }
-}
+/// The most references that are copied between two polls.
+const COPIED_SLOTS: usize = capacity(1024, 1);
 
 /// A mutator inside [`Mutator::enter`](super::Mutator::enter).
 ///
 /// Methods that take an index panic if it is out of bounds.
 pub struct Scope<'a, B: Barrier = Fenceless> {
     running: Running<'a, B>,
-    allocator: Allocator,
+    local: Local,
     engine: &'a Engine,
-    log: &'a Log,
+    /// The young object that the slow path made last.
+    #[cfg(cardmark_faults)]
+    newest: std::cell::Cell<u32>,
 }
 
 impl<'a, B: Barrier> Scope<'a, B> {
@@ -78,17 +46,22 @@ impl<'a, B: Barrier> Scope<'a, B> {
     pub(super) fn new(
         running: &'a mut Running<'_, B>,
         engine: &'a Engine,
-        log: &'a Log,
-        mut allocator: Allocator,
+        mut local: Local,
     ) -> Self {
-        allocator.catch_up(engine);
-        Self { running: running.reborrow(), allocator, engine, log }
+        local.catch_up(engine);
+        Self {
+            running: running.reborrow(),
+            local,
+            engine,
+            #[cfg(cardmark_faults)]
+            newest: 0.into(),
+        }
     }
 
     #[inline(always)]
-    pub(super) fn take_allocator(&mut self) -> Allocator {
-        self.allocator.seal(self.engine);
-        mem::take(&mut self.allocator)
+    pub(super) fn take_local(&mut self) -> Local {
+        self.local.prepare_to_stop(self.engine);
+        mem::take(&mut self.local)
     }
 
     /// A new object, and this scope again to use it with. It may poll, and may collect.
@@ -99,7 +72,11 @@ impl<'a, B: Barrier> Scope<'a, B> {
     pub fn allocate(&mut self, shape: Shape) -> Result<(Object<'_>, &Self)> {
         let word = match self.try_allocate(shape, &[], &[]) {
             Some(object) => object.word(),
-            None => self.allocator.allocate_slowly(&mut self.running, self.engine, shape)?,
+            None => {
+                let word = self.slow_path().allocate(shape)?;
+                fault!(FirstStoreSkipsBarrier => let word = self.poll_with_newest(word, shape));
+                word
+            }
         };
         Ok((Object::from_word(word).expect("no object is in null's region"), self))
     }
@@ -112,13 +89,13 @@ impl<'a, B: Barrier> Scope<'a, B> {
     #[inline(always)]
     pub fn reserve(&mut self, bytes: u64) -> Result<()> {
         let words = bytes.div_ceil(2 * WORD) as usize * 2;
-        if self.allocator.has_room(words) {
+        if self.local.tlab.has_room(words) {
             return Ok(());
         }
-        self.allocator.refill(&mut self.running, self.engine, words)
+        self.slow_path().refill(words)
     }
 
-    /// A new object that starts with `references` and `data`, unless this thread's buffer lacks
+    /// A new object that starts with `references` and `data`, unless this thread's TLAB lacks
     /// room. Nothing moves, so other objects need no roots, and the stores need no barrier.
     ///
     /// # Panics
@@ -131,14 +108,14 @@ impl<'a, B: Barrier> Scope<'a, B> {
         data: &[u32],
     ) -> Option<Object<'_>> {
         assert!(references.len() <= shape.references() && data.len() <= shape.data_words());
-        let word = self.allocator.bump(
+        let word = self.local.tlab.bump(
             shape.words(),
             #[inline(always)]
             |word| self.initialise(word, shape, references, data),
         )?;
-        // SAFETY: a buffer with room is part of a region, and no region has null's word 0.
+        // SAFETY: a TLAB with room is part of a region, and no region has null's word 0.
         let word = unsafe { NonZeroU32::new_unchecked(word as u32) };
-        Some(Object { word, scope: PhantomData })
+        Some(Object::at(word))
     }
 
     /// The reference in field `index` of `object`.
@@ -152,10 +129,10 @@ impl<'a, B: Barrier> Scope<'a, B> {
     #[inline(always)]
     pub fn store(&self, object: Object<'_>, index: usize, value: Option<Object<'_>>) {
         let ((holder, slot), value) = (self.field(object, index), Object::to_word(value));
-        let word = self.word(slot);
-        if self.allocator.is_marking() {
-            self.engine.snapshot.log(self.log, word.load(Relaxed));
-        }
+        self.satb_barrier(slot);
+        fault!(FirstStoreSkipsBarrier => if self.newest.take() == object.word() {
+            return self.word(slot).store(value, publishing());
+        });
         self.running.write(Some(holder), Slot(slot), Ref(value), publishing());
     }
 
@@ -176,11 +153,38 @@ impl<'a, B: Barrier> Scope<'a, B> {
         // Acquire pairs with `publishing`, for the object that a failure returns.
         let outcome = word.compare_exchange(current, new, publishing(), Acquire);
         let previous = outcome.map_err(Object::from_word)?;
-        if self.allocator.is_marking() {
-            self.engine.snapshot.log(self.log, previous);
+        if self.local.era.is_tracing() {
+            self.local.satb.log(self.engine, previous);
         }
         self.running.after_store(Some(holder), Slot(slot), Ref(new));
         Ok(())
+    }
+
+    /// Copies the references `fields` of the object in `from` to the object in `to`, from field `at`
+    /// on. The two ranges may overlap. A long copy polls, which is why it takes roots.
+    ///
+    /// # Panics
+    /// Before anything is copied, if a root holds null or a range is out of bounds.
+    pub fn copy(&mut self, from: &Root, fields: Range<usize>, to: &Root, at: usize) {
+        assert!(fields.start <= fields.end, "a copy of {fields:?} ends before it starts");
+        let (first, len) = (fields.start, fields.len());
+        if len <= COPIED_SLOTS {
+            return self.copy_piece(from, first, to, at, len);
+        }
+        // Roots of its own, since another thread may set the caller's meanwhile.
+        let from = self.root(Some(self.copied(from, first, len).0));
+        let to = self.root(Some(self.copied(to, at, len).0));
+        let mut offsets = (0..len).step_by(COPIED_SLOTS);
+        while let Some(offset) = if at < first { offsets.next() } else { offsets.next_back() } {
+            self.copy_piece(
+                &from,
+                first + offset,
+                &to,
+                at + offset,
+                COPIED_SLOTS.min(len - offset),
+            );
+            self.poll();
+        }
     }
 
     /// Data word `index` of `object`.
@@ -211,11 +215,7 @@ impl<'a, B: Barrier> Scope<'a, B> {
     /// Lets a collection or a handshake proceed. When none is due it costs a few loads.
     #[inline(always)]
     pub fn poll(&mut self) {
-        if self.running.is_poll_due() {
-            self.allocator.seal(self.engine);
-            self.running.attend();
-            self.allocator.catch_up(self.engine);
-        }
+        self.local.poll(&mut self.running, self.engine);
     }
 
     /// Parks this mutator while `wait` runs, so that it may block, or start a collection.
@@ -224,20 +224,65 @@ impl<'a, B: Barrier> Scope<'a, B> {
     /// If `wait` leaves this thread holding a [`Pause`](crate::Pause).
     pub fn blocking<R>(&mut self, wait: impl FnOnce() -> R) -> R {
         let _nesting = Nesting::suspend();
-        self.allocator.seal(self.engine);
-        // The caller may catch a panic and go on, and then must not have the old buffer.
-        let blocking = std::panic::AssertUnwindSafe(|| self.running.blocking(wait));
-        let outcome = std::panic::catch_unwind(blocking);
-        self.allocator.catch_up(self.engine);
-        outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        self.local.blocking(&mut self.running, self.engine, wait)
     }
 
     #[inline(always)]
-    pub(super) fn roots(&self) -> &Roots {
-        &self.engine.roots
+    fn slow_path(&mut self) -> SlowPath<'_, 'a, B> {
+        SlowPath { local: &mut self.local, running: &mut self.running, engine: self.engine }
     }
 
-    /// Writes every word of an object that fits into a buffer.
+    /// Half of [`Fault::FirstStoreSkipsBarrier`](crate::faults::Fault::FirstStoreSkipsBarrier):
+    /// polls, and still takes the new object for young.
+    #[cfg(cardmark_faults)]
+    fn poll_with_newest(&mut self, word: u32, shape: Shape) -> u32 {
+        let root = self.root(Object::from_word(word));
+        self.poll();
+        let word = Object::to_word(root.get(self));
+        self.newest.set(if shape.is_humongous(self.engine.heap().geometry()) { 0 } else { word });
+        word
+    }
+
+    /// The object in `root`, and the `len` of its fields from `first` that a copy covers.
+    fn copied(&self, root: &Root, first: usize, len: usize) -> (Object<'_>, Slots) {
+        let object = root.get(self).expect("a copy's roots hold objects");
+        let (end, references) = (first.saturating_add(len), self.references(object));
+        if end > references {
+            out_of_bounds("a copy up to reference", end, references);
+        }
+        (object, self.fields(object).slice(first..end))
+    }
+
+    /// Copies `len` references with no poll, in the order that an overlap needs.
+    fn copy_piece(&self, from: &Root, first: usize, to: &Root, at: usize, len: usize) {
+        let ((_, from), (holder, to)) = (self.copied(from, first, len), self.copied(to, at, len));
+        let written = to;
+        fault!(ArrayCopyTrustsSource => let written =
+            to.slice(0..if from.iter().all(|it| self.running.load(it).is_null()) { 0 } else { len }));
+        let copy = |(Slot(from), Slot(to))| {
+            // Acquire pairs with `publishing`, so that the store publishes the object in its turn.
+            let value = self.word(from).load(Acquire);
+            self.satb_barrier(to);
+            self.word(to).store(value, publishing());
+        };
+        let pairs = from.iter().zip(to.iter());
+        if to.first < from.first {
+            pairs.for_each(copy)
+        } else {
+            pairs.rev().for_each(copy)
+        }
+        self.running.after_copy(Some(self.fields(holder)), written);
+    }
+
+    /// Comes before a store to `slot`.
+    #[inline(always)]
+    fn satb_barrier(&self, slot: u32) {
+        if self.local.era.is_tracing() {
+            self.local.satb.log(self.engine, self.word(slot).load(Relaxed));
+        }
+    }
+
+    /// Writes every word of an object that fits into a TLAB.
     #[inline(always)]
     fn initialise(
         &self,
@@ -269,12 +314,16 @@ impl<'a, B: Barrier> Scope<'a, B> {
     /// The reference fields of `object`, and the word of the one at `index`.
     #[inline(always)]
     fn field(&self, object: Object<'_>, index: usize) -> (Slots, u32) {
-        let references = self.references(object);
-        if index >= references {
-            out_of_bounds("reference", index, references);
+        let holder = self.fields(object);
+        if index >= holder.len() {
+            out_of_bounds("reference", index, holder.len());
         }
-        let holder = Slots { first: object.word() + HEADER as u32, len: references as u32 };
         (holder, object.word() + (HEADER + index) as u32)
+    }
+
+    #[inline(always)]
+    fn fields(&self, object: Object<'_>) -> Slots {
+        Slots { first: object.word() + HEADER as u32, len: self.references(object) as u32 }
     }
 
     #[inline(always)]
@@ -302,20 +351,34 @@ impl<'a, B: Barrier> Scope<'a, B> {
     }
 }
 
-/// A scope that ends in a panic leaves a heap that can be walked too.
-impl<B: Barrier> Drop for Scope<'_, B> {
-    fn drop(&mut self) {
-        self.allocator.catch_up(self.engine);
-        self.allocator.seal(self.engine);
+impl Root {
+    /// The object that this root holds.
+    ///
+    /// # Panics
+    /// If `scope` is another collector's.
+    #[inline(always)]
+    pub fn get<'s, B: Barrier>(&self, scope: &'s Scope<'_, B>) -> Option<Object<'s>> {
+        // Acquire pairs with `publishing`: the object is seen as its allocator left it.
+        Object::from_word(self.cell(&scope.engine.roots).load(Acquire))
+    }
+
+    /// Makes this root hold `object`.
+    ///
+    /// # Panics
+    /// If `scope` is another collector's.
+    #[inline(always)]
+    pub fn set<B: Barrier>(&self, scope: &Scope<'_, B>, object: Option<Object<'_>>) {
+        // Marking read every root as it began, so what this overwrites needs no logging.
+        self.cell(&scope.engine.roots).store(Object::to_word(object), publishing());
     }
 }
 
-/// The ordering of every store of a reference.
-#[inline(always)]
-pub(super) fn publishing() -> Ordering {
-    fault!(PublishedUnordered => return Relaxed);
-    // Release pairs with the Acquire in `load`, `compare_exchange` and `Root::get`.
-    Release
+/// A scope that ends in a panic leaves a heap that can be walked, and its SATB buffer empty.
+impl<B: Barrier> Drop for Scope<'_, B> {
+    fn drop(&mut self) {
+        self.local.catch_up(self.engine);
+        self.local.prepare_to_stop(self.engine);
+    }
 }
 
 #[cold]

@@ -1,34 +1,45 @@
 //! Which regions are free, and how full the others are.
 //!
-//! A region is set up under this structure's lock, before any reference into it exists. It is
-//! freed only in a pause, when no card is pending. Its cards may live on in other regions' sets:
-//! such an entry is harmless, because a scan heeds only the kind and the side bits of the present.
+//! A region is set up before any reference into it exists. While a mutator zeroes one between
+//! polls it is *reserved*: off the free list but still of the free kind, so that no pause touches it.
+//!
+//! A region is freed only in a pause, when no card is pending. Its cards may live on in other
+//! regions' sets: such an entry is harmless, because a scan heeds only the kind and the side bits of
+//! the present.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::time::Duration;
 
-use super::{Shape, Totals};
+use super::free_list::FreeList;
+use super::layout::Shape;
+use super::totals::Totals;
 use crate::heap::{Card, Geometry, Heap, Region, RegionKind};
 use crate::refine::Refinery;
 
+/// A humongous object.
+#[derive(Clone, Copy)]
+pub(super) struct Humongous {
+    pub(super) start: Region,
+    /// The card under which eager reclaim last found a reference to it.
+    pub(super) witness: Option<Card>,
+}
+
 pub(crate) struct Space {
     geometry: Geometry,
-    /// For each region, the words from its start that objects and buffers have been given.
+    /// For each region, the words from its start that objects and TLABs have been given.
     fill: Box<[usize]>,
-    pub(crate) free: BTreeSet<Region>,
+    pub(crate) free: FreeList,
     /// Young regions that mutators allocate in. The last may have room.
     pub(super) eden: Vec<Region>,
     /// Young regions whose objects have survived one collection.
     pub(crate) survivors: Vec<Region>,
-    /// The regions in which humongous objects start.
-    pub(super) humongous: BTreeSet<Region>,
-    /// For some of those, the card under which eager reclaim last found a reference to the object.
-    pub(super) witnesses: BTreeMap<Region, Card>,
+    /// In the order in which eager reclaim will look at them.
+    pub(super) humongous: VecDeque<Humongous>,
     /// Regions that an evacuation left part empty, for the next to copy into.
     pub(super) unfilled: Vec<Region>,
-    /// Old regions worth evacuating with their live words, the emptiest last.
-    pub(super) candidates: Vec<(Region, usize)>,
+    /// The number of old regions, without the humongous ones.
+    pub(super) old_regions: usize,
     /// The young size, in regions.
     pub(super) young_regions: usize,
     eden_limit: usize,
@@ -46,13 +57,12 @@ impl Space {
         let mut space = Self {
             geometry,
             fill: vec![0; geometry.regions()].into(),
-            free: geometry.all_regions().collect(),
+            free: FreeList::new(geometry.regions()),
             eden: Vec::new(),
             survivors: Vec::new(),
-            humongous: BTreeSet::new(),
-            witnesses: BTreeMap::new(),
+            humongous: VecDeque::new(),
             unfilled: Vec::new(),
-            candidates: Vec::new(),
+            old_regions: 0,
             young_regions,
             eden_limit: 0,
             new_humongous: 0,
@@ -68,7 +78,7 @@ impl Space {
     /// is free, so that there is room to evacuate it.
     pub(super) fn renew_allowances(&mut self) {
         let wanted = self.young_regions.saturating_sub(self.survivors.len());
-        self.eden_limit = wanted.min(self.free.len() / 2).max(1);
+        self.eden_limit = wanted.min(self.free.regions() / 2).max(1);
         self.new_humongous = 0;
     }
 
@@ -95,11 +105,9 @@ impl Space {
         most: usize,
     ) -> Option<Range<usize>> {
         if self.eden.last().is_none_or(|&region| self.unused(region).len() < least) {
-            if self.eden.len() >= self.eden_limit {
-                return None;
-            }
-            let region = self.take(refinery, RegionKind::Young)?;
-            self.eden.push(region);
+            let region = self.reserve_eden()?;
+            refinery.reset_marks(region, RegionKind::Young);
+            self.commit_eden(&refinery.heap, region, 0);
         }
         let region = *self.eden.last()?;
         let unused = self.unused(region);
@@ -108,80 +116,80 @@ impl Space {
         Some(chunk)
     }
 
-    /// The words of enough adjacent regions for a humongous object.
-    pub(super) fn take_humongous(
-        &mut self,
-        refinery: &Refinery,
-        shape: Shape,
-    ) -> Option<Range<usize>> {
-        let count = shape.regions(self.geometry);
+    /// Reserves a region for eden, unless that is at its limit.
+    pub(super) fn reserve_eden(&mut self) -> Option<Region> {
+        let region = self.free.last().filter(|_| self.eden.len() < self.eden_limit)?;
+        self.free.remove(region, 1);
+        Some(region)
+    }
+
+    /// Adds a reserved region to eden, with its first `words` given out.
+    pub(super) fn commit_eden(&mut self, heap: &Heap, region: Region, words: usize) {
+        heap.set_kind(region, RegionKind::Young, region);
+        self.fill[region.index()] = words;
+        self.eden.push(region);
+    }
+
+    /// Reserves `count` adjacent regions, and returns the first.
+    pub(super) fn reserve_humongous(&mut self, count: usize) -> Option<Region> {
         // These take no eden, so without a limit of their own only a full heap would collect them.
         if self.new_humongous >= self.young_regions {
             return None;
         }
-        let first = self.find_run(count)?;
-        let start = self.geometry.words_of(first).start;
-        for region in (first.0..first.0 + count as u32).map(Region) {
-            let kind =
-                if region == first { RegionKind::Humongous } else { RegionKind::Continuation };
-            self.claim(refinery, region, kind, first);
-            self.fill_to(region, self.geometry.words_of(region).end.min(start + shape.words()));
-        }
-        self.humongous.insert(first);
+        let first = self.free.find_run(count)?;
+        self.free.remove(first, count);
         self.new_humongous += count;
-        Some(start..start + (count << self.geometry.region_shift))
+        Some(first)
+    }
+
+    /// Makes the regions that were reserved from `start` an object's.
+    pub(super) fn commit_humongous(&mut self, heap: &Heap, start: Region, shape: Shape) {
+        let end = self.geometry.words_of(start).start + shape.words();
+        for region in (start.0..).take(shape.regions(self.geometry)).map(Region) {
+            heap.set_kind(region, humongous_kind(region, start), start);
+            self.fill_to(region, self.geometry.words_of(region).end.min(end));
+        }
+        self.humongous.push_front(Humongous { start, witness: None });
     }
 
     /// Whether the free regions can hold an object of `words`.
     pub(super) fn has_room_for(&self, words: usize) -> bool {
-        self.find_run(words.div_ceil(1 << self.geometry.region_shift)).is_some()
-    }
-
-    /// The first of the lowest `count` adjacent free regions.
-    fn find_run(&self, count: usize) -> Option<Region> {
-        let mut run = 0..0;
-        self.free.iter().find_map(|region| {
-            run = if region.0 == run.end { run.start } else { region.0 }..region.0 + 1;
-            (run.len() == count).then_some(Region(run.start))
-        })
+        self.free.find_run(words.div_ceil(1 << self.geometry.region_shift)).is_some()
     }
 
     /// A free region, made young or old. The two grow from opposite ends of the heap, which
     /// leaves long runs between them for humongous objects.
     pub(super) fn take(&mut self, refinery: &Refinery, kind: RegionKind) -> Option<Region> {
-        let region = *if kind == RegionKind::Young { self.free.last() } else { self.free.first() }?;
-        self.claim(refinery, region, kind, region);
+        let region = if kind == RegionKind::Young { self.free.last() } else { self.free.first() }?;
+        self.claim(refinery, region, kind);
         Some(region)
     }
 
-    /// Puts a free region to use, as part of the object that begins in `start` if it continues one.
-    pub(super) fn claim(
-        &mut self,
-        refinery: &Refinery,
-        region: Region,
-        kind: RegionKind,
-        start: Region,
-    ) {
-        self.free.remove(&region);
+    /// Makes a free region young or old.
+    pub(super) fn claim(&mut self, refinery: &Refinery, region: Region, kind: RegionKind) {
+        self.free.remove(region, 1);
+        self.old_regions += usize::from(kind == RegionKind::Old);
         refinery.reset_marks(region, kind);
-        refinery.heap.set_kind(region, kind, start);
+        refinery.heap.set_kind(region, kind, region);
     }
 
-    /// Frees `regions`, in a pause. The caller empties their sets.
+    /// Frees `regions`, in a pause. The caller empties their sets, and unlists humongous objects.
     pub(super) fn release(&mut self, heap: &Heap, regions: &[Region]) {
         for &region in regions {
+            self.old_regions -= usize::from(heap.kind(region) == RegionKind::Old);
             heap.set_kind(region, RegionKind::Free, region);
             self.fill[region.index()] = 0;
-            self.humongous.remove(&region);
-            self.witnesses.remove(&region);
             self.free.insert(region);
             fault!(StaleSlotBits => continue);
             heap.erase_slots(region);
         }
-        let is_in_use = |region: &Region| heap.kind(*region) != RegionKind::Free;
         for list in [&mut self.eden, &mut self.survivors, &mut self.unfilled] {
-            list.retain(is_in_use);
+            list.retain(|&region| heap.kind(region) != RegionKind::Free);
         }
-        self.candidates.retain(|(region, _)| is_in_use(region));
     }
+}
+
+/// The kind of `region`, as part of a humongous object that begins in `start`.
+pub(super) fn humongous_kind(region: Region, start: Region) -> RegionKind {
+    if region == start { RegionKind::Humongous } else { RegionKind::Continuation }
 }

@@ -6,11 +6,21 @@ use super::{Heap, Region, RegionKind, bulk};
 use crate::bits;
 use crate::sync::Ordering::Relaxed;
 
+/// The state of a region's remembered set.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Tracking {
+    Untracked,
+    /// New references are entered, but older ones may be missing.
+    Rebuilding,
+    Complete,
+}
+
 impl Heap {
     /// Gives `region` its kind, and the region in which its object starts.
     pub(crate) fn set_kind(&self, region: Region, kind: RegionKind, start: Region) {
         let state = &self.regions[region.index()];
         state.start.store(start.0, Relaxed);
+        self.set_tracking(region, Tracking::Untracked);
         state.kind.store(kind as u32, Relaxed);
     }
 
@@ -52,10 +62,26 @@ impl Heap {
         })
     }
 
-    /// Whether `target` has a remembered set.
+    /// Whether references into `target` are entered in a set. For a region in use, this changes only
+    /// in pauses.
     #[inline]
     pub(crate) fn is_tracked(&self, target: Region) -> bool {
-        self.tracks_old || self.kind(target) != RegionKind::Old
+        fault!(TrackingBeginsLate => return self.tracking(target) == Tracking::Complete);
+        self.tracking(target) != Tracking::Untracked
+    }
+
+    #[inline]
+    pub(crate) fn tracking(&self, target: Region) -> Tracking {
+        if self.tracks_old || self.kind(target) != RegionKind::Old {
+            return Tracking::Complete;
+        }
+        let state = self.regions[target.index()].tracking.load(Relaxed);
+        [Tracking::Untracked, Tracking::Rebuilding, Tracking::Complete][state as usize]
+    }
+
+    /// Matters only for an old region, in a heap that does not track them all.
+    pub(crate) fn set_tracking(&self, region: Region, tracking: Tracking) {
+        self.regions[region.index()].tracking.store(tracking as u32, Relaxed);
     }
 
     /// Stores zero into each of `words`.

@@ -23,6 +23,7 @@ pub use address::{Card, Ref, Region, Slot, Slots};
 pub use geometry::Geometry;
 pub(crate) use geometry::WORD;
 pub use kind::RegionKind;
+pub(crate) use lifecycle::Tracking;
 pub use marks::CardState;
 pub(crate) use marks::{CardTable, CardView, LogView, SlotLog};
 
@@ -48,7 +49,7 @@ pub struct Heap {
     /// A bit for each region that has a slot.
     occupied: Box<[AtomicU64]>,
     has_huge_pages: std::sync::atomic::AtomicBool,
-    /// Whether old regions have remembered sets, as they do unless a collector says otherwise.
+    /// Whether all old regions have remembered sets. If not, a collector may still track some.
     pub(crate) tracks_old: bool,
 }
 
@@ -58,6 +59,8 @@ struct RegionState {
     start: AtomicU32,
     /// The region's words up to its last slot.
     top: AtomicU32,
+    /// An old region's [`Tracking`], unless all of them are tracked.
+    tracking: AtomicU32,
 }
 
 impl Heap {
@@ -88,6 +91,7 @@ impl Heap {
                 kind: AtomicU32::new(kind as u32),
                 start: AtomicU32::new(start as u32),
                 top: AtomicU32::new(0),
+                tracking: AtomicU32::new(Tracking::Untracked as u32),
             });
         }
         Ok(Self {

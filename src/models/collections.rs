@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::scene::{join, options};
 use super::{Model, Verdict};
 use crate::barrier::Barrier;
-use crate::collect::{Collection, Collector, Config, Object, Root, Scope, Shape};
+use crate::collect::{Collection, Collector, Config, Object, Root, Scope, Shape, Track};
 use crate::sync::thread::{self, JoinHandle};
 use crate::whitebox::Phase;
 use crate::{Error, Options, Result};
@@ -31,8 +31,12 @@ pub(super) fn models<B: Barrier>() -> Vec<Model> {
         model("field_publishes_an_object", || publishes::<B>(Way::Store)),
         model("exchange_publishes_an_object", || publishes::<B>(Way::Exchange)),
         model("root_publishes_an_object", || publishes::<B>(Way::Root)),
+        model("pause_follows_an_allocation", pause_follows_an_allocation::<B>),
+        model("array_copy_races_a_store", array_copy_races_a_store::<B>),
         model("store_races_marking", || store_races_marking::<B>(false)),
         model("exit_races_marking", || store_races_marking::<B>(true)),
+        model("full_satb_buffer_races_marking", full_satb_buffer_races_marking::<B>),
+        model("store_races_tracking", store_races_tracking::<B>),
         model("reclaim_races_marking", reclaim_races_marking::<B>),
     ]
 }
@@ -41,13 +45,17 @@ struct Stage<B: Barrier>(Arc<Collector<B>>);
 
 impl<B: Barrier> Stage<B> {
     fn new(regions: u64, refiners: usize) -> Result<Self> {
+        Self::tracking(Track::All, regions, refiners)
+    }
+
+    fn tracking(track: Track, regions: u64, refiners: usize) -> Result<Self> {
         let config = Config {
             heap_size: regions * REGION,
             young_size: 3 * REGION,
             region_size: REGION,
             card_size: REGION / 2,
             pipeline: Options { refiners, ..options() },
-            ..Config::default()
+            track,
         };
         Collector::new(&config).map(Arc::new).map(Self)
     }
@@ -162,8 +170,43 @@ fn publish<B: Barrier>(stage: &Stage<B>, way: Way, table: &Root, shared: &Root) 
     })
 }
 
+/// A full collection may promote a new object at any poll, before or after its first store.
+fn pause_follows_an_allocation<B: Barrier>() -> Result<()> {
+    let stage = Stage::<B>::new(4, 0)?;
+    let table = stage.allocate(TABLE)?;
+    let (stored, collection) = stage.run(|scope| {
+        let collection = stage.spawn(|stage| stage.0.collect(Collection::Full));
+        let (node, scope) = scope.allocate(NODE)?;
+        scope.store(node, 0, table.get(scope));
+        Ok((scope.root(Some(node)), collection))
+    })?;
+    let outcome = join(collection).and(stage.0.verify());
+    drop(stored);
+    outcome
+}
+
+/// A copy's source is all null as it begins, and it may yet carry a young object.
+fn array_copy_races_a_store<B: Barrier>() -> Result<()> {
+    let stage = Stage::<B>::new(5, 0)?;
+    let (from, to) = (stage.allocate(TABLE)?, stage.allocate(TABLE)?);
+    let copier = stage.run(|scope| {
+        let (node, scope) = scope.allocate(NODE)?;
+        let source = from.clone();
+        let to = to.clone();
+        let copier = stage.spawn(move |stage| {
+            stage.run(|scope| {
+                scope.copy(&source, 2..4, &to, 1);
+                Ok(())
+            })
+        });
+        scope.store(held(scope, &from), 3, Some(node));
+        Ok(copier)
+    })?;
+    join(copier).and(stage.0.verify())
+}
+
 /// A mutator moves an object's only reference into a root, which marking has read already. Beside
-/// its holder lies a dead node, whose own object is freed.
+/// its holder lies a dead node, whose own object is freed. The mutator then polls, or exits.
 fn store_races_marking<B: Barrier>(exits: bool) -> Result<()> {
     let stage = Stage::<B>::new(5, 0)?;
     let (holder, dying) = (stage.allocate(NODE)?, stage.allocate(NODE)?);
@@ -178,12 +221,60 @@ fn store_races_marking<B: Barrier>(exits: bool) -> Result<()> {
         let marker = stage.spawn(|stage| stage.0.whitebox().run_marking_to(Phase::Idle));
         let moved = scope.root(scope.load(held(scope, &holder), 0));
         scope.store(held(scope, &holder), 0, None);
+        if !exits {
+            scope.poll();
+        }
         Ok((moved, marker))
     })?;
     if exits {
         drop(mutator);
     }
     join(marker).and(stage.0.verify())
+}
+
+/// The same for two objects, which fill the SATB buffer and the queue. So the mutator marks them,
+/// unless the marker is quicker.
+fn full_satb_buffer_races_marking<B: Barrier>() -> Result<()> {
+    let stage = Stage::<B>::new(5, 0)?;
+    let holders = [stage.allocate(NODE)?, stage.allocate(NODE)?];
+    holders.iter().try_for_each(|holder| stage.attach(holder, BLOB))?;
+    stage.0.whitebox().run_marking_to(Phase::Started)?;
+    let (_moved, marker) = stage.run(|scope| {
+        let marker = stage.spawn(|stage| stage.0.whitebox().run_marking_to(Phase::Idle));
+        let moved = holders.each_ref().map(|holder| {
+            let moved = scope.root(scope.load(held(scope, holder), 0));
+            scope.store(held(scope, holder), 0, None);
+            moved
+        });
+        Ok((moved, marker))
+    })?;
+    join(marker).and(stage.0.verify())
+}
+
+/// An old region becomes a candidate and has its set built, as a mutator stores a reference to it
+/// and a drain refines that. A mixed collection then trusts the set.
+fn store_races_tracking<B: Barrier>() -> Result<()> {
+    let stage = Stage::<B>::tracking(Track::Candidates, 4, 0)?;
+    let (table, node, dying) =
+        (stage.allocate(TABLE)?, stage.allocate(NODE)?, stage.allocate(NODE)?);
+    stage.0.collect(Collection::Full)?;
+    drop(dying);
+    let store = |field| {
+        stage.run(|scope| {
+            scope.store(held(scope, &table), field, node.get(scope));
+            Ok(())
+        })
+    };
+    store(3)?;
+    stage.0.whitebox().run_marking_to(Phase::Traced)?;
+    let marker = stage.spawn(|stage| stage.0.whitebox().run_marking_to(Phase::Idle));
+    let refined = store(0).and_then(|()| stage.0.whitebox().drain().map(drop));
+    join(marker).and(refined).and(stage.0.verify())?;
+    stage.0.collect(Collection::Mixed)?;
+    if stage.0.totals().mixed == 0 {
+        return Err(Error::Corrupt("no region was a candidate".to_owned()));
+    }
+    stage.0.verify()
 }
 
 /// Nothing refers to an array any more, but marking has no other way to the node in it.

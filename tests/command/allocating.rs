@@ -65,7 +65,7 @@ fn bad_sizes_are_refused() {
         ("--young 4KiB", "less than one region"),
         ("--heap 16GiB", "under 16 GiB"),
         ("--heap 2MiB", "the heap is 2 MiB, so raise --heap"),
-        ("--track old", "the choices are all, young"),
+        ("--track old", "the choices are all, young, candidates"),
     ] {
         assert_refused(&with_input(&format!("run --workload churn {arguments}"), ""), cause);
     }

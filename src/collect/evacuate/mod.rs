@@ -1,23 +1,25 @@
-//! Young and mixed collections: copying the live objects out of some regions, then freeing those.
+//! Young and mixed collections: copying the live objects out of a collection set, then freeing it.
 //!
-//! References into them are found through roots and their remembered sets alone. The pause's drain
+//! References into it are found through roots and its remembered sets alone. The pause's drain
 //! has already put every pending card into the sets.
 
-mod destination;
+mod plab;
+mod plan;
 mod share;
 mod worker;
 
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 
-use destination::Supply;
+use hashbrown::HashMap;
+use plan::{Fate, Plan, Supply};
+use rustc_hash::FxBuildHasher;
 use share::Shares;
 use worker::Worker;
 
 use super::engine::World;
 use crate::bits;
-use crate::heap::Region;
-use crate::refine::Refinery;
+use crate::heap::{Region, Tracking};
 use crate::sync::Mutex;
 use crate::sync::Ordering::Relaxed;
 
@@ -41,57 +43,58 @@ pub(super) enum Tenure {
     All,
 }
 
-/// What becomes of a region's objects.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Fate {
-    Stay,
-    /// They stay, and eager reclaim wants to hear of references to them.
-    Humongous,
-    Survive,
-    Promote,
-}
-
-impl Fate {
-    #[inline(always)]
-    fn moves(self) -> bool {
-        matches!(self, Self::Survive | Self::Promote)
-    }
-}
-
-/// What the threads of one evacuation share.
-struct Plan<'a> {
-    refinery: &'a Refinery,
-    /// By a reference shifted right, so that null has a fate too.
-    fates: Vec<Fate>,
-    /// By the same index, humongous objects that a root or a copied object refers to.
+/// How the copying went.
+struct Copied {
+    /// As in [`Plan`].
     reached: Vec<AtomicBool>,
-    /// The words that may hold references into the evacuated regions.
-    pieces: Vec<Range<usize>>,
-    supply: Mutex<Supply<'a>>,
-    has_failed: AtomicBool,
+    /// It ran out of room. Some references then still lead to objects that have been copied, which
+    /// a full collection puts right.
+    has_failed: bool,
+    was_parallel: bool,
 }
 
 impl World<'_> {
-    /// Evacuates the young regions and `old`, and falls back on a full collection for want of room.
-    pub(super) fn evacuate(&mut self, old: &[Region], tenure: Tenure) {
+    /// Evacuates the young regions and `old`, and tries to reclaim up to `most_humongous` objects.
+    /// It falls back on a full collection for want of room.
+    pub(super) fn evacuate(&mut self, old: &[Region], tenure: Tenure, most_humongous: usize) {
         if old.is_empty() {
             self.space.totals.young += 1;
         } else {
-            // The marker holds references into old regions.
-            self.abandon_marking();
             self.space.totals.mixed += 1;
         }
-        let fates = self.fates(old, tenure);
-        let evacuated = [&self.space.eden, &self.space.survivors, old].concat();
-        let pieces = self.pieces(&evacuated, &fates, old);
+        let was_parallel = self.empty_collection_set(old, tenure, most_humongous);
+        self.space.totals.parallel += u64::from(was_parallel);
+    }
+
+    /// Adds to the evacuation that has just ended, so that nothing is young.
+    pub(super) fn promote_survivors(&mut self) {
+        if !self.space.survivors.is_empty() {
+            self.empty_collection_set(&[], Tenure::All, 0);
+        }
+    }
+
+    /// Says whether threads shared the work.
+    fn empty_collection_set(
+        &mut self,
+        old: &[Region],
+        tenure: Tenure,
+        most_humongous: usize,
+    ) -> bool {
+        let humongous = self.space.humongous.len().min(most_humongous);
+        let fates = self.fates(old, tenure, humongous);
+        let collection_set = [&self.space.eden, &self.space.survivors, old].concat();
+        let pieces = self.pieces(&collection_set, &fates);
         self.space.unfilled.retain(|region| !fates[region.index() + 1].moves());
-        let Some(reached) = self.copy_live_objects(fates, pieces) else {
+        let Copied { reached, has_failed, was_parallel } = self.copy_live_objects(fates, pieces);
+        if has_failed {
             self.space.totals.rescues += 1;
-            return self.compact();
-        };
-        self.free(&evacuated);
-        self.reclaim_eagerly(|region| reached[region.index() + 1].load(Relaxed));
-        self.space.renew_allowances();
+            self.compact();
+        } else {
+            self.free(&collection_set);
+            self.reclaim_eagerly(humongous, |region| reached[region.index() + 1].load(Relaxed));
+            self.space.renew_allowances();
+        }
+        was_parallel
     }
 
     /// Evacuates the young regions and `old`, which the caller chose.
@@ -105,31 +108,37 @@ impl World<'_> {
                 "region {region} is not old"
             );
         }
-        self.evacuate(&Vec::from_iter(old), Tenure::Survivors);
+        if !old.is_empty() {
+            // The marker holds references into old regions.
+            self.abandon_marking();
+        }
+        self.marking.candidates.retain(|candidate| !old.contains(&candidate.region));
+        self.evacuate(&Vec::from_iter(old), Tenure::Survivors, usize::MAX);
         Ok(())
     }
 
-    fn fates(&self, old: &[Region], tenure: Tenure) -> Vec<Fate> {
+    fn fates(&self, old: &[Region], tenure: Tenure, humongous: usize) -> Vec<Fate> {
         let mut fates = vec![Fate::Stay; self.heap.geometry().regions() + 1];
         let mut set = |region: &Region, fate| fates[region.index() + 1] = fate;
         let of_eden = if tenure == Tenure::All { Fate::Promote } else { Fate::Survive };
         self.space.eden.iter().for_each(|region| set(region, of_eden));
         self.space.survivors.iter().chain(old).for_each(|region| set(region, Fate::Promote));
-        self.space.humongous.iter().for_each(|region| set(region, Fate::Humongous));
+        self.space.humongous.range(..humongous).for_each(|it| set(&it.start, Fate::Humongous));
         fates
     }
 
     /// The words to scan, ascending. They are fixed before anything is copied, so a stale entry
     /// cannot lead one thread into what another is filling.
-    fn pieces(&self, evacuated: &[Region], fates: &[Fate], old: &[Region]) -> Vec<Range<usize>> {
+    fn pieces(&self, collection_set: &[Region], fates: &[Fate]) -> Vec<Range<usize>> {
         let (heap, geometry) = (self.heap, self.heap.geometry());
-        let candidates = if old.is_empty() || heap.tracks_old {
-            self.remembered_words(evacuated)
+        let has_set = |&region: &Region| heap.tracking(region) == Tracking::Complete;
+        let runs = if collection_set.iter().all(has_set) {
+            self.remembered_words(collection_set)
         } else {
             heap.sources(0..geometry.regions()).map(|region| heap.used_words(region)).collect()
         };
         let mut pieces = Vec::new();
-        for words in candidates {
+        for words in runs {
             let source = geometry.region_at(words.start as u32);
             if heap.kind(source).is_source() && !fates[source.index() + 1].moves() {
                 let end = words.end.min(heap.used_words(source).end);
@@ -143,21 +152,22 @@ impl World<'_> {
     /// The words under the cards in the sets of `targets`, each once, in runs within a region.
     fn remembered_words(&self, targets: &[Region]) -> Vec<Range<usize>> {
         let geometry = self.heap.geometry();
-        // Only a source region that turns up gets a bitmap, so the heap's size hardly matters.
-        let mut cards_by_source = vec![Vec::<u64>::new(); geometry.regions()];
+        // Only a source region that turns up gets a bitmap, so the heap's size does not matter.
+        let mut cards_by_source = HashMap::<Region, Vec<u64>, FxBuildHasher>::default();
         self.pause.read(targets.iter().copied(), |entry| {
-            let cards = &mut cards_by_source[geometry.region_of(entry.card).index()];
-            if cards.is_empty() {
-                cards.resize(geometry.cards_per_region().div_ceil(64), 0);
-            }
+            let cards = cards_by_source
+                .entry(geometry.region_of(entry.card))
+                .or_insert_with(|| vec![0; geometry.cards_per_region().div_ceil(64)]);
             let offset = entry.card.0 as usize & (geometry.cards_per_region() - 1);
             cards[offset / 64] |= 1 << (offset % 64);
         });
+        let mut cards_by_source = Vec::from_iter(cards_by_source);
+        cards_by_source.sort_unstable_by_key(|&(source, _)| source);
         let mut runs: Vec<Range<usize>> = Vec::new();
-        for (source, cards) in geometry.all_regions().zip(&cards_by_source) {
+        for (source, cards) in cards_by_source {
             let offsets = (0..).step_by(64).zip(cards);
             for offset in
-                offsets.flat_map(|(first, &word)| bits::ones(word).map(move |bit| first + bit))
+                offsets.flat_map(|(first, word)| bits::ones(word).map(move |bit| first + bit))
             {
                 let start = geometry.words_of(source).start + (offset << geometry.card_shift);
                 let end = start + (1 << geometry.card_shift);
@@ -170,15 +180,10 @@ impl World<'_> {
         runs
     }
 
-    /// Returns which humongous objects were reached, unless it ran out of room. Some references
-    /// then still lead to objects that have been copied, which a full collection puts right.
-    fn copy_live_objects(
-        &mut self,
-        fates: Vec<Fate>,
-        pieces: Vec<Range<usize>>,
-    ) -> Option<Vec<AtomicBool>> {
+    fn copy_live_objects(&mut self, fates: Vec<Fate>, pieces: Vec<Range<usize>>) -> Copied {
         let refinery = self.engine.refinery();
-        let threads = refinery.pool.threads().min(self.space.free.len() / FREE_REGIONS_PER_THREAD);
+        let threads =
+            refinery.pool.threads().min(self.space.free.regions() / FREE_REGIONS_PER_THREAD);
         let survivor_regions = self.space.young_regions.div_ceil(SURVIVOR_FRACTION);
         let plan = Plan {
             refinery,
@@ -192,12 +197,12 @@ impl World<'_> {
         self.engine.roots.update(|object| solo.visit_root(object));
         let next_piece = solo.work_alone(if threads > 1 { SOLO_SLOTS } else { usize::MAX });
         let slots = solo.finish();
-        if !slots.is_empty() || next_piece < plan.pieces.len() {
-            plan.supply.lock().space.totals.parallel += 1;
+        let was_parallel = !slots.is_empty() || next_piece < plan.pieces.len();
+        if was_parallel {
             let shares = Shares::new(slots, next_piece..plan.pieces.len(), threads);
             refinery.pool.map(&vec![(); threads], |()| Worker::<false>::new(&plan).work(&shares));
         }
         refinery.sets.write().settle();
-        (!plan.has_failed.into_inner()).then_some(plan.reached)
+        Copied { reached: plan.reached, has_failed: plan.has_failed.into_inner(), was_parallel }
     }
 }

@@ -1,17 +1,16 @@
 //! One thread's part in an evacuation.
 //!
-//! Its work is slots that point into evacuated regions. Each has one finder, which alone updates
+//! Its work is slots that point into the collection set. Each has one finder, which alone updates
 //! it. Threads meet only at headers, and the one that forwards an object copies and scans it. The
 //! others need nothing but its new place, so all of this is Relaxed.
 
 use std::ops::Range;
 
-use super::destination::Destination;
+use super::plab::Plab;
+use super::plan::{Fate, Plan};
 use super::share::{Shares, Work};
-use super::{Fate, Plan};
 use crate::bits;
-use crate::collect::Shape;
-use crate::collect::layout::{Memory, Tag};
+use crate::collect::layout::{Memory, Shape, Tag};
 use crate::collect::worklist::Worklist;
 use crate::heap::{Geometry, Heap, RegionKind};
 use crate::remset::Entry;
@@ -31,8 +30,8 @@ pub(super) struct Worker<'a, 'p, const ALONE: bool> {
     geometry: Geometry,
     fates: &'a [Fate],
     slots: Worklist,
-    survivors: Destination,
-    promoted: Destination,
+    survivors: Plab,
+    promoted: Plab,
     entries: Vec<Entry>,
     /// The last card and target that were remembered, as shifted words.
     remembered: (usize, usize),
@@ -48,8 +47,8 @@ impl<'a, 'p, const ALONE: bool> Worker<'a, 'p, ALONE> {
             geometry: heap.geometry(),
             fates: &plan.fates,
             slots: Worklist::default(),
-            survivors: Destination::new(RegionKind::Young),
-            promoted: Destination::new(RegionKind::Old),
+            survivors: Plab::new(RegionKind::Young),
+            promoted: Plab::new(RegionKind::Old),
             entries: Vec::new(),
             remembered: (0, 0),
         }
@@ -109,7 +108,7 @@ impl<'a, 'p, const ALONE: bool> Worker<'a, 'p, ALONE> {
         }
     }
 
-    /// Finds the slots among `words` that point into evacuated regions.
+    /// Finds the slots among `words` that point into the collection set.
     fn scan_piece(&mut self, words: Range<usize>) {
         let mut found = [0; 64];
         for (group, mask) in bits::words(words) {
@@ -220,7 +219,6 @@ impl<'a, 'p, const ALONE: bool> Worker<'a, 'p, ALONE> {
 
     #[inline(never)]
     fn add_entry(&mut self, slot: u32, object: u32) {
-        fault!(MovedSlotForgotten => return);
         let (source, target) = (self.geometry.region_at(slot), self.geometry.region_at(object));
         if self.heap.kind(source).is_source() && self.heap.is_tracked(target) {
             self.entries.push(Entry { card: self.geometry.card_at(slot), target });

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use super::Snapshot;
+use super::snapshot::Snapshot;
+use crate::bits;
 use crate::collect::layout::Memory;
 use crate::collect::worklist::Worklist;
 use crate::heap::{Geometry, Heap, Region};
 use crate::sync::Ordering::Relaxed;
-use crate::sync::{AtomicU64, Table, prefetch};
-use crate::{Result, bits};
+use crate::sync::prefetch;
 
 /// A longer array is traced in parts, so that a step stays short and the stack small.
 const PART: usize = 512;
@@ -16,9 +16,6 @@ const PART: usize = 512;
 /// One thread traces at a time, so marks are set with plain stores.
 pub(in crate::collect) struct Tracer {
     geometry: Geometry,
-    /// A bit for each word of a live object's header and references. Laid over the heap's side
-    /// bits, it picks out the live slots.
-    marks: Table<AtomicU64>,
     /// For each region, the words of its marked objects.
     live: Box<[usize]>,
     objects: Worklist,
@@ -27,20 +24,25 @@ pub(in crate::collect) struct Tracer {
 }
 
 impl Tracer {
-    pub(super) fn new(geometry: Geometry) -> Result<Self> {
-        let marks = Table::new(geometry.words().div_ceil(64))?;
-        marks.prefer_huge_pages(0..marks.len());
-        Ok(Self {
-            geometry,
-            marks,
-            live: vec![0; geometry.regions()].into(),
-            objects: Worklist::default(),
-            unread: Vec::new(),
-        })
+    pub(super) fn new(geometry: Geometry) -> Self {
+        let live = vec![0; geometry.regions()].into();
+        Self { geometry, live, objects: Worklist::default(), unread: Vec::new() }
     }
 
     pub(in crate::collect) fn add(&mut self, objects: impl IntoIterator<Item = u32>) {
         self.objects.stack.extend(objects);
+    }
+
+    /// Empties the SATB queue. Its objects are marked at once, so that each adds to the work only
+    /// once, however often it is logged.
+    pub(in crate::collect) fn mark_queued(&mut self, heap: &Heap, snapshot: &Snapshot) {
+        let memory = Memory::new(heap);
+        for object in snapshot.take_queue() {
+            let slots = self.mark(&memory, snapshot, object as usize);
+            if !slots.is_empty() {
+                self.unread.push(slots);
+            }
+        }
     }
 
     /// Looks at about `budget` objects and slots, and says whether it ran out of them first.
@@ -52,7 +54,7 @@ impl Tracer {
         snapshot: &Snapshot,
         budget: usize,
     ) -> bool {
-        let (memory, marks) = (Memory::new(heap), self.marks.as_ptr());
+        let (memory, marks) = (Memory::new(heap), snapshot.marks.as_ptr());
         let fetch = |object| {
             memory.prefetch(object);
             prefetch(marks.wrapping_add(object / 64));
@@ -84,7 +86,7 @@ impl Tracer {
     #[inline(always)]
     fn mark(&mut self, memory: &Memory<'_>, snapshot: &Snapshot, object: usize) -> Range<usize> {
         // Eager reclaim may have freed it since it was pushed.
-        if !snapshot.contains(object) || self.is_marked(object) {
+        if !snapshot.contains(object) || snapshot.is_marked(object) {
             return 0..0;
         }
         let tag = memory.tag(object);
@@ -98,22 +100,10 @@ impl Tracer {
         let slots = shape.slots(object);
         let end = slots.end.min(self.geometry.words_of(region).end);
         for (index, mask) in bits::words(object..end) {
-            self.marks[index].store(self.marks[index].load(Relaxed) | mask, Relaxed);
+            snapshot.marks[index].store(snapshot.marks[index].load(Relaxed) | mask, Relaxed);
         }
         self.live[region.index()] += shape.words();
         slots
-    }
-
-    #[inline(always)]
-    pub(in crate::collect) fn is_marked(&self, object: usize) -> bool {
-        self.marks[object / 64].load(Relaxed) >> (object % 64) & 1 == 1
-    }
-
-    /// The first marked word among `words`.
-    pub(in crate::collect) fn first_marked(&self, words: Range<usize>) -> Option<usize> {
-        bits::words(words).find_map(|(index, mask)| {
-            bits::ones(self.marks[index].load(Relaxed) & mask).next().map(|bit| index * 64 + bit)
-        })
     }
 
     pub(in crate::collect) fn live_words(&self, region: Region) -> usize {
@@ -121,12 +111,11 @@ impl Tracer {
     }
 
     /// Takes back the slots of the unmarked objects in `region`, which may point at anything soon.
-    pub(super) fn scrub(&self, heap: &Heap, snapshot: &Snapshot, region: Region) {
-        fault!(DeadSlotsKept => return);
+    pub(in crate::collect) fn scrub(&self, heap: &Heap, snapshot: &Snapshot, region: Region) {
         let slots = heap.used_words(region);
         let end = slots.end.min(slots.start + snapshot.top(region));
         for (index, mask) in bits::words(slots.start..end) {
-            heap.retain_slots(index, self.marks[index].load(Relaxed) | !mask);
+            heap.retain_slots(index, snapshot.marks[index].load(Relaxed) | !mask);
         }
     }
 
@@ -135,7 +124,7 @@ impl Tracer {
         if std::mem::take(&mut self.live[region.index()]) > 0 {
             let start = self.geometry.words_of(region).start;
             for (index, mask) in bits::words(start..start + snapshot.top(region)) {
-                self.marks[index].store(self.marks[index].load(Relaxed) & !mask, Relaxed);
+                snapshot.marks[index].store(snapshot.marks[index].load(Relaxed) & !mask, Relaxed);
             }
         }
         snapshot.set_top(region, 0);
@@ -146,5 +135,6 @@ impl Tracer {
         self.geometry.all_regions().for_each(|region| self.forget(snapshot, region));
         self.objects.take_all();
         self.unread.clear();
+        snapshot.take_queue();
     }
 }

@@ -1,21 +1,14 @@
-//! The regions that objects are copied into. Each has one owner at a time, which therefore bumps
-//! its pointer and sets its side bits with plain stores.
+//! A promotion-local allocation buffer (PLAB): what is left of a region that objects are copied
+//! into. It has one owner at a time, which bumps its pointer and sets its side bits with plain stores.
 
 use std::ops::Range;
 
-use super::Plan;
+use super::plan::Plan;
 use crate::collect::space::Space;
 use crate::heap::{Region, RegionKind, Slots};
 
-/// Where destinations come from.
-pub(super) struct Supply<'a> {
-    pub(super) space: &'a mut Space,
-    /// How many more survivor regions may be taken.
-    pub(super) survivor_regions: usize,
-}
-
 /// One thread's region for survivors, or for promoted objects.
-pub(super) struct Destination {
+pub(super) struct Plab {
     kind: RegionKind,
     region: Option<Region>,
     pub(super) room: Range<usize>,
@@ -24,7 +17,7 @@ pub(super) struct Destination {
     is_exhausted: bool,
 }
 
-impl Destination {
+impl Plab {
     pub(super) fn new(kind: RegionKind) -> Self {
         Self { kind, region: None, room: 0..0, last_slot: None, is_exhausted: false }
     }
@@ -39,7 +32,7 @@ impl Destination {
     #[inline(never)]
     fn move_on(&mut self, plan: &Plan<'_>, words: usize) -> bool {
         let mut supply = plan.supply.lock();
-        let Some(region) = supply.open(plan, self.kind, words) else {
+        let Some(region) = supply.open(plan.refinery, self.kind, words) else {
             self.is_exhausted = true;
             return false;
         };
@@ -64,24 +57,5 @@ impl Destination {
         if let Some(slot) = self.last_slot.take() {
             plan.refinery.heap.declare(Slots { first: slot as u32, len: 1 });
         }
-    }
-}
-
-impl Supply<'_> {
-    /// A region of `kind` with room for `words`.
-    fn open(&mut self, plan: &Plan<'_>, kind: RegionKind, words: usize) -> Option<Region> {
-        let space = &mut *self.space;
-        let is_of_kind = |&region: &Region| plan.refinery.heap.kind(region) == kind;
-        while let Some(position) = space.unfilled.iter().position(is_of_kind) {
-            let region = space.unfilled.swap_remove(position);
-            if space.unused(region).len() >= words {
-                return Some(region);
-            }
-        }
-        if kind == RegionKind::Old {
-            return space.take(plan.refinery, kind);
-        }
-        self.survivor_regions = self.survivor_regions.checked_sub(1)?;
-        space.take(plan.refinery, kind).inspect(|&region| space.survivors.push(region))
     }
 }
