@@ -34,12 +34,9 @@ use crate::workload::{self, Shape};
 const SHAPE: Shape = Shape {
     mutators: 8,
     region: 1 << 16,
-    card: 512,
     sources: Some(64),
-    targets: None,
-    skew: None,
     collected: Collected { young: Some(YOUNG), ..Collected::UNSET },
-    seed: 1,
+    ..Shape::DEFAULT
 };
 const REFINERS: usize = 3;
 const STORES: u64 = 100_000;

@@ -40,7 +40,6 @@ impl Input {
     }
 
     /// The first 64 bytes, or all if there are fewer. Looking does not consume them.
-    #[allow(dead_code)]
     pub fn head(&self) -> &[u8] {
         head(self.0.get_ref())
     }
@@ -131,7 +130,7 @@ mod tests {
 
     impl Read for ByteByByte {
         fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
-            self.0.by_ref().take(1).read(bytes)
+            (&mut self.0).take(1).read(bytes)
         }
     }
 

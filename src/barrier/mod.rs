@@ -81,9 +81,7 @@ pub(crate) struct Properties {
     pub(crate) remembers: bool,
     /// Whether anything is refined before the drain.
     pub(crate) is_concurrent: bool,
-    #[allow(dead_code)]
     pub(crate) defers_young: bool,
-    #[allow(dead_code)]
     pub(crate) uses_holder: bool,
     pub(crate) young_only: bool,
 }

@@ -66,7 +66,7 @@ enum Command {
     Compare(Box<compare::Arguments>),
     /// Record a write log from a JVM program
     Record(record::Arguments),
-    /// Describe a write log: its mix of stores, threads, hottest cards and most popular targets
+    /// Describe a recording or a write log: which lines dirty cards, and the mix of stores
     #[command(after_help = examples::INSPECT)]
     Inspect(inspect::Arguments),
     /// Print a shell's completion script

@@ -147,6 +147,10 @@ fn loads(
         let trials = build(Selection { trace: vec![path.clone()], ..unnamed.clone() })?;
         loads.extend(trials.map(|trial| name(("trace", path.display().to_string()), trial)));
     }
+    // Reading a long recording during the hunt would look like a stall.
+    for playback in loads.iter().filter_map(|load| load.workload.recorded()) {
+        playback.samples()?;
+    }
     Ok(loads)
 }
 

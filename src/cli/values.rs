@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use super::units;
 use crate::Options;
 use crate::heap::Geometry;
+use crate::workload::recorded::SITE_COPIES;
 
 /// `None` is unbounded.
 #[derive(Clone, Copy)]
@@ -34,6 +35,14 @@ pub fn mutators(text: &str) -> Result<usize, String> {
 
 pub fn refiners(text: &str) -> Result<usize, String> {
     count_in(text, 0..=Options::MOST_REFINERS as u64).map(|count| count as usize)
+}
+
+pub fn pause_threads(text: &str) -> Result<usize, String> {
+    count_in(text, 1..=Options::MOST_PAUSE_THREADS as u64).map(|count| count as usize)
+}
+
+pub fn site_copies(text: &str) -> Result<usize, String> {
+    count_in(text, 0..=SITE_COPIES as u64).map(|count| count as usize)
 }
 
 pub fn shards(text: &str) -> Result<u64, String> {

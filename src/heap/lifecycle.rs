@@ -33,6 +33,21 @@ impl Heap {
         self.occupied[region.index() / 64].fetch_and(!(1 << (region.0 % 64)), Relaxed);
     }
 
+    /// Gives the memory of free regions back to the system, in a pause.
+    #[cfg(feature = "cli")]
+    pub(crate) fn uncommit_free_regions(&self) {
+        let is_free =
+            |state: &super::RegionState| state.kind.load(Relaxed) == RegionKind::Free as u32;
+        let mut first = 0;
+        for run in self.regions.chunk_by(|a, b| is_free(a) == is_free(b)) {
+            let start = self.geometry.words_of(Region(first)).start;
+            if is_free(&run[0]) {
+                self.words.uncommit(start..start + (run.len() << self.geometry.region_shift));
+            }
+            first += run.len() as u32;
+        }
+    }
+
     /// Takes back the slots that `kept` lacks, in one word of the bitmap that the caller owns.
     #[inline]
     pub(crate) fn retain_slots(&self, index: usize, kept: u64) {

@@ -11,13 +11,14 @@ use super::results::Outcome;
 use super::statistics::Ratio;
 use crate::barrier::{Barrier, G1, NoBarrier};
 
-/// What a row and its baseline may differ in, the closest first. Deferral's default depends on the
-/// barrier, and only some sets heed the other two.
-const OVERLOOKED: [&[&str]; 4] = [
+/// What a row and its baseline may differ in, the closest first. Only some barriers heed `object`,
+/// deferral's default depends on the barrier, and only some sets heed the other two.
+const OVERLOOKED: [&[&str]; 5] = [
     &[],
-    &["defer_young"],
-    &["shards", "remset_budget"],
-    &["defer_young", "shards", "remset_budget"],
+    &["object"],
+    &["object", "defer_young"],
+    &["object", "shards", "remset_budget"],
+    &["object", "defer_young", "shards", "remset_budget"],
 ];
 
 #[derive(Clone, Copy)]
@@ -67,7 +68,7 @@ impl Baseline {
     }
 
     /// What a trial has in common with its baseline: all the other settings or, failing that, most.
-    fn keys(self, trial: &Trial) -> [String; 4] {
+    fn keys(self, trial: &Trial) -> [String; 5] {
         OVERLOOKED.map(|overlooked| {
             let mut settings = trial.settings();
             settings.retain(|name, _| name != self.setting && !overlooked.contains(&name.as_str()));

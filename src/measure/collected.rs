@@ -15,7 +15,7 @@ use serde::Serialize;
 use super::latency::{Histogram, LagProbe};
 use super::paced::{Pace, Turn};
 use super::plan::{Load, Trial};
-use super::play::{OPERATION, Thinking};
+use super::play::Thinking;
 use super::round::{self, Exits, Notes, Pass, Round, Times};
 use super::team::{self, Job};
 use crate::barrier::{Barrier, Exit, Marker, Protocol};
@@ -23,6 +23,7 @@ use crate::collect::{Collection, Collector, Mutator, Scope, Totals};
 use crate::heap::{Ref, Slot, Slots};
 use crate::remset::RemSet;
 use crate::workload::allocating::{Allocating, Program, Programs};
+use crate::workload::stream::OPERATION;
 use crate::{Error, Pause};
 
 /// A round's pauses for collection, which the final drain is not among.

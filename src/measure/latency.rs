@@ -121,6 +121,11 @@ impl LagProbe {
         self.marked(self.geometry.card_at(slot.0));
     }
 
+    /// Stops the clocks of cards whose scans found nothing, before the heap is set up anew.
+    pub fn forget_stamps(&self) {
+        self.stamps.iter().for_each(|stamp| stamp.store(0, Relaxed));
+    }
+
     /// Takes the stamps of `entries`' cards.
     fn take_stamps(&self, entries: &[Entry]) -> Vec<Duration> {
         let stamps = entries.iter().filter_map(|entry| self.stamp_of(entry.card));
@@ -148,6 +153,10 @@ impl Accompaniment for Stamping<'_> {
         let card = |index| self.probe.geometry.card_at(to.at(index).0).0;
         (card(0)..=card(to.len() - 1)).for_each(|card| self.probe.marked(Card(card)));
         self.thinking.after_copy(to);
+    }
+
+    fn after_elided(&mut self, stores: usize) {
+        self.thinking.after_elided(stores);
     }
 }
 

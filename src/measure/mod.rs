@@ -2,6 +2,7 @@
 
 mod barrier_entry;
 pub(crate) mod baseline;
+mod clocks;
 mod collected;
 mod latency;
 pub(crate) mod machine;
@@ -9,9 +10,11 @@ mod paced;
 pub(crate) mod placement;
 pub(crate) mod plan;
 mod play;
+mod recorded;
 pub(crate) mod replay;
 pub(crate) mod results;
 pub(crate) mod round;
+mod sited;
 pub(crate) mod statistics;
 mod team;
 

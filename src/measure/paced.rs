@@ -4,9 +4,9 @@ use std::time::{Duration, Instant};
 use std::{hint, thread};
 
 use super::latency::Histogram;
-use super::play::{Accompaniment, OPERATION, copy, store_all};
+use super::play::{Accompaniment, copy, store_all};
 use crate::barrier::Barrier;
-use crate::workload::stream::{Block, Share};
+use crate::workload::stream::{Block, OPERATION, Share};
 use crate::{Mutator, Result, Running};
 
 /// The end of a wait is spent polling, since a sleep may overrun by nearly this much.
@@ -62,7 +62,7 @@ impl<'a> Pace<'a> {
 
     /// Waits for the next operation without holding a handshake up.
     #[inline(always)]
-    fn wait<B: Barrier>(&self, m: &mut Running<'_, B>) -> Option<Instant> {
+    pub fn wait<B: Barrier>(&self, m: &mut Running<'_, B>) -> Option<Instant> {
         loop {
             match self.turn() {
                 Turn::Go(began) => return began,
@@ -84,6 +84,7 @@ pub(super) fn play_paced<B: Barrier, A: Accompaniment>(
     mut pace: Pace<'_>,
     mut accompaniment: A,
 ) -> Result<A> {
+    let tiling = share.tiling;
     mutator.enter(
         #[inline(always)]
         |m| {
@@ -92,13 +93,13 @@ pub(super) fn play_paced<B: Barrier, A: Accompaniment>(
                     Block::Stores(writes) => {
                         for operation in writes.chunks(OPERATION) {
                             let began = pace.wait(m);
-                            store_all(m, operation, &mut accompaniment);
+                            store_all(m, operation, tiling, &mut accompaniment);
                             pace.finish(began, operation.len());
                         }
                     }
-                    Block::Copy { from, to } => {
+                    Block::Copy { holder, from, to } => {
                         let began = pace.wait(m);
-                        copy(m, from, to, &mut accompaniment);
+                        copy(m, holder, from, to, &mut accompaniment);
                         pace.finish(began, to.len());
                     }
                 }
@@ -115,7 +116,7 @@ mod tests {
     use super::*;
     use crate::barrier::{Exit, Fenceless};
     use crate::heap::{Geometry, Heap, RegionKind};
-    use crate::workload::stream::Write;
+    use crate::workload::stream::{Tiling, Write};
     use crate::{Options, Pipeline};
 
     const OPERATIONS: u64 = 1000;
@@ -140,7 +141,7 @@ mod tests {
         let (mut mutator, mut latencies) = (pipeline.mutator(), Histogram::default());
         let pace = Pace::new(writes.len() as u64, span, Some(&mut latencies));
         let stall = Stall(Some(STALLED_OPERATIONS * INTERVAL));
-        play_paced(&mut mutator, Share::of(&writes), pace, stall).unwrap();
+        play_paced(&mut mutator, Share::of(&writes, Tiling::new(4)), pace, stall).unwrap();
         assert_eq!(latencies.summary()["count"], OPERATIONS);
         latencies
     }

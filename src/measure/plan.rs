@@ -10,11 +10,10 @@ use serde_json::{Map, Value, json};
 use super::BarrierEntry;
 use super::placement::Placement;
 use crate::Options;
-use crate::heap::{Heap, Ref, Slot};
+use crate::heap::Heap;
 use crate::remset::Entry;
-use crate::verify::required_entry;
 use crate::workload::stream::Block;
-use crate::workload::{Shape, Workload};
+use crate::workload::{Pages, Shape, Workload, entry_for};
 
 /// A paced round lasts at most a second divided by this, unless `--stores` says otherwise.
 const PACED_ROUNDS_PER_SECOND: u64 = 5;
@@ -36,6 +35,7 @@ pub(crate) struct Load {
     /// Stores a second, all mutators together. `None` is flat out.
     pub rate: Option<u64>,
     pub placement: Option<Placement>,
+    pages: OnceLock<Pages>,
     allowed: OnceLock<Vec<Entry>>,
 }
 
@@ -51,6 +51,7 @@ impl Load {
             work,
             rate: None,
             placement: None,
+            pages: OnceLock::new(),
             allowed: OnceLock::new(),
         }
     }
@@ -65,23 +66,26 @@ impl Load {
         self.rate.map(|rate| Duration::from_secs_f64(self.stores as f64 / rate as f64))
     }
 
+    pub fn pages(&self) -> Pages {
+        *self.pages.get_or_init(|| self.workload.pages(self.stores))
+    }
+
+    pub fn new_heap(&self) -> Result<Heap> {
+        self.workload.new_heap(self.stores, self.pages())
+    }
+
     /// The contract's entries for every store of a round, overwritten or not, sorted. No exact
     /// set may hold more. `heap` is any round's.
     pub fn allowed_entries(&self, heap: &Heap) -> &[Entry] {
         self.allowed.get_or_init(|| {
             let mut entries = FxHashSet::default();
-            let mut allow = |slot: Slot, value: Ref| {
-                let slot = heap.geometry().address_of(slot.0);
-                entries.extend(
-                    heap.address(value).and_then(|value| required_entry(heap, slot, value)),
-                );
-            };
+            let mut allow = |slot, value| entries.extend(entry_for(heap, slot, value));
             self.workload.for_each_block(self.stores, |block| match block {
                 Block::Stores(writes) => {
                     writes.iter().for_each(|write| allow(write.slot, write.value))
                 }
                 // No workload writes to what it copies from.
-                Block::Copy { from, to } => {
+                Block::Copy { from, to, .. } => {
                     from.iter().zip(to.iter()).for_each(|(from, to)| allow(to, heap.load(from)))
                 }
             });
@@ -125,14 +129,16 @@ impl Trial {
     /// The settings in force, as a result row has them. One that has no effect here is null.
     pub fn settings(&self) -> Map<String, Value> {
         let Self { barrier, options, load } = self;
-        let Shape { mutators, region, card, sources, targets, skew, collected, seed } =
+        let Shape { mutators, region, card, sources, targets, skew, collected, seed, .. } =
             load.workload.shape;
+        let Shape { object, track, site_copies, .. } = load.workload.shape;
         let settings = [
             ("barrier", json!(barrier.name)),
             ("remset", json!(options.remset.name())),
             ("workload", json!(load.name)),
             ("mutators", json!(mutators)),
             ("refiners", json!(options.refiners)),
+            ("pause_threads", json!(options.pause_thread_count())),
             ("shards", json!(options.remset.takes_shards().then_some(options.shards))),
             ("backlog", options.backlog.map_or(json!("unbounded"), Value::from)),
             ("defer_young", json!(if options.defer_young { "on" } else { "off" })),
@@ -147,7 +153,9 @@ impl Trial {
             ("rate", json!(load.rate)),
             ("heap", json!(collected.heap)),
             ("young", json!(collected.young)),
-            ("track", json!(collected.track.map(|track| track.to_string()))),
+            ("track", json!(track.to_string())),
+            ("object", json!(object.filter(|_| barrier.properties.uses_holder))),
+            ("site_copies", json!(site_copies)),
             ("pin", json!(load.placement.as_ref().map(|placement| &placement.name))),
             ("seed", json!(seed)),
             ("stores", json!(load.stores)),

@@ -4,11 +4,8 @@ use std::hint::black_box;
 
 use crate::barrier::{Barrier, Exit};
 use crate::heap::Slots;
-use crate::workload::stream::{Block, Share, Write};
+use crate::workload::stream::{Block, OPERATION, Share, Tiling, Write};
 use crate::{Mutator, Result, Running};
-
-/// Stores between polls.
-pub(super) const OPERATION: usize = 64;
 
 /// Stores in the loop's body. Left to itself, the compiler would unroll only the smallest barriers.
 const UNROLL: usize = 8;
@@ -43,6 +40,9 @@ pub(super) trait Accompaniment {
     fn after_store(&mut self, _write: Write, _exit: Exit) {}
 
     fn after_copy(&mut self, _to: Slots) {}
+
+    /// Follows stores whose barrier was dropped.
+    fn after_elided(&mut self, _stores: usize) {}
 }
 
 impl Accompaniment for () {}
@@ -53,13 +53,16 @@ pub(super) fn play_with<B: Barrier, A: Accompaniment>(
     mut share: Share<'_>,
     mut accompaniment: A,
 ) -> Result<A> {
+    let tiling = share.tiling;
     mutator.enter(
         #[inline(always)]
         |m| {
             while let Some(block) = share.next_block() {
                 match block {
-                    Block::Stores(writes) => store_all(m, writes, &mut accompaniment),
-                    Block::Copy { from, to } => copy(m, from, to, &mut accompaniment),
+                    Block::Stores(writes) => store_all(m, writes, tiling, &mut accompaniment),
+                    Block::Copy { holder, from, to } => {
+                        copy(m, holder, from, to, &mut accompaniment)
+                    }
                 }
             }
             accompaniment
@@ -71,13 +74,14 @@ pub(super) fn play_with<B: Barrier, A: Accompaniment>(
 pub(super) fn store_all<B: Barrier>(
     m: &mut Running<'_, B>,
     writes: &[Write],
+    tiling: Tiling,
     accompaniment: &mut impl Accompaniment,
 ) {
     let (operations, rest) = writes.as_chunks::<OPERATION>();
     for operation in operations {
         for body in operation.as_chunks::<UNROLL>().0 {
             macro_rules! unrolled {
-                ($($index:literal)+) => { $(store(m, body[$index], accompaniment);)+ };
+                ($($index:literal)+) => { $(store(m, body[$index], tiling, accompaniment);)+ };
             }
             unrolled!(0 1 2 3 4 5 6 7);
         }
@@ -85,7 +89,7 @@ pub(super) fn store_all<B: Barrier>(
     }
     if !rest.is_empty() {
         for &write in rest {
-            store(m, write, accompaniment);
+            store(m, write, tiling, accompaniment);
         }
         m.poll();
     }
@@ -94,18 +98,24 @@ pub(super) fn store_all<B: Barrier>(
 #[inline(always)]
 pub(super) fn copy<B: Barrier>(
     m: &mut Running<'_, B>,
+    holder: Slots,
     from: Slots,
     to: Slots,
     accompaniment: &mut impl Accompaniment,
 ) {
-    m.copy(from, to);
+    m.copy_in(holder, from, to);
     accompaniment.after_copy(to);
     m.poll();
 }
 
 #[inline(always)]
-fn store<B: Barrier>(m: &mut Running<'_, B>, write: Write, accompaniment: &mut impl Accompaniment) {
-    let exit = m.store_with_exit(write.slot, write.value);
+fn store<B: Barrier>(
+    m: &mut Running<'_, B>,
+    write: Write,
+    tiling: Tiling,
+    accompaniment: &mut impl Accompaniment,
+) {
+    let exit = m.store_with_exit_in(tiling.holder(write.slot), write.slot, write.value);
     accompaniment.after_store(write, exit);
 }
 
@@ -136,7 +146,12 @@ impl Accompaniment for Thinking {
 
     #[inline(always)]
     fn after_copy(&mut self, to: Slots) {
-        (0..to.len()).for_each(|_| self.think());
+        self.after_elided(to.len());
+    }
+
+    #[inline(always)]
+    fn after_elided(&mut self, stores: usize) {
+        (0..stores).for_each(|_| self.think());
     }
 }
 
@@ -165,5 +180,9 @@ impl Accompaniment for ExitCounter {
     fn after_store(&mut self, _: Write, exit: Exit) {
         self.counts[exit as usize] += 1;
         self.thinking.think();
+    }
+
+    fn after_elided(&mut self, stores: usize) {
+        self.thinking.after_elided(stores);
     }
 }

@@ -13,8 +13,9 @@ use super::team::{self, Job};
 use crate::barrier::{Barrier, Properties};
 use crate::heap::{Geometry, Heap};
 use crate::verify::Report;
+use crate::workload::DEFAULT_OBJECT;
 use crate::workload::log::WriteLog;
-use crate::workload::stream::{Share, Write};
+use crate::workload::stream::{Share, Tiling, Write};
 use crate::{Mutator, Options, Pipeline};
 
 /// Writes that share a heap. Each can touch a page of the heap and one of the sets, so a fresh
@@ -56,6 +57,7 @@ pub(super) fn run<B: Barrier>(replay: &Replay<'_>) -> Result<Replayed> {
     let parts_of_a_card = (log.geometry.card_size() / card) as u32;
     let geometry = Geometry::new(log.geometry.region_size(), card, log.kinds.len())?;
     options.build_sets(geometry)?;
+    let tiling = Tiling::new(DEFAULT_OBJECT.min(geometry.region_size()));
     let mut replayed = Replayed::default();
     for part in distinct_writes(log).chunks(PART) {
         let pipeline = Pipeline::<B>::new(Heap::new(geometry, &log.kinds)?, &options)?;
@@ -63,9 +65,9 @@ pub(super) fn run<B: Barrier>(replay: &Replay<'_>) -> Result<Replayed> {
         let mut play_and_drain = |(rank, wave): (usize, &Vec<Write>)| {
             wave.iter().for_each(|write| pipeline.heap().declare(write.slot.into()));
             if rank < THREADED_WAVES || wave.len() >= LONG_WAVE {
-                store_on_threads(&mut handles, wave)?;
+                store_on_threads(&mut handles, wave, tiling)?;
             } else {
-                play(&mut handles[rank % mutators], Share::of(wave), 0)?;
+                play(&mut handles[rank % mutators], Share::of(wave, tiling), 0)?;
             }
             anyhow::Ok(pipeline.drain()?)
         };
@@ -106,11 +108,15 @@ fn waves(by_slot: &[Write]) -> Vec<Vec<Write>> {
 }
 
 /// Deals the writes out one at a time, so that mutators meet on cards.
-fn store_on_threads<B: Barrier>(mutators: &mut [Mutator<B>], wave: &[Write]) -> Result<()> {
+fn store_on_threads<B: Barrier>(
+    mutators: &mut [Mutator<B>],
+    wave: &[Write],
+    tiling: Tiling,
+) -> Result<()> {
     let threads = mutators.len().min(wave.len());
     let jobs = mutators[..threads].iter_mut().enumerate().map(|(index, mutator)| {
         let writes: Vec<Write> = wave[index..].iter().step_by(threads).copied().collect();
-        Box::new(move || play(mutator, Share::of(&writes), 0)) as Job<'_, ()>
+        Box::new(move || play(mutator, Share::of(&writes, tiling), 0)) as Job<'_, ()>
     });
     team::run_together(jobs.collect())?;
     Ok(())

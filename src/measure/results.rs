@@ -72,7 +72,7 @@ impl Outcome {
         let rate = |Round { times, counts, .. }: &Round| {
             let made = counts.collections.as_ref().map(|counts| counts.stores_made);
             let stores = made.unwrap_or(self.trial.load.stores) as f64;
-            1e9 / (times.wall_ns_per_store - times.drain_ms * 1e6 / stores)
+            1e9 / (times.wall_ns_per_store - times.total_drain_ms * 1e6 / stores)
         };
         median(&self.timed.iter().map(rate).collect::<Vec<_>>())
     }

@@ -5,12 +5,14 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use serde::Serialize;
 
+use super::clocks::Clocks;
 use super::collected::{self, Collections, Pauses};
 use super::latency::{Histogram, LagProbe, Latency, Stamping};
 use super::paced::{Pace, play_paced};
 use super::placement::confined;
 use super::plan::{Load, Trial};
 use super::play::{ExitCounter, Thinking, play, play_with};
+use super::recorded;
 use super::team::{self, Finished, Job};
 use crate::barrier::Barrier;
 use crate::heap::Heap;
@@ -48,7 +50,11 @@ pub(crate) struct Times {
     pub wall_ns_per_store: f64,
     pub cpu_ns_per_store: f64,
     pub mutator_ns_per_store: f64,
+    /// The last.
     pub drain_ms: f64,
+    pub longest_drain_ms: f64,
+    /// All drains but those within the collector's pauses.
+    pub total_drain_ms: f64,
     pub handshake_wait_ms: f64,
     pub iterate_ms: f64,
     pub clear_ms: f64,
@@ -109,23 +115,33 @@ fn run_confined<B: Barrier>(trial: &Trial, pass: Pass) -> Result<Round> {
     if let Some(workload) = load.workload.allocating() {
         return collected::run::<B>(trial, workload, pass, sets, probe);
     }
-    let pipeline = start::<B>(trial, load.workload.new_heap(load.stores)?, sets)?;
-    let mut mutators: Vec<_> =
-        (0..load.workload.shape.mutators).map(|_| pipeline.mutator()).collect();
-    let jobs =
-        mutators.iter_mut().zip(load.workload.shares(load.stores)).map(|(mutator, share)| {
-            let probe = probe.as_deref();
-            Box::new(move || play_share(mutator, share, load, pass, probe)) as Job<'_, Notes>
-        });
-    let [mutator_cpus, _] = trial.cpus();
-    let team = team::run_pinned(jobs.collect(), &mutator_cpus)?;
-    let drain_start = Instant::now();
-    let pause = pipeline.drain()?;
-    let mut round = conclude(trial, &team, pass, drain_start, pause);
+    let mut round = match load.workload.recorded() {
+        Some(playback) => recorded::run::<B>(trial, playback, pass, sets, probe.as_deref()),
+        None => run_streams::<B>(trial, pass, sets, probe.as_deref()),
+    }?;
     if let Some((latency, probe)) = round.latency.as_mut().zip(probe) {
         latency.lag.add(&probe.lags.lock());
     }
     Ok(round)
+}
+
+fn run_streams<B: Barrier>(
+    trial: &Trial,
+    pass: Pass,
+    sets: Box<dyn RemSet>,
+    probe: Option<&LagProbe>,
+) -> Result<Round> {
+    let load = &*trial.load;
+    let pipeline = start::<B>(trial, load.new_heap()?, sets)?;
+    let mut mutators: Vec<_> =
+        (0..load.workload.shape.mutators).map(|_| pipeline.mutator()).collect();
+    let jobs =
+        mutators.iter_mut().zip(load.workload.shares(load.stores)).map(|(mutator, share)| {
+            Box::new(move || play_share(mutator, share, load, pass, probe)) as Job<'_, Notes>
+        });
+    let team = team::run_pinned(jobs.collect(), &trial.cpus()[0])?;
+    let drain_start = Instant::now();
+    Ok(conclude(trial, &team, pass, drain_start, pipeline.drain()?))
 }
 
 /// A pipeline whose refiners are where the trial wants them.
@@ -178,46 +194,44 @@ pub(super) fn conclude(
     team: &Finished<Notes>,
     pass: Pass,
     drain_start: Instant,
-    mut pause: Pause<'_>,
+    pause: Pause<'_>,
 ) -> Round {
-    let end = Instant::now();
-    // The kernel adds a running thread's time to the process's only when that thread asks for it.
-    pause.refinery.pool.broadcast(|| {
-        team::thread_cpu_time();
-    });
-    let cpu = team::process_cpu_time().saturating_sub(team.cpu_at_start);
+    let mut clocks = Clocks::new(pass);
+    clocks.stop(team, drain_start, &pause);
+    let allowed = |pause: &Pause<'_>| trial.load.allowed_entries(&pause.refinery.heap);
+    measure_sets(trial, clocks, pause, |pause| check(trial, pause, || allowed(pause)))
+}
 
+/// Reads the sets, has them checked and clears them.
+pub(super) fn measure_sets(
+    trial: &Trial,
+    clocks: Clocks,
+    mut pause: Pause<'_>,
+    check: impl FnOnce(&Pause<'_>) -> Check,
+) -> Round {
     let regions = || trial.load.workload.geometry.all_regions();
     let mut entries = 0;
     let iterate = timed(|| pause.read(regions(), |_| entries += 1));
     let counts = count(trial, &pause, entries);
-    let check = check(trial, &pause);
+    let check = check(&pause);
     let clear = timed(|| pause.clear(regions()));
 
     let per_store = |time: Duration| time.as_nanos() as f64 / trial.load.stores as f64;
     let milliseconds = |time: Duration| time.as_nanos() as f64 / 1e6;
     let times = Times {
-        stores_per_sec: 1e9 / per_store(end - team.start),
-        wall_ns_per_store: per_store(end - team.start),
-        cpu_ns_per_store: per_store(cpu),
-        mutator_ns_per_store: per_store(team.mutator_cpu),
-        drain_ms: milliseconds(end - drain_start),
+        stores_per_sec: 1e9 / per_store(clocks.wall),
+        wall_ns_per_store: per_store(clocks.wall),
+        cpu_ns_per_store: per_store(clocks.cpu),
+        mutator_ns_per_store: per_store(clocks.mutator_cpu),
+        drain_ms: milliseconds(clocks.last_drain),
+        longest_drain_ms: milliseconds(clocks.longest_drain),
+        total_drain_ms: milliseconds(clocks.all_drains),
         handshake_wait_ms: milliseconds(pause.refinery.statistics().handshake_wait),
         iterate_ms: milliseconds(iterate),
         clear_ms: milliseconds(clear),
         pauses: None,
     };
-    let exits =
-        std::array::from_fn(|exit| team.outcomes.iter().map(|notes| notes.exits[exit]).sum());
-    let latency = matches!(pass, Pass::Operations | Pass::Lag).then(|| {
-        let mut latency = Latency::default();
-        latency.pause.record(end - drain_start);
-        for operations in team.outcomes.iter().filter_map(|notes| notes.operations.as_ref()) {
-            latency.operation.add(operations);
-        }
-        latency
-    });
-    Round { times, counts, exits, latency, check }
+    Round { times, counts, exits: clocks.exits, latency: clocks.latency, check }
 }
 
 fn timed(work: impl FnOnce()) -> Duration {
@@ -250,15 +264,18 @@ fn count(trial: &Trial, pause: &Pause<'_>, entries: u64) -> Counts {
 }
 
 /// The sets must hold at least the final heap's entries, and at most the contract's.
-fn check(trial: &Trial, pause: &Pause<'_>) -> Check {
+pub(super) fn check<'a>(
+    trial: &Trial,
+    pause: &Pause<'_>,
+    allowed: impl FnOnce() -> &'a [Entry],
+) -> Check {
     if !trial.barrier.properties.remembers {
         return Check::default();
     }
     let report = pause.verify();
     let mut spurious = Vec::new();
     if trial.is_exact() {
-        spurious =
-            excess(&pause.sorted_entries(), trial.load.allowed_entries(&pause.refinery.heap));
+        spurious = excess(&pause.sorted_entries(), allowed());
     }
     let excess = spurious.first().map(|Entry { card, target }| {
         let count = spurious.len();

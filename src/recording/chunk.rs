@@ -8,11 +8,16 @@ use flate2::write::DeflateEncoder;
 use flate2::{Compression, Crc};
 
 /// The first bytes of a recording. As in PNG, a transfer as text changes them.
-pub(crate) const MAGIC: &[u8; 8] = b"\x89CMR\r\n\x1a\n";
+pub(super) const MAGIC: &[u8; 8] = b"\x89CMR\r\n\x1a\n";
 const VERSION: u32 = 1;
 
 /// A chunk's limit, both deflated and not.
 const LARGEST: u64 = 64 << 20;
+
+/// Whether a file that begins with `head` is meant to be a recording, however damaged.
+pub(crate) fn starts(head: &[u8]) -> bool {
+    head.first() == MAGIC.first() && head.iter().zip(&MAGIC[..4]).all(|(a, b)| a == b)
+}
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub(super) enum Tag {
@@ -69,7 +74,10 @@ pub(super) struct ChunkReader<R> {
 impl<R: Read> ChunkReader<R> {
     pub fn new(input: R) -> Result<Self> {
         let mut reader = Self { input, checksum: Crc::new(), position: 0, start: 0 };
-        ensure!(reader.take(MAGIC.len() as u64)? == MAGIC, "it is not a recording");
+        ensure!(
+            reader.take(MAGIC.len() as u64)? == MAGIC,
+            "it is damaged: its signature, at byte 0, is wrong, as after a transfer as text"
+        );
         match reader.number()? {
             VERSION => Ok(reader),
             0 => bail!("it is damaged: its version, at byte 8, is 0"),

@@ -6,16 +6,20 @@
 mod chunk;
 mod coder;
 mod dirtied;
+mod file;
 mod reader;
+pub(crate) mod survey;
 mod usage;
 mod writer;
 
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
-pub(crate) use chunk::MAGIC;
+pub(crate) use chunk::starts;
 pub(crate) use dirtied::Dirtied;
+pub(crate) use file::Recording;
 pub(crate) use reader::{Listener, Reader};
+pub(crate) use survey::Survey;
 pub(crate) use writer::Writer;
 
 use crate::heap::{Geometry, RegionKind};

@@ -10,7 +10,7 @@ use super::usage::Usage;
 use super::{
     Ending, Header, LONGEST_COPY, MAX_ADDRESS, MAX_SITE_BYTES, MAX_SITES, MAX_THREADS, Origin,
 };
-use crate::heap::WORD;
+use crate::heap::{RegionKind, WORD};
 
 /// Hears an interval's records. Their addresses are aligned and within the limits, but are held
 /// against the regions' kinds only when the interval ends.
@@ -52,9 +52,18 @@ impl<R: Read> Reader<R> {
         })
     }
 
-    /// The regions that the latest interval's addresses lie in.
-    pub fn touched(&self) -> impl Iterator<Item = usize> {
-        self.usage.touched()
+    /// The regions that the latest interval's addresses lie in, with the whole of each humongous
+    /// object among them, ascending.
+    pub fn needed(&self, ending: &Ending) -> impl Iterator<Item = usize> {
+        let mut end = 0;
+        let objects = ending.kinds.chunk_by(|_, &next| next == RegionKind::Continuation);
+        objects
+            .map(move |object| {
+                end += object.len();
+                end - object.len()..end
+            })
+            .filter(|object| object.clone().any(|region| self.usage.is_touched(region)))
+            .flatten()
     }
 
     fn read_interval(&mut self, listener: &mut impl Listener) -> Result<Option<Ending>> {

@@ -130,7 +130,7 @@ fn every_cut_and_every_flipped_bit_is_refused_with_its_place() {
         let message = format!("{:#}", read(&bytes[..length]).unwrap_err());
         assert!(message.contains(&format!("cut off after {length} bytes")), "{message}");
     }
-    for place in MAGIC.len()..bytes.len() {
+    for place in 0..bytes.len() {
         let mut damaged = bytes.clone();
         damaged[place] ^= 1 << (place % 8);
         let message = format!("{:#}", read(&damaged).unwrap_err());

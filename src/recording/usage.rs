@@ -71,9 +71,8 @@ impl Usage {
         Ok(region)
     }
 
-    /// The regions that the interval's addresses lie in.
-    pub fn touched(&self) -> impl Iterator<Item = usize> {
-        self.regions.iter().enumerate().filter_map(|(region, it)| it.example.map(|_| region))
+    pub fn is_touched(&self, region: usize) -> bool {
+        self.regions.get(region).is_some_and(|it| it.example.is_some())
     }
 
     pub fn check(&self, ending: &Ending) -> Result<()> {

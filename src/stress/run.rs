@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 
 use super::collections::Collecting;
-use super::excerpts::Excerpts;
+use super::excerpts;
 use super::execute::{AnyPipeline, Interpreter};
 use super::rng::Rng;
 use super::scenarios::{HeapLayout, Scenarios};
@@ -66,6 +66,7 @@ impl StressRun {
         let (heap, mut source) = self.prepare()?;
         let pipeline = (self.barrier.open)(heap, &self.options)?;
         loop {
+            source.begin_epoch(&*pipeline, &mut rng)?;
             let mut script = Script::new(pipeline.heap(), self.mutators, rng.fork());
             source.write(&mut script, &mut rng)?;
             self.run_mutators(&*pipeline, &script, context)?;
@@ -84,7 +85,7 @@ impl StressRun {
                 (layout.new_heap()?, Box::new(Scenarios::new(*layout, self)))
             }
             Input::Excerpts(NamedLoad { workload, .. }) => {
-                (workload.bare_heap()?, Box::new(Excerpts::new(workload)))
+                (workload.bare_heap()?, excerpts::of(workload)?)
             }
         })
     }
@@ -159,10 +160,10 @@ impl StressRun {
                 let shape = workload.shape;
                 flags.push(flag.clone());
                 flags.extend(shape.skew.map(|skew| ("skew", skew.to_string())));
-                let Collected { heap, young, track } = shape.collected;
+                let Collected { heap, young } = shape.collected;
                 flags.extend(heap.map(|bytes| ("heap", bytes.to_string())));
                 flags.extend(young.map(|bytes| ("young", bytes.to_string())));
-                flags.extend(track.map(|track| ("track", track.to_string())));
+                flags.push(("track", shape.track.to_string()));
                 (shape.region, shape.card, shape.sources, shape.targets)
             }
         };

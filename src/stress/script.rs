@@ -3,6 +3,7 @@
 use anyhow::Result;
 use rustc_hash::FxHashSet;
 
+use super::execute::AnyPipeline;
 use super::rng::Rng;
 use crate::heap::{Heap, Ref, Slot, Slots};
 use crate::remset::Entry;
@@ -44,6 +45,11 @@ pub(crate) struct CleanRace {
 
 /// Fills scripts in.
 pub(super) trait ScriptSource {
+    /// May change the heap's regions, which hold only null.
+    fn begin_epoch(&mut self, _pipeline: &dyn AnyPipeline, _rng: &mut Rng) -> Result<()> {
+        Ok(())
+    }
+
     fn write(&mut self, script: &mut Script<'_>, rng: &mut Rng) -> Result<()>;
 }
 

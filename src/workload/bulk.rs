@@ -27,6 +27,8 @@ fn build(shape @ &Shape { seed, region, .. }: &Shape) -> Result<Workload> {
         to,
         random: Random::new(seed, mutator),
     })?;
+    // Its destination is one array.
+    workload.shape.object = None;
     let mut random = Random::new(seed, usize::MAX);
     workload.initial =
         from.iter().map(|slot| Write { slot, value: objects.pick(random.next()) }).collect();
@@ -47,6 +49,7 @@ impl Stream for Copies {
         let len = 1 + lower(length, bound);
         let part = |slots: Slots, start: u32| slots.slice(start as usize..(start + len) as usize);
         Block::Copy {
+            holder: self.to,
             from: part(self.from, lower(place, self.from.len - len + 1)),
             to: part(self.to, upper(place, self.to.len - len + 1)),
         }

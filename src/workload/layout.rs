@@ -30,13 +30,7 @@ pub(super) struct Layout {
 impl Layout {
     pub fn new(shape: &Shape) -> Result<Self> {
         Geometry::check_sizes(shape.region, shape.card)?;
-        let heeded = Shape {
-            sources: None,
-            targets: None,
-            skew: None,
-            collected: super::Collected::UNSET,
-            ..*shape
-        };
+        let heeded = shape.for_streams(shape.region)?;
         Ok(Self { shape: *shape, kinds: Vec::new(), slots: Vec::new(), heeded })
     }
 

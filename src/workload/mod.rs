@@ -9,22 +9,30 @@ mod layout;
 pub(crate) mod log;
 mod mesh;
 mod mixed;
+mod pages;
 mod popular;
+pub(crate) mod recorded;
 mod scatter;
 pub(crate) mod stream;
 pub(crate) mod trace;
+mod trace_file;
 mod zipf;
 
-use anyhow::Result;
-use rustc_hash::FxHashSet;
+use anyhow::{Result, ensure};
 
 use allocating::{Allocating, Collected};
-use stream::{Block, Looped, Share, Stream, Write};
+pub(crate) use pages::Pages;
+use recorded::Playback;
+use stream::{Block, Looped, Share, Stream, Tiling, Write};
+pub(crate) use trace_file::TraceFile;
 
-use crate::heap::{Geometry, Heap, Ref, RegionKind, Slot, Slots};
+use crate::collect::Track;
+use crate::heap::{Geometry, Heap, Ref, RegionKind, Slot, Slots, WORD};
+use crate::remset::Entry;
 use crate::sync::Ordering::Relaxed;
+use crate::verify::required_entry;
 
-/// Every built-in workload that allocates nothing. Listing one here puts it in the command and in the tests.
+/// Every built-in stream of stores. Listing one here puts it in the command and in the tests.
 pub(crate) const ALL: &[Recipe] = &[
     hot::RECIPE,
     scatter::RECIPE,
@@ -39,9 +47,9 @@ pub(crate) const ALL: &[Recipe] = &[
     trace::H2,
 ];
 
-/// Those, and the ones that allocate.
+/// Those, the recordings, and the workloads that allocate.
 pub(crate) fn every() -> Vec<Recipe> {
-    [ALL, allocating::ALL].concat()
+    [ALL, recorded::ALL, allocating::ALL].concat()
 }
 
 /// Stores in a round by default, for a round of tens of milliseconds: where nearly all leave the
@@ -49,10 +57,8 @@ pub(crate) fn every() -> Vec<Recipe> {
 const FAST_PATH_STORES: u64 = 32_000_000;
 const REFINED_STORES: u64 = 2_000_000;
 
-/// The words in a 4 KiB page, of which a huge page holds 512.
-const PAGE_WORDS: usize = 1024;
-const PAGES_WORTH_A_HUGE_ONE: usize = 16;
-const HUGE_PAGES_FOR_FREE: usize = 32;
+/// Eight references: about the size of a Java object, header and all.
+pub(crate) const DEFAULT_OBJECT: u64 = 32;
 
 /// A named workload, before it has settings.
 #[derive(Clone, Copy)]
@@ -71,8 +77,47 @@ pub(crate) struct Shape {
     pub sources: Option<u64>,
     pub targets: Option<u64>,
     pub skew: Option<f64>,
+    /// The bytes in each object of a stream's heap.
+    pub object: Option<u64>,
     pub collected: Collected,
+    pub track: Track,
+    /// The busiest sites of a recording that get their own copy of the barrier's code.
+    pub site_copies: Option<usize>,
     pub seed: u64,
+}
+
+impl Shape {
+    pub const DEFAULT: Self = Self {
+        mutators: 1,
+        region: 1 << 20,
+        card: 512,
+        sources: None,
+        targets: None,
+        skew: None,
+        object: None,
+        collected: Collected::UNSET,
+        track: Track::All,
+        site_copies: None,
+        seed: 1,
+    };
+
+    /// Only the settings that every workload heeds. Without a collector, no old region is ever a
+    /// candidate for collection.
+    fn common(&self) -> Self {
+        let Self { mutators, region, card, track, seed, .. } = *self;
+        let track = if track == Track::All { Track::All } else { Track::Young };
+        Self { mutators, region, card, track, seed, ..Self::DEFAULT }
+    }
+
+    /// Those, and the size of objects, in regions of `region` bytes.
+    fn for_streams(&self, region: u64) -> Result<Self> {
+        let object = self.object.unwrap_or(DEFAULT_OBJECT.min(region));
+        ensure!(
+            (WORD..=region).contains(&object),
+            "--object must be from 4 bytes to the region size, {region}, not {object}"
+        );
+        Ok(Self { region, object: Some(object), ..self.common() })
+    }
 }
 
 /// A heap's plan and its mutators' streams. Every round of it is the same.
@@ -92,7 +137,9 @@ pub(crate) struct Workload {
 enum Plan {
     /// Makes a mutator's stream. Mutators share the stores evenly.
     Synthetic(Box<dyn Fn(usize) -> Box<dyn Stream> + Send + Sync>),
-    Recorded(trace::Threads),
+    Logged(trace::Threads),
+    /// Has intervals in place of streams.
+    Recorded(Playback),
     /// Has programs in place of streams.
     Allocating(Allocating),
 }
@@ -102,16 +149,20 @@ impl Workload {
         if let Plan::Allocating(allocating) = &self.plan { Some(allocating) } else { None }
     }
 
+    pub fn recorded(&self) -> Option<&Playback> {
+        if let Plan::Recorded(playback) = &self.plan { Some(playback) } else { None }
+    }
+
     /// Divides a round of `stores` among the mutators.
     pub fn shares(&self, stores: u64) -> Vec<Share<'_>> {
         let mutators = 0..self.shape.mutators;
         let streams: Vec<(Box<dyn Stream>, u64)> = match &self.plan {
             Plan::Synthetic(stream) => mutators.map(|mutator| (stream(mutator), 1)).collect(),
-            Plan::Recorded(threads) => mutators
+            Plan::Logged(threads) => mutators
                 .map(|mutator| threads.of(mutator))
                 .map(|(table, weight)| (Box::new(Looped(table)) as Box<dyn Stream>, weight))
                 .collect(),
-            Plan::Allocating(_) => Vec::new(),
+            Plan::Recorded(_) | Plan::Allocating(_) => Vec::new(),
         };
         let total: u128 = streams.iter().map(|&(_, weight)| u128::from(weight)).sum();
         let (mut weight_so_far, mut dealt) = (0, 0);
@@ -119,33 +170,31 @@ impl Workload {
             weight_so_far += u128::from(weight);
             let share = (u128::from(stores) * weight_so_far / total) as u64 - dealt;
             dealt += share;
-            Share::new(stream, share)
+            Share::new(stream, share, Tiling::new(self.shape.object.unwrap_or(WORD)))
         };
         streams.into_iter().map(deal).collect()
     }
 
-    /// A heap for a round of `stores`, with null slots and every page that it needs touched.
-    pub fn new_heap(&self, stores: u64) -> Result<Heap> {
-        let heap = Heap::new(self.geometry, &self.kinds)?;
-        if self.suits_huge_pages(stores) {
+    /// The pages of the heap that a round of `stores` touches, or a recording's largest interval.
+    pub fn pages(&self, stores: u64) -> Pages {
+        match self.recorded() {
+            Some(playback) => playback.pages(),
+            None => Pages::of(|visit| self.for_each_slots(stores, visit)),
+        }
+    }
+
+    /// A heap for a round of `stores`, with null slots and its `pages` touched.
+    pub fn new_heap(&self, stores: u64, pages: Pages) -> Result<Heap> {
+        let heap = new_heap(self.geometry, &self.kinds, self.shape.track)?;
+        if pages.should_be_huge() {
             heap.prefer_huge_pages();
         }
         self.for_each_slots(stores, |slots| {
             heap.declare(slots);
-            in_each_page(slots).for_each(|slot| heap.view().word(slot).store(Ref::NULL.0, Relaxed));
+            pages::in_each(slots).for_each(|slot| put(&heap, Write { slot, value: Ref::NULL }));
         });
-        self.fill_initial(&heap);
+        fill(&heap, &self.initial);
         Ok(heap)
-    }
-
-    /// A VM's heap has huge pages, and so does ours unless they would be nearly empty.
-    fn suits_huge_pages(&self, stores: u64) -> bool {
-        let mut pages = FxHashSet::default();
-        self.for_each_slots(stores, |slots| {
-            pages.extend(in_each_page(slots).map(|slot| slot.0 as usize / PAGE_WORDS));
-        });
-        let huge_pages: FxHashSet<usize> = pages.iter().map(|page| page / 512).collect();
-        huge_pages.len() <= HUGE_PAGES_FOR_FREE.max(pages.len() / PAGES_WORTH_A_HUGE_ONE)
     }
 
     /// Visits all the slots of a round of `stores`, at least once.
@@ -161,16 +210,9 @@ impl Workload {
 
     /// A heap whose only slots are those that copies read.
     pub fn bare_heap(&self) -> Result<Heap> {
-        let heap = Heap::new(self.geometry, &self.kinds)?;
-        self.fill_initial(&heap);
+        let heap = new_heap(self.geometry, &self.kinds, self.shape.track)?;
+        fill(&heap, &self.initial);
         Ok(heap)
-    }
-
-    fn fill_initial(&self, heap: &Heap) {
-        for write in &self.initial {
-            heap.declare(write.slot.into());
-            heap.view().word(write.slot).store(write.value.0, Relaxed);
-        }
     }
 
     /// Visits all that a round of `stores` does, at least once.
@@ -184,9 +226,28 @@ impl Workload {
     }
 }
 
-/// A slot in each page that `slots` touch.
-fn in_each_page(slots: Slots) -> impl Iterator<Item = Slot> {
-    slots.iter().step_by(PAGE_WORDS).chain(slots.iter().next_back())
+fn new_heap(geometry: Geometry, kinds: &[RegionKind], track: Track) -> Result<Heap> {
+    let heap = Heap::new(geometry, kinds)?;
+    Ok(if track == Track::All { heap } else { heap.tracking_young_only() })
+}
+
+/// Declares slots and gives them values, with no barrier.
+pub(crate) fn fill(heap: &Heap, writes: &[Write]) {
+    for &write in writes {
+        if !heap.is_slot(write.slot.0 as usize) {
+            heap.declare(write.slot.into());
+        }
+        put(heap, write);
+    }
+}
+
+fn put(heap: &Heap, write: Write) {
+    heap.view().word(write.slot).store(write.value.0, Relaxed);
+}
+
+/// The entry that the contract requires for a write.
+pub(crate) fn entry_for(heap: &Heap, slot: Slot, value: Ref) -> Option<Entry> {
+    required_entry(heap, heap.geometry().address_of(slot.0), heap.address(value)?)
 }
 
 #[cfg(test)]

@@ -3,7 +3,10 @@
 //! No store's address depends on the store before it, since a serial chain of random numbers would
 //! hide a barrier's cost. Small workloads loop over a table; large ones hash a counter.
 
-use crate::heap::{Ref, Slot, Slots};
+use crate::heap::{Ref, Slot, Slots, WORD};
+
+/// Stores between polls.
+pub(crate) const OPERATION: usize = 64;
 
 /// Writes in a looped table: enough to reach all of 4,096 slots, and too many to be memorised by a
 /// branch predictor.
@@ -20,7 +23,25 @@ pub(crate) struct Write {
 
 pub(crate) enum Block<'a> {
     Stores(&'a [Write]),
-    Copy { from: Slots, to: Slots },
+    Copy { holder: Slots, from: Slots, to: Slots },
+}
+
+/// A stream's heap is tiled with objects of one size, a power of two, that are all slots.
+#[derive(Clone, Copy)]
+pub(crate) struct Tiling {
+    words: u32,
+}
+
+impl Tiling {
+    pub fn new(object_bytes: u64) -> Self {
+        Self { words: (object_bytes / WORD) as u32 }
+    }
+
+    /// One AND, since compiled code has the object at hand.
+    #[inline(always)]
+    pub fn holder(self, slot: Slot) -> Slots {
+        Slots { first: slot.0 & self.words.wrapping_neg(), len: self.words }
+    }
 }
 
 /// An endless sequence of blocks, none of them empty.
@@ -37,16 +58,17 @@ pub(crate) trait Stream: Send {
 pub(crate) struct Share<'a> {
     stream: Box<dyn Stream + 'a>,
     remaining: u64,
+    pub tiling: Tiling,
 }
 
 impl<'a> Share<'a> {
-    pub fn new(stream: Box<dyn Stream + 'a>, stores: u64) -> Self {
-        Self { stream, remaining: stores }
+    pub fn new(stream: Box<dyn Stream + 'a>, stores: u64, tiling: Tiling) -> Self {
+        Self { stream, remaining: stores, tiling }
     }
 
     /// Each of `writes` once.
-    pub fn of(writes: &'a [Write]) -> Self {
-        Self::new(Box::new(Looped(writes)), writes.len() as u64)
+    pub fn of(writes: &'a [Write], tiling: Tiling) -> Self {
+        Self::new(Box::new(Looped(writes)), writes.len() as u64, tiling)
     }
 
     pub fn remaining(&self) -> u64 {
@@ -70,9 +92,9 @@ impl<'a> Share<'a> {
         };
         Some(match self.stream.next_block() {
             Block::Stores(writes) => Block::Stores(&writes[..take(writes.len())]),
-            Block::Copy { from, to } => {
+            Block::Copy { holder, from, to } => {
                 let len = take(to.len());
-                Block::Copy { from: from.slice(0..len), to: to.slice(0..len) }
+                Block::Copy { holder, from: from.slice(0..len), to: to.slice(0..len) }
             }
         })
     }

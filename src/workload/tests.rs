@@ -5,16 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::log::WriteLog;
 use super::*;
 
-pub(super) const SHAPE: Shape = Shape {
-    mutators: 2,
-    region: 1 << 20,
-    card: 512,
-    sources: None,
-    targets: None,
-    skew: None,
-    collected: Collected::UNSET,
-    seed: 1,
-};
+pub(super) const SHAPE: Shape = Shape { mutators: 2, ..Shape::DEFAULT };
 
 fn named(name: &str, shape: &Shape) -> Workload {
     (ALL.iter().find(|recipe| recipe.name == name).unwrap().build)(shape).unwrap()

@@ -1,4 +1,4 @@
-//! Recorded stores, looped: the fast path on a real mix.
+//! A write log, looped: the fast path on a real mix.
 
 use anyhow::{Result, ensure};
 use flate2::read::GzDecoder;
@@ -31,21 +31,13 @@ pub(crate) fn build(log: &WriteLog, shape: &Shape) -> Result<Workload> {
     ensure!(!log.writes.is_empty(), "it has no writes to time");
     let geometry = log.geometry;
     Ok(Workload {
-        shape: Shape {
-            region: geometry.region_size(),
-            card: geometry.card_size(),
-            sources: None,
-            targets: None,
-            skew: None,
-            collected: super::Collected::UNSET,
-            ..*shape
-        },
+        shape: Shape { card: geometry.card_size(), ..shape.for_streams(geometry.region_size())? },
         default_stores: FAST_PATH_STORES.max(log.writes.len() as u64),
         geometry,
         kinds: log.kinds.clone(),
         dense_slots: None,
         initial: Vec::new(),
-        plan: Plan::Recorded(Threads::new(log, shape.mutators)),
+        plan: Plan::Logged(Threads::new(log, shape.mutators)),
     })
 }
 

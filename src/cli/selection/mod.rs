@@ -1,5 +1,6 @@
 //! The settings that choose what runs.
 
+mod sources;
 mod trials;
 
 use std::path::PathBuf;
@@ -27,10 +28,10 @@ pub struct Selection {
     /// Remembered sets, or `all` [default: adaptive]
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     pub remset: Vec<String>,
-    /// Workloads, or `all` [default: hot,mixed,scatter,javac,h2; scatter,mesh,popular when sets are compared]
+    /// Workloads, or `all` [default: cache,compiler,hot,mixed,scatter; scatter,mesh,popular when sets are compared]
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     pub workload: Vec<String>,
-    /// A write log, as a workload named after the file; may be repeated
+    /// A recording or a write log, as a workload named after the file; may be repeated
     #[arg(long, value_name = "FILE")]
     pub trace: Vec<PathBuf>,
     /// Mutator threads [default: the cores that refiners leave]
@@ -39,13 +40,16 @@ pub struct Selection {
     /// Refinement threads [default: a quarter of the cores, or those that mutators leave]
     #[arg(long, value_delimiter = ',', value_name = "COUNTS", value_parser = values::refiners)]
     pub refiners: Vec<usize>,
+    /// Threads for the drain and for collections [default: the cores]
+    #[arg(long, value_delimiter = ',', value_name = "COUNTS", value_parser = values::pause_threads)]
+    pub pause_threads: Vec<usize>,
     /// Shards, for the sets that have a count [default: 256]
     #[arg(long, value_delimiter = ',', value_name = "COUNTS", value_parser = values::shards)]
     pub shards: Vec<u64>,
     /// Queued cards that wake the refiners, or `unbounded` [default: 4096, or 1024 a mutator]
     #[arg(long, value_delimiter = ',', value_name = "CARDS", value_parser = values::backlog)]
     pub backlog: Vec<Backlog>,
-    /// Leave cards that point into young regions to the drain [default: off]
+    /// Leave cards that point into young regions to the drain [default: on for dual-table, else off]
     #[arg(
         long,
         value_delimiter = ',',
@@ -60,7 +64,7 @@ pub struct Selection {
     /// Region size; a trace keeps its own [default: 1MiB]
     #[arg(long, value_delimiter = ',', value_name = "SIZES", value_parser = values::power_of_two)]
     pub region: Vec<u64>,
-    /// Card size; a trace keeps its own [default: 512]
+    /// Card size; a write log keeps its own [default: 512, or a recording's own]
     #[arg(long, value_delimiter = ',', value_name = "SIZES", value_parser = values::power_of_two)]
     pub card: Vec<u64>,
     /// Cards in a mutator's buffer [default: 256]
@@ -75,6 +79,12 @@ pub struct Selection {
     /// The exponent of zipf [default: 0.99]
     #[arg(long, value_delimiter = ',', value_name = "EXPONENTS", value_parser = values::skew)]
     pub skew: Vec<f64>,
+    /// The size of a stream's objects, for barriers that log objects [default: 32]
+    #[arg(long, value_delimiter = ',', value_name = "SIZES", value_parser = values::power_of_two)]
+    pub object: Vec<u64>,
+    /// A recording's busiest sites that get their own copy of the barrier's code [default: 64]
+    #[arg(long, value_delimiter = ',', value_name = "COUNTS", value_parser = values::site_copies)]
+    pub site_copies: Vec<usize>,
     /// Steps of computation after each store, of about five cycles each [default: 0]
     #[arg(long, value_delimiter = ',', value_name = "STEPS", value_parser = values::work)]
     pub work: Vec<u32>,
@@ -87,8 +97,8 @@ pub struct Selection {
     /// The young regions' part of that heap [default: 64MiB, or a quarter of it]
     #[arg(long, value_delimiter = ',', value_name = "SIZES", value_parser = units::size)]
     pub young: Vec<u64>,
-    /// Keep sets for all of its regions, or only for young and humongous ones [default: all]
-    #[arg(long, value_delimiter = ',', value_name = "all|young")]
+    /// The regions that have sets: all; young and humongous ones; or also a collector's candidates [default: all]
+    #[arg(long, value_delimiter = ',', value_name = "all|young|candidates")]
     pub track: Vec<Track>,
     /// Give each mutator, then each refiner, a CPU, as in 0-3,8; repeat the flag to sweep it
     #[arg(long, value_name = "compact|spread|CPULIST")]
@@ -122,6 +132,7 @@ impl Selection {
             trials.iter().any(|trial| heeds(&trial.options.remset))
         };
         let any_collects = any_shape(&|shape| shape.collected.heap.is_some());
+        let any_object = trials.iter().any(|trial| !trial.settings()["object"].is_null());
         let flags = [
             ("--shards", self.shards.is_empty() || any_set(|set| set.takes_shards())),
             ("--remset-budget", self.remset_budget.is_empty() || any_set(|set| set.coarsens())),
@@ -132,7 +143,12 @@ impl Selection {
             ("--skew", self.skew.is_empty() || any_shape(&|shape| shape.skew.is_some())),
             ("--heap", self.heap.is_empty() || any_collects),
             ("--young", self.young.is_empty() || any_collects),
-            ("--track", self.track.is_empty() || any_collects),
+            ("--track", self.track.iter().all(|&track| any_shape(&|shape| shape.track == track))),
+            ("--object", self.object.is_empty() || any_object),
+            (
+                "--site-copies",
+                self.site_copies.is_empty() || any_shape(&|it| it.site_copies.is_some()),
+            ),
         ];
         flags.into_iter().filter(|(_, is_heeded)| !is_heeded).map(|(flag, _)| flag).collect()
     }

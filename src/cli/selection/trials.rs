@@ -1,10 +1,9 @@
 //! Every combination of the settings, with the defaults filled in.
 
 use std::collections::HashSet;
-use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, bail, ensure};
 use itertools::{Itertools, iproduct};
 use serde_json::Value;
 
@@ -13,26 +12,17 @@ use crate::Options;
 use crate::barrier::{Barrier, Fenceless};
 use crate::cli::values::{Backlog, Rate, Switch};
 use crate::cli::{Registry, output};
+use crate::collect::Track;
 use crate::measure::plan::{Load, Trial};
-use crate::registry::find;
+use crate::measure::{BarrierEntry, machine};
+use crate::remset::Strategy;
 use crate::workload::allocating::Collected;
-use crate::workload::log::{WriteLog, is_gzipped};
-use crate::workload::{self, Shape, Workload, trace};
+use crate::workload::{Shape, Workload};
 
 const MAX_COMBINATIONS: usize = 100_000;
 
-/// What runs when barriers are being compared, and when sets are.
+/// What runs when barriers are being compared.
 const BARRIERS: &[&str] = &["none", "card", "g1", "dual-table", Fenceless::NAME];
-const BARRIER_WORKLOADS: &[&str] = &["hot", "mixed", "scatter", "javac", "h2"];
-const SET_WORKLOADS: &[&str] = &["scatter", "mesh", "popular"];
-
-/// A workload that can be built in any shape.
-struct Source {
-    name: String,
-    build: Box<Build>,
-}
-
-type Build = dyn Fn(&Shape) -> Result<Workload>;
 
 impl Selection {
     /// Every distinct combination. Those that share a load are adjacent, and so run close in time.
@@ -53,34 +43,72 @@ impl Selection {
         self.check_size(barriers.len() * remsets.len() * sources.len())?;
 
         let (mut trials, mut seen) = (Vec::new(), HashSet::new());
-        for (source, shape) in iproduct!(&sources, self.shapes(seed)) {
-            let workload =
-                (source.build)(&shape).with_context(|| format!("workload {}", source.name))?;
-            // A collector would lose objects behind a barrier that remembers nothing.
-            let mut barriers = barriers.clone();
-            barriers.retain(|it| it.properties.remembers || workload.allocating().is_none());
-            ensure!(
-                !barriers.is_empty(),
-                "workload {} collects garbage, so it needs a barrier that remembers",
-                source.name
-            );
-            for load in self.loads(&source.name, &Arc::new(workload), stores) {
-                for (options, &remset, &barrier) in
-                    iproduct!(self.options(shape.mutators), &remsets, &barriers)
-                {
-                    let trial = Trial {
-                        barrier,
-                        options: Options { remset, ..options },
-                        load: Arc::clone(&load),
-                    };
+        for (source, (track, barriers)) in iproduct!(&sources, self.tracks(&barriers)?) {
+            for shape in self.shapes(track, seed) {
+                let workload = Arc::new(self.build(source, shape)?);
+                // A collector would lose objects behind a barrier that remembers nothing.
+                let mut barriers = barriers.clone();
+                barriers.retain(|it| it.properties.remembers || workload.allocating().is_none());
+                ensure!(
+                    !barriers.is_empty(),
+                    "workload {} collects garbage, so it needs a barrier that remembers",
+                    source.name
+                );
+                for load in self.loads(&source.name, &workload, stores) {
+                    let combined = self.combine(&load, &remsets, &barriers);
                     // Combinations that differ only in a setting that has no effect run once.
-                    if seen.insert(Value::Object(trial.settings()).to_string()) {
-                        trials.push(trial);
-                    }
+                    let is_new =
+                        |trial: &Trial| seen.insert(Value::Object(trial.settings()).to_string());
+                    trials.extend(combined.into_iter().filter(is_new));
                 }
             }
         }
         self.without_refused(trials)
+    }
+
+    /// Each way of tracking, with the barriers that run under it. One that remembers only young
+    /// targets brings `young` as the default: for all if it was named, or else for its own kind.
+    fn tracks(&self, barriers: &[BarrierEntry]) -> Result<Vec<(Track, Vec<BarrierEntry>)>> {
+        let (young_only, others): (Vec<BarrierEntry>, Vec<_>) =
+            barriers.iter().partition(|barrier| barrier.properties.young_only);
+        let are_named = !young_only.is_empty() && !self.barrier.iter().any(|name| is_all(name));
+        if self.track.is_empty() && !are_named {
+            let both = [(Track::All, others), (Track::Young, young_only)];
+            return Ok(both.into_iter().filter(|(_, barriers)| !barriers.is_empty()).collect());
+        }
+        let tracks = or(&self.track, Track::Young);
+        if !young_only.is_empty() && !tracks.contains(&Track::Young) {
+            let names = young_only.iter().map(|barrier| barrier.name).join(" and ");
+            let reason = format!("{names} can remember only young targets, with --track young");
+            if are_named || others.is_empty() {
+                bail!(reason);
+            }
+            output::note(format_args!("warning: left out, since {reason}"));
+        }
+        let with_barriers =
+            |track| (track, if track == Track::Young { barriers.to_vec() } else { others.clone() });
+        Ok(tracks.into_iter().map(with_barriers).filter(|(_, it)| !it.is_empty()).collect())
+    }
+
+    fn combine(
+        &self,
+        load: &Arc<Load>,
+        remsets: &[Strategy],
+        barriers: &[BarrierEntry],
+    ) -> Vec<Trial> {
+        let trial =
+            |(options, deferral, &remset, &barrier): (_, Option<Switch>, _, &BarrierEntry)| {
+                let defer_young =
+                    deferral.map_or(barrier.properties.defers_young, |it| it == Switch::On);
+                Trial {
+                    barrier,
+                    options: Options { remset, defer_young, ..options },
+                    load: Arc::clone(load),
+                }
+            };
+        iproduct!(self.options(load), or_none(&self.defer_young), remsets, barriers)
+            .map(trial)
+            .collect()
     }
 
     /// Leaves out a set at a count of shards that it refuses, if the sweep has one that it takes.
@@ -102,7 +130,7 @@ impl Selection {
         Ok(trials)
     }
 
-    fn compares_sets(&self) -> bool {
+    pub(super) fn compares_sets(&self) -> bool {
         self.remset.len() > 1
             || self.shards.len() > 1
             || self.remset.iter().any(|name| is_all(name))
@@ -128,6 +156,9 @@ impl Selection {
             self.young.len(),
             self.track.len(),
             self.pin.len(),
+            self.pause_threads.len(),
+            self.object.len(),
+            self.site_copies.len(),
         ];
         let combinations =
             lists.into_iter().fold(named, |product, len| product.saturating_mul(len.max(1)));
@@ -138,55 +169,36 @@ impl Selection {
         Ok(())
     }
 
-    fn sources(&self) -> Result<Vec<Source>> {
-        let defaults = match () {
-            () if !self.trace.is_empty() => &[],
-            () if self.compares_sets() => SET_WORKLOADS,
-            () => BARRIER_WORKLOADS,
-        };
-        let every = workload::every();
-        let recipes = choose(&self.workload, defaults, &every, |name| {
-            find("workload", name, &every, |recipe| recipe.name)
-        })?;
-        let mut sources: Vec<Source> = recipes
-            .iter()
-            .map(|recipe| Source { name: recipe.name.to_owned(), build: Box::new(recipe.build) })
-            .collect();
-        for path in &self.trace {
-            let name = trace_name(path);
-            ensure!(
-                sources.iter().all(|source| source.name != name),
-                "two workloads would be named {name:?}; rename {}",
-                path.display()
-            );
-            let log = WriteLog::open(path)?;
-            sources.push(Source { name, build: Box::new(move |shape| trace::build(&log, shape)) });
-        }
-        Ok(sources)
-    }
-
-    fn shapes(&self, seed: u64) -> Vec<Shape> {
+    fn shapes(&self, track: Track, seed: u64) -> Vec<Shape> {
         let refiners = self.refiners.iter().copied().max().unwrap_or(self.cores().div_ceil(4));
-        let collected = iproduct!(or_none(&self.heap), or_none(&self.young), or_none(&self.track));
+        let collected = iproduct!(or_none(&self.heap), or_none(&self.young));
         let shapes = iproduct!(
             or(&self.mutators, self.cores().saturating_sub(refiners).max(1)),
-            or(&self.region, 1 << 20),
-            or(&self.card, 512),
+            or(&self.region, Shape::DEFAULT.region),
+            or(&self.card, Shape::DEFAULT.card),
             or_none(&self.sources),
             or_none(&self.targets),
             or_none(&self.skew),
-            collected.map(|(heap, young, track)| Collected { heap, young, track })
+            or_none(&self.object),
+            or_none(&self.site_copies),
+            collected.map(|(heap, young)| Collected { heap, young })
         );
-        let shape = |(mutators, region, card, sources, targets, skew, collected)| Shape {
-            mutators,
-            region,
-            card,
-            sources,
-            targets,
-            skew,
-            collected,
-            seed,
-        };
+        let shape =
+            |(mutators, region, card, sources, targets, skew, object, site_copies, collected)| {
+                Shape {
+                    mutators,
+                    region,
+                    card,
+                    sources,
+                    targets,
+                    skew,
+                    object,
+                    collected,
+                    track,
+                    site_copies,
+                    seed,
+                }
+            };
         shapes.map(shape).collect()
     }
 
@@ -203,19 +215,20 @@ impl Selection {
         settings.map(load).collect()
     }
 
-    fn options(&self, mutators: usize) -> Vec<Options> {
-        let defaults = Options::default();
+    fn options(&self, load: &Load) -> Vec<Options> {
+        let (defaults, mutators) = (Options::default(), load.workload.shape.mutators);
         // A sweep of the mutators keeps the refiners fixed.
-        let most_mutators = self.mutators.iter().copied().max().unwrap_or(mutators);
+        let left = self.mutators.iter().max().map(|&most| self.cores().saturating_sub(most).max(1));
+        let pinned = load.placement.iter().map(|pin| pin.cpus.iter().unique().count());
         let combinations = iproduct!(
-            or(&self.refiners, self.cores().saturating_sub(most_mutators).max(1)),
+            or(&self.refiners, left.unwrap_or(self.cores().div_ceil(4))),
+            or(&self.pause_threads, pinned.fold(machine::cores(), usize::min)),
             or(&self.backlog, Backlog(Some(BACKLOG.max(BACKLOG_PER_MUTATOR * mutators)))),
-            or(&self.defer_young, Switch::Off),
             or(&self.buffer, defaults.buffer),
             or_none(&self.remset_budget),
             or(&self.shards, defaults.shards as u64)
         );
-        let options = |(refiners, Backlog(backlog), defer_young, buffer, budget, shards): (
+        let options = |(refiners, pause_threads, Backlog(backlog), buffer, budget, shards): (
             _,
             _,
             _,
@@ -224,9 +237,9 @@ impl Selection {
             u64,
         )| Options {
             refiners,
+            pause_threads: Some(pause_threads),
             backlog,
             buffer,
-            defer_young: defer_young == Switch::On,
             remset_budget: budget.map(|bytes| bytes as usize),
             shards: shards as usize,
             ..defaults
@@ -261,16 +274,4 @@ fn or<T: Clone>(given: &[T], default: T) -> Vec<T> {
 
 fn or_none<T: Clone>(given: &[T]) -> Vec<Option<T>> {
     or(&given.iter().cloned().map(Some).collect::<Vec<_>>(), None)
-}
-
-/// `runs/app.json.gz` is `app`.
-fn trace_name(path: &Path) -> String {
-    let mut name = Path::new(path.file_name().unwrap_or_default());
-    if is_gzipped(name) {
-        name = Path::new(name.file_stem().unwrap_or_default());
-    }
-    if name.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
-        name = Path::new(name.file_stem().unwrap_or_default());
-    }
-    if name == Path::new("-") { "stdin".to_owned() } else { name.to_string_lossy().into_owned() }
 }

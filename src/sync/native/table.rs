@@ -53,6 +53,21 @@ impl<T: Cell> Table<T> {
         let _ = (offset, bytes);
     }
 
+    /// Frees the whole huge pages' worth among `cells`, which may then read as zero.
+    #[cfg(feature = "cli")]
+    pub(crate) fn uncommit(&self, cells: Range<usize>) {
+        const HUGE_PAGE: usize = 2 << 20;
+        let (base, cells) = (self.mapping.as_ptr().addr(), self[cells].as_ptr_range());
+        let start = cells.start.addr().next_multiple_of(HUGE_PAGE);
+        let bytes = cells.end.addr().saturating_sub(start) / HUGE_PAGE * HUGE_PAGE;
+        if bytes > 0 {
+            let advice = memmap2::UncheckedAdvice::DontNeed;
+            // SAFETY: the range is in the mapping. Its cells are atomics, so this is to any reader
+            // as if another thread had stored zeros. A refusal costs only memory.
+            let _ = unsafe { self.mapping.unchecked_advise_range(advice, start - base, bytes) };
+        }
+    }
+
     pub(crate) fn view(&self) -> View<'_, T> {
         View { first: self.mapping.as_ptr().cast(), table: PhantomData }
     }

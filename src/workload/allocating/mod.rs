@@ -7,7 +7,7 @@ mod trees;
 
 use super::{Plan, Recipe, Shape, Workload};
 use crate::barrier::Barrier;
-use crate::collect::{self, Config, Object, Root, Scope, Track};
+use crate::collect::{self, Config, Object, Root, Scope};
 use crate::{Error, Result};
 
 pub(super) const ALL: &[Recipe] =
@@ -22,11 +22,10 @@ const LARGEST_DEFAULT_HEAP: u64 = 8 << 30;
 pub(crate) struct Collected {
     pub heap: Option<u64>,
     pub young: Option<u64>,
-    pub track: Option<Track>,
 }
 
 impl Collected {
-    pub const UNSET: Self = Self { heap: None, young: None, track: None };
+    pub const UNSET: Self = Self { heap: None, young: None };
 }
 
 /// One mutator's part of an allocating workload.
@@ -85,7 +84,7 @@ fn each_mutator<B: Barrier, P: Program<B> + 'static>(
 
 /// A workload that keeps about `live` bytes reachable.
 fn build(shape: &Shape, kind: Kind, live: u64, default_stores: u64) -> anyhow::Result<Workload> {
-    let Collected { heap, young, track } = shape.collected;
+    let Collected { heap, young } = shape.collected;
     let young = young.unwrap_or(heap.map_or(YOUNG, |heap| YOUNG.min(heap / 4)).max(shape.region));
     let roomy = young.saturating_add(2 * live).saturating_mul(2);
     let heap = heap
@@ -95,12 +94,12 @@ fn build(shape: &Shape, kind: Kind, live: u64, default_stores: u64) -> anyhow::R
         young_size: young,
         region_size: shape.region,
         card_size: shape.card,
-        track: track.unwrap_or_default(),
+        track: shape.track,
         ..Config::default()
     };
-    let collected = Collected { heap: Some(heap), young: Some(young), track: Some(config.track) };
+    let collected = Collected { heap: Some(heap), young: Some(young) };
     Ok(Workload {
-        shape: Shape { sources: None, targets: None, skew: None, collected, ..*shape },
+        shape: Shape { collected, track: shape.track, ..shape.common() },
         default_stores,
         geometry: config.geometry()?,
         kinds: Vec::new(),

@@ -6,13 +6,14 @@ mod summary;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 pub(crate) use summary::{Busy, Summary};
 
 use super::stream::Write;
 use crate::heap::{Geometry, Heap, Ref, RegionKind, Slot, WORD};
 use crate::input::Input;
+use crate::recording;
 
 pub(crate) const MAX_WRITES: usize = 100_000_000;
 
@@ -27,7 +28,13 @@ pub(crate) struct WriteLog {
 
 impl WriteLog {
     pub fn open(path: &Path) -> Result<Self> {
-        Input::with(path, Self::read)
+        Input::with(path, |input| {
+            ensure!(
+                !recording::starts(input.head()),
+                "it is a recording, not a write log; `run --trace` and `inspect` take those"
+            );
+            Self::read(input)
+        })
     }
 
     pub fn read(json: impl Read) -> Result<Self> {

@@ -1,34 +1,12 @@
-//! `cardmark inspect`: what a write log is made of.
+//! A write log, in words.
 
-use std::path::PathBuf;
-
-use anyhow::Result;
 use itertools::Itertools;
 
-use super::{Verdict, output};
+use super::shares;
 use crate::report::text;
-use crate::workload::log::{Busy, Summary, WriteLog};
+use crate::workload::log::{Busy, Summary};
 
-#[derive(clap::Args)]
-pub struct Arguments {
-    /// A write log, gzipped or not; - is stdin
-    file: PathBuf,
-    /// Print one JSON document
-    #[arg(long)]
-    json: bool,
-}
-
-pub fn run(arguments: Arguments) -> Result<Verdict> {
-    let summary = WriteLog::open(&arguments.file)?.summary();
-    output::print(if arguments.json {
-        serde_json::to_string(&summary)?
-    } else {
-        in_words(&summary)
-    })?;
-    Ok(Verdict::Passed)
-}
-
-fn in_words(summary: &Summary) -> String {
+pub(super) fn in_words(summary: &Summary) -> String {
     let Summary { writes, mix, .. } = summary;
     let remembered = mix.to_young + mix.to_old;
     let busy = |noun: &str, list: &[Busy]| -> Vec<(String, usize)> {
@@ -69,11 +47,4 @@ fn in_words(summary: &Summary) -> String {
         ),
     ];
     [heap].into_iter().chain(sections.into_iter().flatten()).join("\n\n")
-}
-
-fn shares(title: &str, counts: &[(String, usize)], whole: usize) -> Option<String> {
-    let line = |(name, count): &(String, usize)| {
-        format!("  {name:26} {count:>10} {:>6.1}%", 100.0 * *count as f64 / whole as f64)
-    };
-    (whole > 0).then(|| format!("{title}\n{}", counts.iter().map(line).join("\n")))
 }

@@ -1,0 +1,108 @@
+//! A recording, in words and as JSON.
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+use serde_json::json;
+
+use super::shares;
+use crate::recording::survey::{Interval, Mix, Site};
+use crate::recording::{Counts, Survey};
+use crate::report::text;
+
+/// The sites and the intervals that a terminal gets.
+const SITES: usize = 15;
+const INTERVALS: usize = 20;
+
+pub(super) fn as_json(survey: &Survey) -> String {
+    let document = json!({
+        "source": survey.header.source,
+        "region_size": survey.header.region_size,
+        "card": survey.header.card_size,
+        "stores": survey.stores(),
+        "threads": survey.threads.len(),
+        "mix": survey.mix,
+        "intervals": survey.intervals,
+        "sites": ranked(survey),
+    });
+    document.to_string()
+}
+
+/// The sites that stored, most cards first. Those of one name, as on one line, are one.
+fn ranked(survey: &Survey) -> Vec<Site> {
+    let by_name = survey
+        .sites
+        .iter()
+        .filter(|site| site.counts.stores > 0)
+        .into_group_map_by(|site| &site.site);
+    let merge = |(name, sites): (&String, Vec<&Site>)| Site {
+        site: name.clone(),
+        counts: Counts {
+            stores: sites.iter().map(|site| site.counts.stores).sum(),
+            cards: sites.iter().map(|site| site.counts.cards).sum(),
+        },
+        barriers: sites.iter().map(|site| site.barriers).sum(),
+    };
+    let mut sites = by_name.into_iter().map(merge).collect_vec();
+    sites.sort_by_cached_key(|it| (Reverse((it.counts.cards, it.counts.stores)), it.site.clone()));
+    sites
+}
+
+pub(super) fn in_words(survey: &Survey) -> String {
+    let stores = survey.stores() as usize;
+    let heap = format!(
+        "{} from {} in {}.\nRecorded from {}, with regions of {} and cards of {}.",
+        text::counted(stores, "store", "stores"),
+        text::counted(survey.threads.len(), "thread", "threads"),
+        text::counted(survey.intervals.len(), "interval", "intervals"),
+        text::printable(&survey.header.source),
+        text::size(survey.header.region_size),
+        text::size(survey.header.card_size),
+    );
+    let Mix { elided, copied, null, same_region, young_source, to_young, to_old } = survey.mix;
+    let mix = [
+        ("barrier dropped", elided),
+        ("copied", copied),
+        ("null", null),
+        ("same region", same_region),
+        ("young source", young_source),
+        ("remembered, to young", to_young),
+        ("remembered, to old", to_old),
+    ];
+    let mix = mix.map(|(name, count)| (name.to_owned(), count as usize));
+    let sections = [sites(survey), intervals(survey), shares("Mix of stores", &mix, stores)];
+    [heap].into_iter().chain(sections.into_iter().flatten()).join("\n\n")
+}
+
+fn sites(survey: &Survey) -> Option<String> {
+    let mut sites = ranked(survey);
+    sites.retain(|site| site.counts.cards > 0);
+    let all_cards: u64 = sites.iter().map(|site| site.counts.cards).sum();
+    if all_cards == 0 {
+        return Some("No store dirties a card, so there is nothing to refine.".to_owned());
+    }
+    let line = |Site { site, counts: Counts { stores, cards }, .. }: &Site| {
+        let share = 100.0 * *cards as f64 / all_cards as f64;
+        format!("  {cards:>10} {share:>5.1}% {stores:>11}  {}", text::printable(site))
+    };
+    let heading = "Sites, by the cards that they dirty\n       cards  share      stores  site";
+    Some(table(heading, sites.iter().map(line), SITES))
+}
+
+fn intervals(survey: &Survey) -> Option<String> {
+    let line = |(index, interval): (usize, &Interval)| {
+        let Counts { stores, cards } = interval.counts;
+        let vm = interval.vm_cards.map(|cards| format!("  the VM counted {cards}"));
+        let part = if interval.is_whole { "" } else { "  (cut short)" };
+        format!("  {:>8} {stores:>11} {cards:>10}{}{part}", index + 1, vm.unwrap_or_default())
+    };
+    let heading = "Intervals, from one collection to the next\n  interval      stores      cards";
+    let lines = survey.intervals.iter().enumerate().map(line);
+    (!survey.intervals.is_empty()).then(|| table(heading, lines, INTERVALS))
+}
+
+fn table(heading: &str, lines: impl ExactSizeIterator<Item = String>, most: usize) -> String {
+    let rest =
+        (lines.len() > most).then(|| format!("  and {} more, in --json", lines.len() - most));
+    format!("{heading}\n{}", lines.take(most).chain(rest).join("\n"))
+}

@@ -1,0 +1,87 @@
+//! The workloads that a selection names, built in each of its shapes.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Selection, choose};
+use crate::input;
+use crate::registry::find;
+use crate::workload::{self, Shape, TraceFile, Workload};
+
+/// What runs when barriers are being compared, and when sets are.
+const BARRIER_WORKLOADS: &[&str] = &["hot", "mixed", "scatter", "javac", "h2"];
+const SET_WORKLOADS: &[&str] = &["scatter", "mesh", "popular"];
+
+/// A workload that can be built in any shape.
+pub(super) struct Source {
+    pub name: String,
+    card: Option<u64>,
+    build: Box<Build>,
+}
+
+type Build = dyn Fn(&Shape) -> Result<Workload>;
+
+impl Selection {
+    pub(super) fn sources(&self) -> Result<Vec<Source>> {
+        let defaults = match () {
+            () if !self.trace.is_empty() => &[],
+            () if self.compares_sets() => SET_WORKLOADS,
+            () => BARRIER_WORKLOADS,
+        };
+        let every = workload::every();
+        let recipes = choose(&self.workload, defaults, &every, |name| {
+            find("workload", name, &every, |recipe| recipe.name)
+        })?;
+        let mut sources: Vec<Source> = recipes
+            .iter()
+            .map(|recipe| Source {
+                name: recipe.name.to_owned(),
+                card: None,
+                build: Box::new(recipe.build),
+            })
+            .collect();
+        for path in &self.trace {
+            let name = trace_name(path);
+            ensure!(
+                sources.iter().all(|source| source.name != name),
+                "two workloads would be named {name:?}; rename {}",
+                path.display()
+            );
+            let file = TraceFile::open(path)?;
+            sources.push(Source {
+                name,
+                card: file.card_size(),
+                build: Box::new(move |shape| file.build(shape)),
+            });
+        }
+        Ok(sources)
+    }
+
+    /// A recording has its own defaults for the card size and the mutators.
+    pub(super) fn build(&self, source: &Source, mut shape: Shape) -> Result<Workload> {
+        let build =
+            |shape| (source.build)(&shape).with_context(|| format!("workload {}", source.name));
+        if self.card.is_empty() {
+            shape.card = source.card.unwrap_or(shape.card);
+        }
+        let workload = build(shape)?;
+        match workload.recorded().map(|playback| playback.survey().threads.len()) {
+            Some(threads) if self.mutators.is_empty() && threads < shape.mutators => {
+                build(Shape { mutators: threads, ..shape })
+            }
+            _ => Ok(workload),
+        }
+    }
+}
+
+/// `runs/app.json.gz` and `app.cmr` are `app`.
+fn trace_name(path: &Path) -> String {
+    let mut name = Path::new(path.file_name().unwrap_or_default());
+    for known in ["gz", "json", "cmr"] {
+        if name.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(known)) {
+            name = Path::new(name.file_stem().unwrap_or_default());
+        }
+    }
+    input::name(name)
+}

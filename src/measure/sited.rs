@@ -1,0 +1,147 @@
+//! The store loop for recordings, in which each busy site has a copy of the barrier to itself.
+//!
+//! In compiled code a site that always stores null, or always into a young object, has branches
+//! that always go one way. One copy for all sites would mispredict where no real program does.
+
+use std::arch::asm;
+
+use super::paced::Pace;
+use super::play::{Accompaniment, Thinking};
+use crate::barrier::{Barrier, Exit};
+use crate::heap::{Heap, Slots};
+use crate::sync::Ordering::Relaxed;
+use crate::workload::recorded::{ELIDED, Operation, Part, SITE_COPIES};
+use crate::workload::stream::Write;
+use crate::{Mutator, Result, Running};
+
+/// One mutator's part of an interval.
+pub(super) struct Task<'a> {
+    pub heap: &'a Heap,
+    pub part: &'a Part,
+    /// One for each of the part's writes, if the barrier uses them.
+    pub holders: &'a [Slots],
+    pub pace: Pace<'a>,
+}
+
+/// Plays `task`, with `work` steps of computation after each store.
+pub(super) fn play<B: Barrier>(mutator: &mut Mutator<B>, task: Task<'_>, work: u32) -> Result<()> {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("bmi2") {
+        // SAFETY: this CPU has BMI2.
+        return unsafe { play_with_bmi2(mutator, task, work) };
+    }
+    play_with::<B, _, true>(mutator, task, Thinking::new(work)).map(drop)
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "bmi2")]
+fn play_with_bmi2<B: Barrier>(mutator: &mut Mutator<B>, task: Task<'_>, work: u32) -> Result<()> {
+    play_with::<B, _, true>(mutator, task, Thinking::new(work)).map(drop)
+}
+
+/// Plays `task` through one copy of the barrier, for a pass that is not timed.
+pub(super) fn observe<B: Barrier, A: Accompaniment>(
+    mutator: &mut Mutator<B>,
+    task: Task<'_>,
+    accompaniment: A,
+) -> Result<A> {
+    play_with::<B, A, false>(mutator, task, accompaniment)
+}
+
+#[inline(always)]
+fn play_with<B: Barrier, A: Accompaniment, const BY_SITE: bool>(
+    mutator: &mut Mutator<B>,
+    Task { heap, part, holders, mut pace }: Task<'_>,
+    mut accompaniment: A,
+) -> Result<A> {
+    let holder = |index: usize| B::USES_HOLDER.then(|| holders[index]);
+    mutator.enter(
+        #[inline(always)]
+        |m| {
+            for operation in &part.operations {
+                let began = pace.wait(m);
+                let stores = match *operation {
+                    Operation::Stores(ref run) => {
+                        let run = run.start as usize..run.end as usize;
+                        let writes = part.writes[run.clone()].iter().zip(&part.copies[run.clone()]);
+                        for (index, (&write, &copy)) in (run.start..).zip(writes) {
+                            store::<B, BY_SITE>(m, copy, holder(index), write, &mut accompaniment);
+                        }
+                        run.len()
+                    }
+                    Operation::Copy { index, from, to, stores, elided } => {
+                        if elided {
+                            heap.copy(from, to);
+                            accompaniment.after_elided(stores as usize);
+                        } else {
+                            m.copy_in(holder(index as usize).unwrap_or(to), from, to);
+                            accompaniment.after_copy(to);
+                        }
+                        stores as usize
+                    }
+                };
+                m.poll();
+                pace.finish(began, stores);
+            }
+            pace.wait(m);
+            accompaniment
+        },
+    )
+}
+
+#[inline(always)]
+fn store<B: Barrier, const BY_SITE: bool>(
+    m: &mut Running<'_, B>,
+    copy: u8,
+    holder: Option<Slots>,
+    write: Write,
+    accompaniment: &mut impl Accompaniment,
+) {
+    macro_rules! copies {
+        ($($copy:literal)+) => {{
+            const { assert!([$($copy),+].len() == SITE_COPIES) };
+            match copy {
+                ELIDED => {
+                    keep_apart::<ELIDED>();
+                    m.words().word(write.slot).store(write.value.0, Relaxed);
+                    return accompaniment.after_elided(1);
+                }
+                $($copy if BY_SITE => store_at::<B, $copy>(m, holder, write),)+
+                _ => store_at::<B, 1>(m, holder, write),
+            }
+        }};
+    }
+    let exit = copies!(
+        2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32 33
+        34 35 36 37 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63
+        64 65
+    );
+    accompaniment.after_store(write, exit);
+}
+
+/// A debug build would take minutes to compile all the copies, so it calls them.
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn store_at<B: Barrier, const COPY: u8>(
+    m: &mut Running<'_, B>,
+    holder: Option<Slots>,
+    write: Write,
+) -> Exit {
+    keep_apart::<COPY>();
+    let exit = store_once(m, holder, write);
+    keep_apart::<COPY>();
+    exit
+}
+
+#[cfg_attr(debug_assertions, inline(never))]
+#[cfg_attr(not(debug_assertions), inline(always))]
+fn store_once<B: Barrier>(m: &mut Running<'_, B>, holder: Option<Slots>, write: Write) -> Exit {
+    m.write(holder, write.slot, write.value, Relaxed)
+}
+
+/// Emits no instruction, but keeps the compiler from merging the code around it with its twins.
+/// So every barrier, `none` included, pays for the same jump to its site.
+#[inline(always)]
+fn keep_apart<const COPY: u8>() {
+    // SAFETY: it is only a comment.
+    unsafe { asm!("/* site {} */", const COPY, options(nomem, nostack, preserves_flags)) }
+}

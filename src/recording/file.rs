@@ -1,0 +1,61 @@
+//! A recording that has been checked whole, and that can be read again and again.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read};
+use std::os::unix::fs::FileExt;
+
+use anyhow::{Context, Result};
+
+use super::{Reader, Survey};
+
+pub(crate) struct Recording {
+    bytes: Bytes,
+    pub survey: Survey,
+}
+
+enum Bytes {
+    Embedded(&'static [u8]),
+    /// A copy, since the original may be a pipe, or be replaced during a run.
+    Spooled(File),
+}
+
+impl Recording {
+    pub fn embedded(bytes: &'static [u8]) -> Result<Self> {
+        Self::new(Bytes::Embedded(bytes))
+    }
+
+    pub fn read(mut input: impl Read) -> Result<Self> {
+        let mut copy = tempfile::tempfile().context("cannot make a temporary file")?;
+        io::copy(&mut input, &mut copy).context("while copying it to the temporary directory")?;
+        Self::new(Bytes::Spooled(copy))
+    }
+
+    fn new(bytes: Bytes) -> Result<Self> {
+        Ok(Self { survey: Survey::of(bytes.open(), None)?, bytes })
+    }
+
+    pub fn reader(&self) -> Result<Reader<Box<dyn Read + '_>>> {
+        Reader::new(self.bytes.open())
+    }
+}
+
+impl Bytes {
+    fn open(&self) -> Box<dyn Read + '_> {
+        match self {
+            Self::Embedded(bytes) => Box::new(*bytes),
+            Self::Spooled(file) => Box::new(BufReader::new(Cursor { file, position: 0 })),
+        }
+    }
+}
+
+/// A position of its own in a shared file.
+struct Cursor<'a> {
+    file: &'a File,
+    position: u64,
+}
+
+impl Read for Cursor<'_> {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        self.file.read_at(bytes, self.position).inspect(|&read| self.position += read as u64)
+    }
+}
