@@ -65,6 +65,8 @@ faults! {
     CopyBarrierShort = "copy-barrier-short",
     /// The range barrier runs before the copy.
     CopyBarrierFirst = "copy-barrier-first",
+    /// A copy runs no barrier if its source held only nulls just before.
+    CopyTrustsStaleSource = "copy-trusts-stale-source",
     /// A swap runs no barrier.
     SwapSkipsBarrier = "swap-skips-barrier",
     /// A compare-and-swap runs no barrier.

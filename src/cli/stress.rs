@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::selection::{Selection, choose};
 use super::values::Switch;
-use super::{Registry, Verdict, output, units};
+use super::{Registry, Verdict, output, signals, units};
 use crate::measure::machine::cores;
 use crate::measure::plan::Trial;
 use crate::registry::find;
@@ -47,20 +47,19 @@ fn seconds(text: &str) -> Result<Duration, String> {
 
 pub fn run(arguments: Arguments, registry: &Registry) -> Result<Verdict> {
     let Arguments { seconds: duration, seed, patience, .. } = arguments;
-    if !(arguments.selection.rate.is_empty() && arguments.selection.pin.is_empty()) {
-        output::note("warning: --rate and --pin have no effect on stress");
-    }
     let matrix = matrix(&arguments.selection, registry, seed)?;
     matrix.check()?;
     warn_of_unheeded(&arguments.selection, &matrix);
     let (combinations, barriers) = (matrix.combinations().len(), matrix.barriers.clone());
     let counted = text::counted(combinations, "combination", "combinations");
+    let mut signals = signals::catch()?;
     output::note(format_args!("stressing {counted} for {duration:?}, with seed {seed}"));
 
     #[cfg(cardmark_faults)]
     let _planted = arguments.fault.map(crate::faults::Fault::plant);
     let start = Instant::now();
-    let mut findings = StressTest { matrix, seed, duration, patience }.run()?;
+    let mut findings = StressTest { matrix, seed, duration, patience }
+        .run(|| signals.pending().next().is_some())?;
     let seconds = start.elapsed().as_secs_f64();
     let rank = |name: &str| barriers.iter().position(|barrier| barrier.name == name);
     findings.by_barrier.sort_by_cached_key(|name, _| rank(name));
@@ -70,6 +69,9 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Verdict> {
     if let Some(failure) = &findings.failure {
         output::note(summary.complaint(failure));
         return Ok(Verdict::Failed);
+    }
+    if findings.is_interrupted {
+        return Ok(Verdict::Interrupted);
     }
     if findings.covered < combinations {
         output::note("warning: some combinations had no turn; give more --seconds");
@@ -104,6 +106,7 @@ fn matrix(selection: &Selection, registry: &Registry, seed: u64) -> Result<Matri
         defer_young: switches.map(|switch| switch == Switch::On).collect(),
         mutators: selection.mutators.clone(),
         refiners: selection.refiners.clone(),
+        pause_threads: selection.pause_threads.clone(),
         shards: selection.shards.clone(),
         backlog: selection.backlog.iter().map(|backlog| backlog.0).collect(),
         buffer: selection.buffer.clone(),
@@ -113,6 +116,7 @@ fn matrix(selection: &Selection, registry: &Registry, seed: u64) -> Result<Matri
         sources: selection.sources.clone(),
         targets: selection.targets.clone(),
         work: selection.work.clone(),
+        track: selection.track.clone(),
     })
 }
 
@@ -147,7 +151,7 @@ fn loads(
         let trials = build(Selection { trace: vec![path.clone()], ..unnamed.clone() })?;
         loads.extend(trials.map(|trial| name(("trace", path.display().to_string()), trial)));
     }
-    // Reading a long recording during the hunt would look like a stall.
+    // Reading a long recording during the test would look like a stall.
     for playback in loads.iter().filter_map(|load| load.workload.recorded()) {
         playback.samples()?;
     }
@@ -156,7 +160,10 @@ fn loads(
 
 fn warn_of_unheeded(selection: &Selection, matrix: &Matrix) {
     let is_skewed = matrix.loads.iter().any(|load| load.workload.shape.skew.is_some());
+    let allocates = matrix.loads.iter().any(|load| load.workload.allocating().is_some());
     let flags = [
+        ("--heap", selection.heap.is_empty() || allocates),
+        ("--young", selection.young.is_empty() || allocates),
         ("--skew", selection.skew.is_empty() || is_skewed),
         ("--rate", selection.rate.is_empty()),
         ("--pin", selection.pin.is_empty()),
@@ -192,7 +199,11 @@ impl Summary<'_> {
         let mut table = line("barrier", headings);
         table.extend(findings.by_barrier.iter().map(|(name, &tally)| row(name, tally)));
         table += &row("total", findings.total());
-        let verdict = findings.failure.as_ref().map_or("no loss", |_| "FAILED");
+        let verdict = match findings.failure {
+            Some(_) => "FAILED",
+            None if findings.is_interrupted => "interrupted, with no loss until then",
+            None => "no loss",
+        };
         let covered = findings.covered;
         format!("{table}\n{covered} of {combinations} combinations in {seconds:.2} s: {verdict}")
     }
@@ -212,6 +223,7 @@ impl Summary<'_> {
             "seconds": self.seconds,
             "combinations": self.combinations,
             "covered": findings.covered,
+            "interrupted": findings.is_interrupted,
             "barriers": rows.collect::<Value>(),
             "failure": findings.failure.as_ref().map(|failure| self.describe(failure)),
         });

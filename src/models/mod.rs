@@ -11,6 +11,7 @@
 
 mod collections;
 mod contract;
+mod copies;
 mod handshakes;
 mod notes;
 mod pauses;
@@ -36,6 +37,7 @@ pub(crate) type Verdict = Result<(), String>;
 pub fn for_barrier<B: Barrier>() -> Vec<Model> {
     [
         stores::models::<B>(),
+        copies::models::<B>(),
         handshakes::models::<B>(),
         notes::models::<B>(),
         pauses::models::<B>(),

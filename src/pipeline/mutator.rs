@@ -260,6 +260,7 @@ impl<'a, B: Barrier> Running<'a, B> {
     #[inline(always)]
     fn copy_with(&mut self, holder: Option<Slots>, from: Slots, to: Slots) {
         fault!(CopyBarrierFirst => { self.after_copy(holder, to); return self.refinery.heap.copy(from, to) });
+        fault!(CopyTrustsStaleSource => if from.iter().all(|slot| self.load(slot).is_null()) { return self.refinery.heap.copy(from, to) });
         self.refinery.heap.copy(from, to);
         fault!(CopyBarrierShort => let to = to.slice(0..to.len().saturating_sub(1)));
         self.after_copy(holder, to);

@@ -10,7 +10,7 @@ use super::run::StressRun;
 use super::{Context, Tally, tangle};
 use crate::Error;
 use crate::barrier::Barrier;
-use crate::collect::{Collection, Collector, Config, Scope};
+use crate::collect::{Collection, Collector, Config, Scope, Track};
 use crate::workload::allocating::{Program, Programs};
 
 const KINDS: [Collection; 6] = {
@@ -62,7 +62,8 @@ impl Collecting<'_> {
         let Self { run, ref mut rng, .. } = *self;
         let named = run.allocating();
         let sizes = named.map_or_else(|| tangle::config(rng), |(it, _)| it.config.clone());
-        let collector = Collector::new(&Config { pipeline: run.options.clone(), ..sizes })?;
+        let track = if run.track == Track::Young { Track::Young } else { sizes.track };
+        let collector = Collector::new(&Config { pipeline: run.options.clone(), track, ..sizes })?;
         let programs = collector.mutator().enter(|scope| match named {
             Some((workload, shape)) => workload.start(scope, shape),
             None => tangle::start(scope, run.mutators, rng),

@@ -1,19 +1,25 @@
 //! Running a script through a barrier. Only this file is compiled once for each.
 
 use std::hint::black_box;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
 use anyhow::{Result, ensure};
 
-use super::script::{CleanRace, Step};
+use super::script::{ArrayCopy, CleanRace, Operation, SourceRace, Step, Write};
 use super::{Context, Failure, Tally};
 use crate::barrier::Barrier;
-use crate::heap::Heap;
+use crate::heap::{Heap, Ref};
 use crate::workload::stream::mix;
 use crate::{Error, Options, Pause, Pipeline, Running};
 
 /// The slow stores after which a race gives up: time for a sleeping worker to wake.
 const RACE_LIMIT: usize = 1 << 14;
+
+/// The stores into a copy's source after which their mutator gives up, should the copier be kept
+/// from its core.
+const SOURCE_STORES: usize = 1 << 12;
 
 /// A pipeline with its barrier's type erased.
 pub(crate) trait AnyPipeline: Sync {
@@ -75,6 +81,61 @@ fn run_on_one_thread<B: Barrier>(
     Ok(())
 }
 
+impl Write {
+    #[inline(always)]
+    fn make<B: Barrier>(self, operation: Operation, m: &mut Running<'_, B>) {
+        let Self { holder, slot, value } = self;
+        match (operation, holder) {
+            (Operation::Store, None) => m.store(slot, value),
+            (Operation::Store, Some(holder)) => m.store_in(holder, slot, value),
+            (Operation::Swap, None) => _ = m.swap(slot, value),
+            (Operation::Swap, Some(holder)) => _ = m.swap_in(holder, slot, value),
+            (Operation::CompareExchange, None) => {
+                while m.compare_exchange(slot, m.load(slot), value).is_err() {}
+            }
+            (Operation::CompareExchange, Some(holder)) => {
+                while m.compare_exchange_in(holder, slot, m.load(slot), value).is_err() {}
+            }
+        }
+    }
+}
+
+impl ArrayCopy {
+    fn make<B: Barrier>(self, m: &mut Running<'_, B>) {
+        let Self { holder, from, to, polls } = self;
+        match (polls, holder) {
+            (true, _) => m.copy_polling(holder, from, to),
+            (false, None) => m.copy(from, to),
+            (false, Some(holder)) => m.copy_in(holder, from, to),
+        }
+    }
+}
+
+/// Makes the copies on a new thread, and meanwhile the stores into their source on this one.
+fn race_source<B: Barrier>(race: &SourceRace, pipeline: &Pipeline<B>) -> Result<()> {
+    let (is_ready, is_storing) = (AtomicBool::new(false), AtomicBool::new(false));
+    let copy = || {
+        is_ready.store(true, Relaxed);
+        while !is_storing.load(Relaxed) {
+            thread::yield_now();
+        }
+        pipeline.mutator().enter(|m| race.copies.iter().for_each(|copy| copy.make(m)))
+    };
+    thread::scope(|scope| {
+        let builder = thread::Builder::new().name("mutator".to_owned());
+        let copier = builder.spawn_scoped(scope, copy).map_err(Error::no_thread)?;
+        while !is_ready.load(Relaxed) {
+            thread::yield_now();
+        }
+        is_storing.store(true, Relaxed);
+        pipeline.mutator().enter(|m| {
+            let values = [race.value, Ref::NULL].into_iter().cycle().take(SOURCE_STORES);
+            values.take_while(|_| !copier.is_finished()).for_each(|it| m.store(race.slot, it));
+        })?;
+        Ok(copier.join().map_err(|_| Error::MutatorPanicked)??)
+    })
+}
+
 /// What a part keeps from one handle and thread to the next.
 pub(crate) struct Interpreter<'a> {
     context: &'a Context,
@@ -95,15 +156,12 @@ impl<'a> Interpreter<'a> {
         &mut self,
         step: &Step,
         m: &mut Running<'_, B>,
-        pipeline: &dyn AnyPipeline,
+        pipeline: &Pipeline<B>,
     ) -> Result<()> {
         match *step {
-            Step::Store(slot, value) => m.store(slot, value),
-            Step::Swap(slot, value) => _ = m.swap(slot, value),
-            Step::CompareExchange(slot, value) => {
-                while m.compare_exchange(slot, m.load(slot), value).is_err() {}
-            }
-            Step::Copy { from, to } => m.copy(from, to),
+            Step::Write(operation, write) => write.make(operation, m),
+            Step::Copy(copy) => copy.make(m),
+            Step::SourceRace(ref race) => m.blocking(|| race_source(race, pipeline))?,
             Step::CleanRace(ref clean_race) => self.clean_race(clean_race, m),
             Step::Poll => m.poll(),
             Step::Yield => thread::yield_now(),
@@ -112,8 +170,9 @@ impl<'a> Interpreter<'a> {
             Step::NewScope | Step::NewHandle | Step::NewThread => unreachable!("parts split here"),
         }
         self.tally.stores += match step {
-            Step::Store(..) | Step::Swap(..) | Step::CompareExchange(..) => 1,
-            Step::Copy { to, .. } => to.len() as u64,
+            Step::Write(..) => 1,
+            Step::Copy(copy) => copy.to.len() as u64,
+            Step::SourceRace(race) => race.copies.iter().map(|copy| copy.to.len() as u64).sum(),
             _ => 0,
         };
         (0..self.work).fold(1, |state: u64, _| black_box(state));
@@ -122,7 +181,7 @@ impl<'a> Interpreter<'a> {
 
     #[inline(never)]
     fn clean_race<B: Barrier>(&mut self, clean_race: &CleanRace, m: &mut Running<'_, B>) {
-        let CleanRace { slot, ref values, slow_stores, polls } = *clean_race;
+        let CleanRace { holder, slot, ref values, slow_stores, polls } = *clean_race;
         let mut stores = 0;
         for &value in values.iter().cycle().take(RACE_LIMIT / slow_stores) {
             // The look comes just before the store, so that the barrier seldom finds the card
@@ -132,7 +191,7 @@ impl<'a> Interpreter<'a> {
                 self.tally.races += u64::from(stores > 0);
                 break;
             }
-            m.store(slot, value);
+            Write { holder, slot, value }.make(Operation::Store, m);
             stores += 1;
             if polls {
                 m.poll();

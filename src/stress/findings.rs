@@ -82,6 +82,7 @@ pub(crate) struct Findings {
     /// The settings of the last run, as flags and their values.
     pub flags: Vec<(&'static str, String)>,
     pub failure: Option<Failure>,
+    pub is_interrupted: bool,
     barrier: &'static str,
 }
 

@@ -10,6 +10,7 @@ use super::rng::Rng;
 use super::run::{Input, StressRun};
 use super::scenarios::HeapLayout;
 use crate::Options;
+use crate::collect::Track;
 use crate::heap::Geometry;
 use crate::measure::machine::cores;
 use crate::remset::Strategy;
@@ -25,6 +26,7 @@ pub(crate) struct Matrix {
     pub loads: Vec<NamedLoad>,
     pub mutators: Vec<usize>,
     pub refiners: Vec<usize>,
+    pub pause_threads: Vec<usize>,
     pub shards: Vec<u64>,
     pub backlog: Vec<Option<usize>>,
     pub buffer: Vec<usize>,
@@ -34,6 +36,7 @@ pub(crate) struct Matrix {
     pub sources: Vec<u64>,
     pub targets: Vec<u64>,
     pub work: Vec<u32>,
+    pub track: Vec<Track>,
 }
 
 #[derive(Clone)]
@@ -84,12 +87,12 @@ impl Matrix {
         let backlogs = [Some(0), Some(0), Some(0), Some(1), Some(4), Some(16), Some(128), None];
         let budgets: Vec<_> = self.remset_budget.iter().map(|&size| Some(size as usize)).collect();
         let options = Options {
-            pause_threads: None,
+            pause_threads: Some(rng.pick_or(&self.pause_threads, &[1, 2, oversubscribed])),
             remset,
             defer_young,
             refiners: rng.pick_or(&self.refiners, &[0, 1, 1, 1, 2, oversubscribed]),
             backlog: rng.pick_or(&self.backlog, &backlogs),
-            buffer: rng.pick_or(&self.buffer, &[1, 1, 1, 2, 3, 8, 64]),
+            buffer: rng.pick_or(&self.buffer, &[1, 1, 1, 2, 3, 8, 64, 256]),
             shards: rng.pick_or(&self.shards, &[2, 8, 256]) as usize,
             remset_budget: rng
                 .pick_or(&budgets, &[None, None, None, Some(0)])
@@ -105,7 +108,19 @@ impl Matrix {
                 Input::Scenarios(self.draw_layout(rng)),
             ),
         };
-        StressRun { barrier, options, mutators, input, work: rng.pick_or(&self.work, &[0, 0, 50]) }
+        let track = match load {
+            _ if barrier.properties.young_only => Track::Young,
+            Some(load) => load.workload.shape.track,
+            None => rng.pick_or(&self.track, &[Track::All, Track::All, Track::All, Track::Young]),
+        };
+        StressRun {
+            track,
+            barrier,
+            options,
+            mutators,
+            input,
+            work: rng.pick_or(&self.work, &[0, 0, 50]),
+        }
     }
 
     /// A size that is drawn here gives way to those that were given, to keep the heap in its limits.

@@ -10,6 +10,7 @@ mod collections;
 mod excerpts;
 mod execute;
 mod findings;
+mod holders;
 mod matrix;
 mod rng;
 mod run;
@@ -20,6 +21,8 @@ mod tangle;
 mod watchdog;
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
@@ -48,25 +51,34 @@ struct Context {
     /// Kept up to date, since a stalled test never returns.
     findings: Mutex<Findings>,
     progress: Progress,
+    /// Nobody waits for more runs.
+    is_over: AtomicBool,
     slow_stores: SlowStores,
 }
 
 impl StressTest {
-    /// Runs until the time is up or something fails. The threads of a stall are left behind.
-    pub fn run(self) -> Result<Findings> {
+    /// Runs until the time is up, something fails or `is_interrupted` says so. The threads of a
+    /// stall are left behind, and after an interruption they finish their run.
+    pub fn run(self, is_interrupted: impl FnMut() -> bool) -> Result<Findings> {
         let context = Arc::new(Context {
             findings: Mutex::default(),
             progress: Progress::default(),
+            is_over: AtomicBool::new(false),
             slow_stores: SlowStores::new()?,
         });
         let (patience, shared) = (self.patience, Arc::clone(&context));
-        let failure =
-            match watchdog::watch(&context.progress, patience, move || self.run_all(&shared))? {
-                Ending::Returned(outcome) => outcome.err().map(Failure::from_error).transpose()?,
-                Ending::Panicked => Some(Failure::Panic("a pause panicked".to_owned())),
-                Ending::Stalled => Some(Failure::Stall(patience)),
-            };
+        let run_all = move || self.run_all(&shared);
+        let ending = watchdog::watch(&context.progress, patience, is_interrupted, run_all)?;
+        context.is_over.store(true, Relaxed);
+        let was_interrupted = matches!(ending, Ending::Interrupted);
+        let failure = match ending {
+            Ending::Returned(outcome) => outcome.err().map(Failure::from_error).transpose()?,
+            Ending::Interrupted => None,
+            Ending::Panicked => Some(Failure::Panic("a pause panicked".to_owned())),
+            Ending::Stalled => Some(Failure::Stall(patience)),
+        };
         let mut findings = std::mem::take(&mut *context.findings.lock());
+        findings.is_interrupted = was_interrupted;
         if let Some(failure) = failure {
             findings.fail(failure);
         }
@@ -84,7 +96,7 @@ impl StressTest {
             let run = self.matrix.draw(combination, &mut rng);
             context.findings.lock().begin(&run, index);
             run.execute(length, rng.fork(), context)?;
-            if start.elapsed() >= self.duration {
+            if start.elapsed() >= self.duration || context.is_over.load(Relaxed) {
                 break;
             }
         }

@@ -14,6 +14,7 @@ use super::rng::Rng;
 use super::scenarios::{HeapLayout, Scenarios};
 use super::script::{Script, ScriptSource};
 use super::{Context, Failure, NamedLoad, StressedBarrier, Tally};
+use crate::collect::Track;
 use crate::heap::{Heap, Ref};
 use crate::workload::Shape;
 use crate::workload::allocating::{Allocating, Collected};
@@ -27,6 +28,7 @@ pub(super) struct StressRun {
     pub options: Options,
     pub mutators: usize,
     pub input: Input,
+    pub track: Track,
     /// Steps of computation after each step of a script.
     pub work: u32,
 }
@@ -64,6 +66,7 @@ impl StressRun {
     fn run_scripts(&self, length: Duration, mut rng: Rng, context: &Context) -> Result<()> {
         let start = Instant::now();
         let (heap, mut source) = self.prepare()?;
+        let heap = if self.track == Track::Young { heap.tracking_young_only() } else { heap };
         let pipeline = (self.barrier.open)(heap, &self.options)?;
         loop {
             source.begin_epoch(&*pipeline, &mut rng)?;
@@ -163,13 +166,14 @@ impl StressRun {
                 let Collected { heap, young } = shape.collected;
                 flags.extend(heap.map(|bytes| ("heap", bytes.to_string())));
                 flags.extend(young.map(|bytes| ("young", bytes.to_string())));
-                flags.push(("track", shape.track.to_string()));
                 (shape.region, shape.card, shape.sources, shape.targets)
             }
         };
+        flags.push(("track", self.track.to_string()));
         let counts = [
             ("mutators", Some(self.mutators as u64)),
             ("refiners", Some(options.refiners as u64)),
+            ("pause-threads", options.pause_threads.map(|threads| threads as u64)),
             ("buffer", Some(options.buffer as u64)),
             ("shards", options.remset.takes_shards().then_some(options.shards as u64)),
             ("remset-budget", options.remset_budget.map(|bytes| bytes as u64)),

@@ -9,7 +9,7 @@ use super::rng::Rng;
 use super::run::StressRun;
 use super::script::{CleanRace, Script, ScriptSource};
 use crate::heap::RegionKind::{Continuation, Free, Humongous, Old, Young};
-use crate::heap::{Geometry, Heap, Ref, Slot, WORD};
+use crate::heap::{Geometry, Heap, Ref, Slot, Slots, WORD};
 
 /// Scenarios in an epoch: from too few to fill a buffer, to enough for several batches.
 const SCENARIOS: [u64; 4] = [16, 128, 512, 1024];
@@ -25,6 +25,12 @@ const STAGING: u64 = 64 << 10;
 
 /// The slots that a copy takes in its first card, and in its last.
 const LONGEST_END: u64 = 24;
+
+/// One copy in this many has its source changed under it, which takes a thread.
+const SOURCE_RACE_ODDS: u64 = 32;
+
+/// The copies that are made meanwhile.
+const RACED_COPIES: usize = 8;
 
 /// A race's values, and the most cards that it dirties to get a refiner started.
 const RACE_VALUES: u64 = 64;
@@ -131,6 +137,7 @@ impl ScriptSource for Scenarios {
                 (Some(lead), _) if builder.rng.one_in(race_odds) => {
                     builder.clean_race(mutator, lead)?
                 }
+                (_, 0) if builder.rng.one_in(SOURCE_RACE_ODDS) => builder.source_race(mutator)?,
                 (_, 0) => builder.copy(mutator)?,
                 (_, 1..4) => builder.shared_card()?,
                 _ => builder.lone_write(mutator)?,
@@ -186,12 +193,10 @@ impl ScriptBuilder<'_, '_> {
         let (head, tail) =
             (1 + biased_to_ends(longest, self.rng), 1 + biased_to_ends(longest, self.rng));
         let len = (head + tail) as usize;
-        let has_room = self.staged + (head + tail) * WORD <= STAGING;
-        let Some(card) = self.take_cards(2).filter(|_| has_room) else { return Ok(()) };
-        let heap = self.script.heap;
-        let from = heap.slots(self.layout.staging() + self.staged, len)?;
-        let to = heap.slots(card + self.layout.card - head * WORD, len)?;
-        self.staged += (head + tail) * WORD;
+        let Some((card, from)) = self.take_cards(2).zip(self.take_staging(len)?) else {
+            return Ok(());
+        };
+        let to = self.script.heap.slots(card + self.layout.card - head * WORD, len)?;
         let mut values = vec![Ref::NULL; len];
         for (end, value) in [0, len - 1].into_iter().zip(self.values(2)?) {
             values[end] = value;
@@ -199,6 +204,24 @@ impl ScriptBuilder<'_, '_> {
         }
         self.script.copy(mutator, from, to, values);
         Ok(())
+    }
+
+    /// Copies a young array of nulls into several cards, as its last slot changes.
+    fn source_race(&mut self, mutator: usize) -> Result<()> {
+        let len = 1 + biased_to_ends(self.layout.card_slots().min(LONGEST_END), self.rng) as usize;
+        let Some(from) = self.take_staging(len)? else { return Ok(()) };
+        let cards: Vec<_> = (0..RACED_COPIES).filter_map(|_| self.take_cards(1)).collect();
+        let to = cards.into_iter().map(|card| self.script.heap.slots(card, len));
+        let (to, value) = (to.collect::<Result<Vec<_>, _>>()?, self.values(1)?[0]);
+        self.script.source_race(mutator, from, &to, value);
+        Ok(())
+    }
+
+    /// Young slots that no other scenario has.
+    fn take_staging(&mut self, len: usize) -> Result<Option<Slots>> {
+        let start = self.layout.staging() + self.staged;
+        self.staged += len as u64 * WORD;
+        Ok((self.staged <= STAGING).then(|| self.script.heap.slots(start, len)).transpose()?)
     }
 
     /// Dirties a card, then enough others to start a refiner, then races the clean of the first.
@@ -212,7 +235,10 @@ impl ScriptBuilder<'_, '_> {
             self.mark(mutator, other, values[0]);
         }
         let (slow_stores, polls) = (self.rng.pick(&[4, 16, 48]), self.rng.one_in(4));
-        self.script.clean_race(mutator, CleanRace { slot, values, slow_stores, polls });
+        self.script.clean_race(
+            mutator,
+            CleanRace { holder: self.script.holder(slot.into()), slot, values, slow_stores, polls },
+        );
         Ok(())
     }
 

@@ -4,19 +4,16 @@ use anyhow::Result;
 use rustc_hash::FxHashSet;
 
 use super::execute::AnyPipeline;
+use super::holders::Holders;
 use super::rng::Rng;
 use crate::heap::{Heap, Ref, Slot, Slots};
 use crate::remset::Entry;
 use crate::verify::required_entry;
 
 pub(crate) enum Step {
-    Store(Slot, Ref),
-    Swap(Slot, Ref),
-    CompareExchange(Slot, Ref),
-    Copy {
-        from: Slots,
-        to: Slots,
-    },
+    Write(Operation, Write),
+    Copy(ArrayCopy),
+    SourceRace(SourceRace),
     CleanRace(CleanRace),
     Poll,
     /// Gives the core away without parking, as a thread that is preempted does.
@@ -33,9 +30,40 @@ pub(crate) enum Step {
     NewThread,
 }
 
+#[derive(Clone, Copy)]
+pub(crate) enum Operation {
+    Store,
+    Swap,
+    CompareExchange,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Write {
+    pub holder: Option<Slots>,
+    pub slot: Slot,
+    pub value: Ref,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct ArrayCopy {
+    pub holder: Option<Slots>,
+    pub from: Slots,
+    pub to: Slots,
+    pub polls: bool,
+}
+
+/// Copies one array of nulls several times, while another mutator stores `value` and null in turn
+/// into its last slot. What a barrier learns from the source is then out of date.
+pub(crate) struct SourceRace {
+    pub copies: Vec<ArrayCopy>,
+    pub slot: Slot,
+    pub value: Ref,
+}
+
 /// Stores `values` in turn into a slot whose card is dirty, and stops once a refiner has taken the
 /// card. The last store then races with the clean, and no store follows to repair a loss.
 pub(crate) struct CleanRace {
+    pub holder: Option<Slots>,
     pub slot: Slot,
     pub values: Vec<Ref>,
     /// Slow stores ahead of each of these.
@@ -59,6 +87,7 @@ pub(super) struct Script<'a> {
     /// The contract's entries for every write, overwritten or not.
     called_for: FxHashSet<Entry>,
     written: Vec<Slots>,
+    holders: Holders,
     rng: Rng,
     /// A write is followed by a poll once in this many, and by a larger interruption likewise.
     poll_odds: u64,
@@ -72,6 +101,7 @@ impl<'a> Script<'a> {
             parts: (0..mutators).map(|_| Vec::new()).collect(),
             called_for: FxHashSet::default(),
             written: Vec::new(),
+            holders: Holders::draw(&mut rng),
             poll_odds: rng.pick(&[1, 4, 64]),
             interruption_odds: rng.pick(&[8, 64, 512]),
             rng,
@@ -85,18 +115,39 @@ impl<'a> Script<'a> {
     /// Adds a write by any of the three single operations.
     pub fn write(&mut self, mutator: usize, slot: Slot, value: Ref) {
         self.expect(slot.into(), [value]);
-        let step = match self.rng.below(8) {
-            0 => Step::Swap(slot, value),
-            1 => Step::CompareExchange(slot, value),
-            _ => Step::Store(slot, value),
+        let operation = match self.rng.below(8) {
+            0 => Operation::Swap,
+            1 => Operation::CompareExchange,
+            _ => Operation::Store,
         };
-        self.parts[mutator].push(step);
+        let write = Write { holder: self.holder(slot.into()), slot, value };
+        self.parts[mutator].push(Step::Write(operation, write));
+    }
+
+    pub fn holder(&self, slots: Slots) -> Option<Slots> {
+        self.holders.of(self.heap, slots)
     }
 
     /// Adds a copy of slots that will hold `values` by then.
     pub fn copy(&mut self, mutator: usize, from: Slots, to: Slots, values: Vec<Ref>) {
         self.expect(to, values);
-        self.parts[mutator].push(Step::Copy { from, to });
+        let copy = self.new_copy(from, to);
+        self.parts[mutator].push(Step::Copy(copy));
+    }
+
+    /// Adds copies from `from`, whose last slot holds `value` or null as each reads it.
+    pub fn source_race(&mut self, mutator: usize, from: Slots, to: &[Slots], value: Ref) {
+        let last = from.len() - 1;
+        for &slots in to.iter().chain([&from]) {
+            self.expect(slots.at(last).into(), [value]);
+        }
+        let copies = to.iter().map(|&to| self.new_copy(from, to)).collect();
+        let race = SourceRace { copies, slot: from.at(last), value };
+        self.parts[mutator].push(Step::SourceRace(race));
+    }
+
+    fn new_copy(&mut self, from: Slots, to: Slots) -> ArrayCopy {
+        ArrayCopy { holder: self.holder(to), from, to, polls: self.rng.one_in(4) }
     }
 
     pub fn clean_race(&mut self, mutator: usize, clean_race: CleanRace) {

@@ -16,15 +16,18 @@ pub(super) enum Ending<T> {
     Returned(T),
     Panicked,
     Stalled,
+    Interrupted,
 }
 
-/// Runs `work` on another thread, and abandons it if `progress` stands still for `patience`.
+/// Runs `work` on another thread, and abandons it if `progress` stands still for `patience`
+/// or `is_interrupted` says so.
 ///
 /// Time is counted in this thread's own wake-ups, so that a process which is suspended and
 /// resumed, for however long, loses a single tick.
 pub(super) fn watch<T: Send + 'static>(
     progress: &Progress,
     patience: Duration,
+    mut is_interrupted: impl FnMut() -> bool,
     work: impl FnOnce() -> T + Send + 'static,
 ) -> Result<Ending<T>> {
     let (sender, receiver) = mpsc::channel();
@@ -35,6 +38,7 @@ pub(super) fn watch<T: Send + 'static>(
         match receiver.recv_timeout(TICK) {
             Ok(outcome) => return Ok(Ending::Returned(outcome)),
             Err(RecvTimeoutError::Disconnected) => return Ok(Ending::Panicked),
+            Err(RecvTimeoutError::Timeout) if is_interrupted() => return Ok(Ending::Interrupted),
             Err(RecvTimeoutError::Timeout) => {}
         }
         let now = progress.get();

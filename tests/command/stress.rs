@@ -42,13 +42,13 @@ fn no_barrier_is_shown_to_lose_and_the_printed_command_loses_again() {
 #[test]
 fn given_settings_are_kept() {
     let settings = "--remset striped --shards 5 --mutators 3 --refiners 2 --buffer 7 --backlog 9 \
-        --defer-young on --region 4KiB --card 4 --sources 2 --targets 3 --work 1";
+        --defer-young on --region 4KiB --card 4 --sources 2 --targets 3 --work 1 --track young --pause-threads 3";
     let output = with_input(&format!("stress --json --barrier none {settings}"), "");
     let document: Value = serde_json::from_slice(&output.stdout).unwrap();
     let expected = serde_json::json!({
         "barrier": "none", "remset": "striped", "shards": 5, "mutators": 3, "refiners": 2,
         "buffer": 7, "backlog": 9, "defer_young": "on", "region": 4096, "card": 4, "sources": 2,
-        "targets": 3, "work": 1,
+        "targets": 3, "work": 1, "track": "young", "pause_threads": 3,
     });
     assert_eq!(document["failure"]["settings"], expected);
 }
@@ -101,4 +101,39 @@ fn a_suspension_is_no_stall() {
         assert_eq!(unsafe { libc::kill(child.id() as i32, signal) }, 0);
     }
     assert_eq!(json(&child.wait_with_output().unwrap())["failure"], Value::Null);
+}
+
+#[test]
+fn an_interruption_prints_the_totals_so_far() {
+    for signal in [libc::SIGINT, libc::SIGTERM] {
+        let mut child = cardmark("stress --json --seconds 1000 --mutators 1").spawn().unwrap();
+        BufReader::new(child.stderr.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+        // SAFETY: `kill` touches no memory, and the child keeps its id until it is waited for.
+        assert_eq!(unsafe { libc::kill(child.id() as i32, signal) }, 0);
+        let output = child.wait_with_output().unwrap();
+        assert_eq!(output.status.code(), Some(130), "{}", text(&output.stderr));
+        let document: Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert_eq!((&document["interrupted"], &document["lost"]), (&true.into(), &0.into()));
+        assert!(document["stores"].is_u64() && document["failure"].is_null());
+    }
+}
+
+#[test]
+fn each_flag_without_effect_gets_one_warning() {
+    let flags = "--rate 1k --pin spread --skew 1 --heap 8MiB";
+    let output =
+        with_input(&format!("stress --seconds 0.01 --barrier g1 --workload hot {flags}"), "");
+    let message = text(&output.stderr);
+    assert!(output.status.success(), "{message}");
+    for flag in flags.split(' ').step_by(2) {
+        assert_eq!(message.matches(flag).count(), 1, "{message}");
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_limit_on_address_space_is_refused_with_its_remedy() {
+    let mut shell = std::process::Command::new("sh");
+    shell.args(["-c", r#"ulimit -v 4000000; exec "$0" stress"#, env!("CARGO_BIN_EXE_cardmark")]);
+    assert_refused(&shell.output().unwrap(), "run `ulimit -v unlimited`");
 }

@@ -37,6 +37,7 @@ const CATCHES: &[(Fault, &str, &[&str], &str)] = &[
     (CopyBarrierShort, "copy_races_refinement", QUEUEING, LOSS),
     (CopyBarrierShort, "copy_races_refinement", SWEPT, LOSS),
     (CopyBarrierFirst, "copy_races_refinement", FENCED, LOSS),
+    (CopyTrustsStaleSource, "store_races_a_copy", FENCELESS, LOSS),
     (SwapSkipsBarrier, "swap_races_refinement", QUEUEING, LOSS),
     (SwapSkipsBarrier, "swap_publishes", SWEPT, LOSS),
     (ExchangeSkipsBarrier, "exchange_races_refinement", QUEUEING, LOSS),
