@@ -258,13 +258,13 @@ fn bad_flags_say_what_is_valid() {
 
 #[test]
 fn a_minimal_file_works_however_it_was_saved() {
-    let windows = format!("\u{feff}{}", MINIMAL.replace('\n', "\r\n"));
+    let windows = format!("\u{feff}{}", MINIMAL.replace('\n', "\r\n").replace(": 1,", ": 1.0,"));
     for out in ["o.html", "o.SVG", "o.csv", "o.md"] {
         let document = report(MINIMAL, out, "");
         assert!(document.contains("made-up") && !document.contains("NaN"), "{document}");
         assert_eq!(report(&windows, out, ""), document);
     }
-    assert_eq!(diff(MINIMAL, &windows.replace(": 1,", ": 1.0,"), "").status, 0);
+    assert_eq!(diff(MINIMAL, &windows, "").status, 0);
 }
 
 #[test]

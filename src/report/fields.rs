@@ -13,7 +13,7 @@ pub(super) const TRACK: &str = "track";
 pub(super) const TRACK_OF_OLDER_ROWS: &str = "all";
 
 /// Every setting. One whose default depends on another comes after it.
-pub(crate) const SETTINGS: [&str; 25] = [
+pub(crate) const SETTINGS: [&str; 26] = [
     "workload",
     "barrier",
     "remset",
@@ -30,6 +30,7 @@ pub(crate) const SETTINGS: [&str; 25] = [
     "sources",
     "targets",
     "skew",
+    "object",
     "work",
     "rate",
     "heap",
@@ -64,7 +65,9 @@ pub(super) fn applies(row: &Row, setting: &str) -> bool {
 pub(super) fn show(row: &Row, setting: &str) -> String {
     let value = row.get(setting);
     match (setting, value.as_u64()) {
-        ("region" | "card" | "heap" | "young" | "remset_budget", Some(bytes)) => text::size(bytes),
+        ("region" | "card" | "heap" | "young" | "object" | "remset_budget", Some(bytes)) => {
+            text::size(bytes)
+        }
         ("rate" | "stores", Some(count)) => text::count(count),
         _ if *value == Value::Null => meaning_of_null(setting).unwrap_or("–").to_owned(),
         _ => text::plain(value),
@@ -106,6 +109,8 @@ pub(super) fn title(field: &str) -> String {
         "stores_per_sec" => "Throughput (stores per second)",
         "drain_ms" => "Final drain (ms)",
         "longest_drain_ms" => "Longest drain (ms)",
+        "total_drain_ms" => "All drains (ms)",
+        "object" => "Object size",
         "pause_threads" => "Pause threads",
         "site_copies" => "Copies of the barrier",
         "track" => "Tracked regions",

@@ -6,8 +6,8 @@ use super::{fields, group, text};
 use crate::measure::statistics::Ratio;
 
 /// The choices that compete under one load.
-const CONTENDING: [&str; 6] =
-    ["barrier", "remset", "shards", "defer_young", "remset_budget", "file"];
+const CONTENDING: [&str; 7] =
+    ["barrier", "remset", "shards", "defer_young", "remset_budget", "object", "file"];
 
 /// The rows that ran the same load.
 pub(super) struct Ranking<'a> {

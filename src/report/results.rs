@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value};
 
-use super::fields::{TRACK, TRACK_OF_OLDER_ROWS, WALL_TIME};
+use super::fields::{SETTINGS, TRACK, TRACK_OF_OLDER_ROWS, WALL_TIME};
 use super::text;
 use crate::input::{self, Input};
 use crate::measure::results::FORMAT;
@@ -78,7 +78,7 @@ pub(crate) struct Row(Value);
 
 impl Row {
     /// Checks the fields that verdicts rest on, so that a damaged one cannot pass as missing.
-    fn new(row: Value) -> Result<Self> {
+    fn new(mut row: Value) -> Result<Self> {
         ensure!(row.is_object(), "it must be an object");
         for name in ["barrier", "workload"] {
             ensure!(row[name].is_string(), "\"{name}\" must be a name, not {}", row[name]);
@@ -91,6 +91,13 @@ impl Row {
         for (at, sample) in samples.as_array().into_iter().flatten().enumerate() {
             ensure!(sample.is_object(), "samples[{at}] must be an object");
             check_amount(sample, WALL_TIME).with_context(|| format!("samples[{at}]"))?;
+        }
+        // A file that has been through a data frame has 1.0 mutators.
+        for name in SETTINGS.into_iter().filter(|&name| name != "skew") {
+            let is_whole = |number: &f64| number.fract() == 0.0 && (0.0..9e15).contains(number);
+            if let Some(number) = row[name].as_f64().filter(is_whole) {
+                row[name] = (number as u64).into();
+            }
         }
         Ok(Self(row))
     }

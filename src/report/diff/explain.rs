@@ -7,11 +7,12 @@ use super::{Diff, Pair};
 use crate::report::{fields, text};
 
 /// Where the time went, then the work that was done, then where stores left the barrier.
-pub(crate) const EXPLAINING: [&str; 20] = [
+pub(crate) const EXPLAINING: [&str; 21] = [
     "cpu_ns_per_store",
     "mutator_ns_per_store",
     "drain_ms",
     "longest_drain_ms",
+    "total_drain_ms",
     "handshake_wait_ms",
     "total_pause_ms",
     "collections",
