@@ -66,6 +66,8 @@ pub mod conformance;
 #[cfg(all(feature = "cli", fuzzing))]
 pub mod fuzzing;
 #[cfg(all(feature = "cli", not(cardmark_loom)))]
+mod import;
+#[cfg(all(feature = "cli", not(cardmark_loom)))]
 mod input;
 #[cfg(all(feature = "cli", not(cardmark_loom)))]
 mod measure;

@@ -45,6 +45,13 @@ pub const COMPARE: &str = "\
 Example:
   cardmark compare ./old ./new --barrier fenceless --workload hot,mixed --threshold 5%";
 
+pub const IMPORT: &str = "\
+include/cardmark_log.h writes such a log from a barrier in C or C++.
+
+Examples:
+  cardmark import stores.csv --young 0x7f3a80000000-0x7f3a84000000 --out app.cmr
+  cardmark import stores.csv --young 0x7f3a80000000-0x7f3a84000000 --tag-mask 0x7 --out app.cmr";
+
 pub const INSPECT: &str = "\
 Example:
   cardmark inspect app.json.gz";

@@ -3,6 +3,7 @@
 mod compare;
 mod diff;
 mod examples;
+mod import;
 mod inspect;
 mod list;
 mod output;
@@ -66,6 +67,9 @@ enum Command {
     Compare(Box<compare::Arguments>),
     /// Record a write log from a JVM program
     Record(record::Arguments),
+    /// Turn any runtime's text log of raw addresses into a recording
+    #[command(after_help = examples::IMPORT)]
+    Import(import::Arguments),
     /// Describe a recording or a write log: which lines dirty cards, and the mix of stores
     #[command(after_help = examples::INSPECT)]
     Inspect(inspect::Arguments),
@@ -118,6 +122,7 @@ fn dispatch(command: Command, registry: &Registry) -> anyhow::Result<Verdict> {
         Command::Diff(arguments) => diff::run(arguments),
         Command::Compare(arguments) => compare::run(*arguments),
         Command::Record(arguments) => record::run(arguments),
+        Command::Import(arguments) => import::run(arguments),
         Command::Inspect(arguments) => inspect::run(arguments),
         Command::Completions { shell } => print_completions(shell),
     }

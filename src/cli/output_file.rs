@@ -6,7 +6,7 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
 use std::path::{self, Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Error, Result, bail, ensure};
 use rustix::fs::Access;
 
 use crate::input;
@@ -53,16 +53,18 @@ impl OutputFile {
     }
 
     /// Replaces the file with what `write` produces. If that fails, the old file stays.
-    pub fn replace(&self, write: impl FnOnce(&mut BufWriter<&File>) -> Result<()>) -> Result<()> {
-        let attempt = || {
-            let mut scratch = self.target.scratch()?;
-            let mut writer = BufWriter::new(&scratch);
-            write(&mut writer)?;
-            writer.into_inner().map_err(io::IntoInnerError::into_error)?;
-            scratch.rewind()?;
-            self.target.fill_from(scratch)
-        };
-        attempt().with_context(|| format!("cannot write {}", self.name.display()))
+    pub fn replace<T>(&self, write: impl FnOnce(&mut BufWriter<&File>) -> Result<T>) -> Result<T> {
+        let failure = || format!("cannot write {}", self.name.display());
+        let mut scratch = self.target.scratch().with_context(failure)?;
+        let mut writer = BufWriter::new(&scratch);
+        // Any other error is about what was to be written.
+        let blame =
+            |error: Error| if error.is::<io::Error>() { error.context(failure()) } else { error };
+        let written = write(&mut writer).map_err(blame)?;
+        writer.into_inner().map_err(io::IntoInnerError::into_error).with_context(failure)?;
+        scratch.rewind().with_context(failure)?;
+        self.target.fill_from(scratch).with_context(failure)?;
+        Ok(written)
     }
 }
 

@@ -21,7 +21,7 @@ fn documented_commands() -> Vec<String> {
         let blocks = page.split("```sh\n").skip(1);
         scripts.extend(blocks.map(|block| block.split("```").next().unwrap().to_owned()));
     }
-    let commands = "run replay stress report diff compare record inspect completions";
+    let commands = "run replay stress report diff compare record import inspect completions";
     for command in commands.split(' ').chain([""]) {
         let help = with_input(&format!("{command} --help"), "").stdout;
         scripts.push(text(&help).split_once("\nExample").expect(command).1.to_owned());
@@ -72,6 +72,8 @@ fn run_in(folder: &Path, words: &[String], results: &[u8]) -> Output {
             symlink(fs::canonicalize("results").unwrap(), folder.join("results")).ok();
         } else if word.ends_with(".json.gz") {
             fs::copy("data/traces/h2.json.gz", path).unwrap();
+        } else if word.ends_with(".csv") {
+            fs::copy("tests/data/import/stores.csv", path).unwrap();
         } else if word.ends_with(".json") {
             fs::write(path, results).unwrap();
         } else if word.starts_with("./") {

@@ -5,6 +5,7 @@ mod bad_input;
 mod compare;
 mod docs;
 mod files;
+mod import;
 mod inspect;
 mod latency;
 mod replay;
