@@ -24,6 +24,9 @@ impl Geometry {
     pub(crate) const HEAP_LIMIT: u64 = 16 << 30;
     pub(crate) const MAX_REGIONS: usize = 1 << 16;
     pub(crate) const MAX_CARDS: u64 = 1 << 25;
+    /// 1 TiB in regions of 1 MiB and cards of 512 bytes.
+    pub(crate) const MAX_WIDE_REGIONS: usize = 1 << 20;
+    const MAX_WIDE_CARDS: u64 = 1 << 31;
 
     /// Describes a heap of `regions` regions. Sizes are in bytes.
     ///
@@ -41,11 +44,32 @@ impl Geometry {
         );
         let cards = bytes / card_size;
         require!(cards <= Self::MAX_CARDS, "{cards} cards are past the limit of 2^25 (33,554,432)");
-        Ok(Self {
+        Ok(Self::unchecked(region_size, card_size, regions))
+    }
+
+    /// Describes a heap that only remembered sets know of, and so needs no 32-bit references. No
+    /// [`Heap`](super::Heap) may be given it.
+    #[cfg_attr(any(not(feature = "cli"), cardmark_loom), allow(dead_code))]
+    pub(crate) fn wide(region_size: u64, card_size: u64, regions: usize) -> Result<Self> {
+        Self::check_sizes(region_size, card_size)?;
+        require!(regions > 0, "the heap has no regions");
+        require!(
+            regions <= Self::MAX_WIDE_REGIONS,
+            "regions of {region_size} bytes are past the limit of 2^20 (1,048,576) in number"
+        );
+        require!(
+            (region_size / card_size).saturating_mul(regions as u64) <= Self::MAX_WIDE_CARDS,
+            "cards of {card_size} bytes are past the limit of 2^31 (2,147,483,648) in number"
+        );
+        Ok(Self::unchecked(region_size, card_size, regions))
+    }
+
+    fn unchecked(region_size: u64, card_size: u64, regions: usize) -> Self {
+        Self {
             region_shift: (region_size / WORD).ilog2(),
             card_shift: (card_size / WORD).ilog2(),
             regions: regions as u32,
-        })
+        }
     }
 
     pub(crate) fn check_sizes(region_size: u64, card_size: u64) -> Result<()> {
