@@ -7,9 +7,7 @@ use crate::Result;
 use crate::barrier::Barrier;
 use crate::refine::Refinery;
 use crate::sync::Ordering::Relaxed;
-
-/// The words in a small page.
-const PAGE_WORDS: usize = 1024;
+use crate::sync::page_size;
 
 impl<B: Barrier> Collector<B> {
     pub(crate) fn refinery(&self) -> &Refinery {
@@ -21,10 +19,10 @@ impl<B: Barrier> Collector<B> {
     pub(crate) fn begin_measuring(&self) {
         let heap = self.0.engine.heap();
         // Adding zero is a write, which a load is not, and it leaves the objects as they are.
-        for word in heap.words().iter().step_by(PAGE_WORDS) {
+        for word in heap.words().iter().step_by(page_size() / size_of::<u32>()) {
             word.fetch_add(std::hint::black_box(0), Relaxed);
         }
-        for bits in heap.slot_bits().iter().step_by(PAGE_WORDS / 2) {
+        for bits in heap.slot_bits().iter().step_by(page_size() / size_of::<u64>()) {
             bits.fetch_add(std::hint::black_box(0), Relaxed);
         }
         self.refinery().reset_statistics();

@@ -8,6 +8,7 @@ use dashmap::DashMap;
 use rustc_hash::FxBuildHasher;
 
 use super::estimate::{Occupancy, hash_tables};
+use super::recent::RecentSpans;
 use super::sharded::grouped;
 use super::{Config, Entry, RegionSet, RemSet, Spans, Strategy, Tally, visit_word};
 use crate::Result;
@@ -26,7 +27,9 @@ fn build(&Config { geometry, shards, .. }: &Config) -> Result<Box<dyn RemSet>> {
         "dashmap needs a power of two from 2 for its shards, not {shards}"
     );
     let pairs = DashMap::with_hasher_and_shard_amount(FxBuildHasher, shards);
-    Ok(Box::new(Dashed { pairs, spans: Spans::new(geometry) }))
+    let spans = Spans::new(geometry);
+    let recent = RecentSpans::new(geometry.regions(), geometry.cards() >> spans.shift);
+    Ok(Box::new(Dashed { pairs, spans, recent }))
 }
 
 fn estimate(&Config { geometry, shards, .. }: &Config, occupancy: Occupancy) -> f64 {
@@ -40,11 +43,25 @@ fn estimate(&Config { geometry, shards, .. }: &Config, occupancy: Occupancy) -> 
 struct Dashed {
     pairs: DashMap<(Region, u32), Cards, FxBuildHasher>,
     spans: Spans,
+    recent: RecentSpans,
 }
 
 struct Cards {
     bitmap: Box<[u64]>,
     inserts: u64,
+}
+
+impl Dashed {
+    /// The keys of `targets` in `spans`, unless looking them up is more work than a walk.
+    fn keys(
+        &self,
+        targets: &RegionSet,
+        spans: &[u32],
+    ) -> Option<impl Iterator<Item = (Region, u32)>> {
+        let keys =
+            targets.iter().flat_map(move |target| spans.iter().map(move |&span| (target, span)));
+        (targets.iter().len() * spans.len() < self.pairs.len()).then_some(keys)
+    }
 }
 
 impl RemSet for Dashed {
@@ -59,9 +76,9 @@ impl RemSet for Dashed {
                 tally.contended += 1;
                 self.pairs.entry(key)
             });
-            let mut cards = place.or_insert_with(|| Cards {
-                bitmap: vec![0; self.spans.bitmap_words()].into(),
-                inserts: 0,
+            let mut cards = place.or_insert_with(|| {
+                self.recent.add(key.1, key.0);
+                Cards { bitmap: vec![0; self.spans.bitmap_words()].into(), inserts: 0 }
             });
             cards.inserts += run.len() as u64;
             for entry in run {
@@ -74,17 +91,30 @@ impl RemSet for Dashed {
         tally
     }
 
+    fn settle(&mut self) {
+        self.recent.settle();
+    }
+
     fn read(&self, targets: &RegionSet, visit: &mut dyn FnMut(Entry)) {
-        for pair in self.pairs.iter().filter(|pair| targets.contains(pair.key().0)) {
-            let &(target, span) = pair.key();
-            for (offset, &word) in (0..).step_by(64).zip(&pair.bitmap) {
+        let mut read = |(&(target, span), cards): (&(Region, u32), &Cards)| {
+            for (offset, &word) in (0..).step_by(64).zip(&cards.bitmap) {
                 visit_word(target, self.spans.card(span, offset), word, visit);
             }
+        };
+        if let Some(keys) = self.keys(targets, &self.recent.of(targets)) {
+            keys.filter_map(|key| self.pairs.get(&key)).for_each(|pair| read(pair.pair()));
+        } else {
+            let pairs = self.pairs.iter().filter(|pair| targets.contains(pair.key().0));
+            pairs.for_each(|pair| read(pair.pair()));
         }
     }
 
     fn clear(&mut self, targets: &RegionSet) {
-        self.pairs.retain(|&(target, _), _| !targets.contains(target));
+        let spans = self.recent.take(targets);
+        match self.keys(targets, &spans) {
+            Some(keys) => keys.for_each(|key| drop(self.pairs.remove(&key))),
+            None => self.pairs.retain(|&(target, _), _| !targets.contains(target)),
+        }
     }
 
     fn bytes(&self) -> usize {
@@ -93,6 +123,7 @@ impl RemSet for Dashed {
             shards.iter().map(|shard| shard.read().allocation_info().1.size()).sum();
         size_of_val(shards)
             + tables
+            + self.recent.bytes()
             + self.pairs.len() * self.spans.bitmap_words() * size_of::<u64>()
     }
 

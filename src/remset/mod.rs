@@ -9,6 +9,7 @@ mod estimate;
 mod global;
 mod hashed;
 mod per_worker;
+mod recent;
 mod region_set;
 mod sharded;
 mod striped;

@@ -5,18 +5,23 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
+use super::random_graph::Scale;
 use super::rng::Rng;
 use super::run::StressRun;
-use super::{Context, Tally, tangle};
+use super::{Context, Tally};
 use crate::Error;
 use crate::barrier::Barrier;
 use crate::collect::{Collection, Collector, Config, Scope, Track};
+use crate::whitebox::Phase;
 use crate::workload::allocating::{Program, Programs};
 
 const KINDS: [Collection; 6] = {
     use Collection::*;
     [Young, Young, Mixed, Marking, Marking, Full]
 };
+
+/// Where a mutator may hold marking, so that the others' stores meet it there.
+const HOLDS: [Phase; 4] = [Phase::Started, Phase::Tracing, Phase::Traced, Phase::Rebuilding];
 
 /// Stores between polls, and polls between the collections that one mutator starts.
 const STORES: usize = 16;
@@ -61,12 +66,13 @@ impl Collecting<'_> {
     fn prepare<B: Barrier>(&mut self) -> crate::Result<(Collector<B>, Programs<B>)> {
         let Self { run, ref mut rng, .. } = *self;
         let named = run.allocating();
-        let sizes = named.map_or_else(|| tangle::config(rng), |(it, _)| it.config.clone());
+        let scale = Scale::draw(rng);
+        let sizes = named.map_or_else(|| scale.config(rng), |(it, _)| it.config.clone());
         let track = if run.track == Track::Young { Track::Young } else { sizes.track };
         let collector = Collector::new(&Config { pipeline: run.options.clone(), track, ..sizes })?;
         let programs = collector.mutator().enter(|scope| match named {
             Some((workload, shape)) => workload.start(scope, shape),
-            None => tangle::start(scope, run.mutators, rng),
+            None => scale.start(scope, run.mutators, rng),
         })?;
         Ok((collector, programs))
     }
@@ -88,11 +94,16 @@ impl<B: Barrier> Actor<'_, B> {
     ) -> crate::Result<u64> {
         let mut stores = 0;
         loop {
+            let holds_marking = self.rng.one_in(4);
+            if holds_marking {
+                scope
+                    .blocking(|| self.collector.whitebox().run_marking_to(self.rng.pick(&HOLDS)))?;
+            }
             for _ in 0..=self.rng.below(2 * POLLS) {
                 stores += program.operate(scope, STORES)? as u64;
                 scope.poll();
             }
-            scope.blocking(|| self.collect())?;
+            scope.blocking(|| self.collect(holds_marking))?;
             self.context.progress.add(1);
             if Instant::now() >= deadline {
                 return Ok(stores);
@@ -101,8 +112,15 @@ impl<B: Barrier> Actor<'_, B> {
     }
 
     /// A check drains the sets, so only some collections get one: the rest meet pending cards.
-    fn collect(&mut self) -> crate::Result<()> {
-        self.collector.collect(self.rng.pick(&KINDS))?;
+    fn collect(&mut self, holds_marking: bool) -> crate::Result<()> {
+        if holds_marking {
+            self.collector.whitebox().run_marking_to(Phase::Idle)?;
+            self.collector.verify()?;
+        }
+        match self.collector.collect(self.rng.pick(&KINDS)) {
+            Err(Error::Blocked(_)) => {} // Another mutator holds marking.
+            outcome => outcome?,
+        }
         if self.rng.one_in(2) {
             self.collector.verify()?;
             self.context.findings.lock().add(Tally { pauses: 1, ..Tally::default() });

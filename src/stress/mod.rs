@@ -12,12 +12,12 @@ mod execute;
 mod findings;
 mod holders;
 mod matrix;
+mod random_graph;
 mod rng;
 mod run;
 mod scenarios;
 mod script;
 mod slow_stores;
-mod tangle;
 mod watchdog;
 
 use std::sync::Arc;

@@ -98,7 +98,7 @@ fn with_young_targets_filtered_a_young_collection_loses_a_live_object() {
 
 #[test]
 fn marking_frees_empty_regions_and_a_mixed_collection_the_sparse_ones() {
-    for track in [Track::All, Track::Young] {
+    for track in [Track::All, Track::Young, Track::Candidates] {
         let mut config = config(64, 16);
         config.track = track;
         let collector = Collector::new(&config).unwrap();
@@ -158,7 +158,7 @@ fn a_full_collection_rescues_a_parallel_evacuation() {
     assert_eq!((collector.totals().pauses, collector.whitebox().free_regions()), (0, 9));
     collector.collect(Collection::Young).unwrap();
     let totals = collector.totals();
-    assert_eq!((totals.rescues, totals.parallel), (1, u64::from(has_several_threads())));
+    assert_eq!((totals.rescues, totals.parallel), (1, 1));
     assert!(heads.iter().all(|head| numbers(&collector, head).into_iter().eq((0..1024).rev())));
     assert_eq!(collector.whitebox().walk().unwrap().len(), 64 * 1024 + 1);
     collector.verify().unwrap();
@@ -200,4 +200,37 @@ fn a_failed_check_is_an_error_and_the_process_goes_on() {
     collector.verify().unwrap();
     whitebox.overwrite(at + 4, u32::MAX).unwrap();
     assert_corrupt(whitebox.walk(), "broken header");
+}
+
+/// Sets that cannot be read.
+struct Unreadable;
+
+impl RemSet for Unreadable {
+    fn insert(&self, _: &[Entry]) -> Tally {
+        Tally::default()
+    }
+
+    fn read(&self, _: &RegionSet, _: &mut dyn FnMut(Entry)) {
+        panic!("these sets cannot be read");
+    }
+
+    fn clear(&mut self, _: &RegionSet) {}
+
+    fn bytes(&self) -> usize {
+        0
+    }
+}
+
+#[test]
+fn a_scope_that_catches_a_collections_panic_has_lost_its_tlab() {
+    let mut config = config(16, 1);
+    config.pipeline.remset = Strategy::new("unreadable", "", |_| Ok(Box::new(Unreadable)));
+    run(&Collector::<cardmark::barrier::Fenceless>::new(&config).unwrap(), |scope| {
+        scope.allocate(sized(REGION))?;
+        scope.reserve(1024)?;
+        let collects = std::panic::AssertUnwindSafe(|| scope.allocate(sized(REGION)).map(drop));
+        assert!(std::panic::catch_unwind(collects).is_err());
+        assert_eq!(scope.try_allocate(NODE, &[], &[]), None);
+        Ok(())
+    });
 }

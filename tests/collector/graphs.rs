@@ -122,6 +122,7 @@ fn small_config(regions: u64, young: u64) -> Config {
     let mut config = Config::default();
     (config.region_size, config.card_size) = (SMALL_REGION, 64);
     (config.heap_size, config.young_size) = (regions * SMALL_REGION, young * SMALL_REGION);
+    config.pipeline.pause_threads = Some(2);
     (config.pipeline.backlog, config.pipeline.buffer) = (Some(16), 4);
     config
 }
@@ -167,9 +168,10 @@ impl Visitor for EverySet {
         if B::PROTOCOL == Protocol::Off {
             return;
         }
-        for (&strategy, track) in
-            remset::ALL.iter().flat_map(|it| [(it, Track::All), (it, Track::Young)])
-        {
+        let tracks = [Track::All, Track::Young, Track::Candidates].into_iter().cycle();
+        // Two policies for each set, and not the same two behind each barrier.
+        let strategies = remset::ALL.iter().flat_map(|it| [it; 2]);
+        for (&strategy, track) in strategies.zip(tracks.skip(self.0.into())) {
             self.0 += 1;
             let mut config = small_config(512, 8);
             (config.pipeline.remset, config.track) = (strategy, track);
@@ -197,10 +199,10 @@ fn coarsened_sets_keep_the_graph() {
 
 #[test]
 fn a_large_graph_survives_parallel_evacuation() {
-    for track in [Track::All, Track::Young] {
+    for track in [Track::All, Track::Candidates] {
         let mut config = small_config(8192, 1024);
         config.track = track;
         let (totals, _) = exercise::<cardmark::barrier::Fenceless>(&config, 1, 30_000);
-        assert_eq!(totals.parallel > 0, has_several_threads(), "{totals:?}");
+        assert!(totals.parallel > 0, "{totals:?}");
     }
 }

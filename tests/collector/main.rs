@@ -1,11 +1,15 @@
 //! The collector, through its public and white-box APIs.
 
 mod allocation;
+mod arrays;
 mod collections;
+mod counting;
 mod graphs;
 mod humongous;
 mod marking;
+mod policies;
 mod threads;
+mod tracking;
 
 use cardmark::barrier::Barrier;
 use cardmark::collect::{Collector, Config, Root, Scope, Shape};
@@ -25,16 +29,12 @@ fn config(regions: u64, young: u64) -> Config {
     config.region_size = REGION;
     config.heap_size = regions * REGION;
     config.young_size = young * REGION;
+    config.pipeline.pause_threads = Some(2);
     config
 }
 
 fn collector(regions: u64, young: u64) -> Collector {
     Collector::new(&config(regions, young)).unwrap()
-}
-
-/// Whether pauses have more than one thread on this machine.
-fn has_several_threads() -> bool {
-    rayon::current_num_threads() > 1
 }
 
 /// An array of data that takes `size` bytes, header included.
@@ -82,6 +82,27 @@ fn list<B: Barrier>(collector: &Collector<B>, len: u32) -> Root {
         Ok(())
     });
     head
+}
+
+/// An array of `len` nodes, each numbered by its index.
+fn table_of_nodes(collector: &Collector, len: usize) -> Root {
+    let table = allocate(collector, Shape::reference_array(len));
+    run(collector, |scope| {
+        (0..len).try_for_each(|index| {
+            let (node, scope) = scope.allocate(NODE)?;
+            scope.write(node, 0, index as u32);
+            scope.store(table.get(scope).unwrap(), index, Some(node));
+            Ok(())
+        })
+    });
+    table
+}
+
+fn copy(collector: &Collector, from: &Root, fields: std::ops::Range<usize>, to: &Root, at: usize) {
+    run(collector, |scope| {
+        scope.copy(from, fields, to, at);
+        Ok(())
+    });
 }
 
 fn numbers<B: Barrier>(collector: &Collector<B>, head: &Root) -> Vec<u32> {

@@ -1,9 +1,14 @@
 //! Mutators that act while marking is held at a phase.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
+
 use cardmark::collect::Collection;
 use cardmark::heap::RegionKind::{Free, Humongous};
 use cardmark::whitebox::Phase;
 
+use super::counting::bytes_kept;
 use super::*;
 
 const HELD: [Phase; 3] = [Phase::Started, Phase::Tracing, Phase::Traced];
@@ -130,4 +135,92 @@ fn a_panic_in_tracing_is_an_error_from_then_on() {
     whitebox.overwrite(address(&collector, &head) + HEADER, u32::MAX).unwrap();
     assert_corrupt(whitebox.run_marking_to(Phase::Idle), "panicked");
     assert_corrupt(collector.collect(Collection::Young), "panicked");
+}
+
+/// Swaps `count` pairs of neighbours in `table`, each of which logs two references.
+fn swap_neighbours(scope: &mut Scope<'_>, table: &Root, count: usize) -> Result<()> {
+    let table = table.get(scope).unwrap();
+    for index in (0..scope.shape(table).references() - 1).cycle().take(count) {
+        let [left, right] = [index, index + 1].map(|index| scope.load(table, index));
+        scope.store(table, index, right);
+        scope.store(table, index + 1, left);
+    }
+    scope.poll();
+    Ok(())
+}
+
+#[test]
+fn what_is_logged_takes_bounded_memory_though_the_marker_never_runs() {
+    for (mutators, swaps) in [(1, 200_000), (2000, 100)] {
+        let collector = collector(16, 4);
+        let table = table_of_nodes(&collector, 1000);
+        collector.whitebox().run_marking_to(Phase::Started).unwrap();
+        let bytes = bytes_kept(|| {
+            (0..mutators).for_each(|_| run(&collector, |it| swap_neighbours(it, &table, swaps)));
+        });
+        assert!(bytes < 128 << 10, "{mutators} mutators' 400,000 stores keep {bytes} bytes");
+        collector.whitebox().run_marking_to(Phase::Idle).unwrap();
+        collector.verify().unwrap();
+    }
+}
+
+#[test]
+fn marking_ends_while_mutators_do_nothing_but_overwrite() {
+    let collector = collector(16, 4);
+    let tables = [(); 4].map(|()| table_of_nodes(&collector, 1000));
+    let has_ended = AtomicBool::new(false);
+    collector.whitebox().run_marking_to(Phase::Started).unwrap();
+    thread::scope(|threads| {
+        for table in &tables {
+            threads.spawn(|| {
+                run(&collector, |scope| {
+                    while !has_ended.load(Relaxed) {
+                        swap_neighbours(scope, table, 999)?;
+                    }
+                    Ok(())
+                });
+            });
+        }
+        let ended = collector.whitebox().run_marking_to(Phase::Idle);
+        let again = (0..3).try_for_each(|_| collector.collect(Collection::Marking));
+        has_ended.store(true, Relaxed);
+        ended.and(again).unwrap();
+    });
+    assert_eq!(collector.totals().markings, 4);
+    collector.verify().unwrap();
+}
+
+#[test]
+fn no_logged_object_is_lost_as_a_buffer_or_the_queue_fills() {
+    for len in [1024, 8 * 1024].into_iter().flat_map(|full| [full - 1, full, full + 1]) {
+        let collector = collector(16, 4);
+        let (table, child) = (table_of_nodes(&collector, len), list(&collector, 1));
+        run(&collector, |scope| {
+            let parent = scope.load(table.get(scope).unwrap(), len / 2).unwrap();
+            scope.store(parent, 0, child.get(scope));
+            Ok(())
+        });
+        drop(child);
+        collector.whitebox().run_marking_to(Phase::Started).unwrap();
+        let moved = allocate(&collector, Shape::reference_array(len));
+        run(&collector, |scope| {
+            let [table, moved] = [&table, &moved].map(|root| root.get(scope).unwrap());
+            for index in 0..len {
+                scope.store(moved, index, scope.load(table, index));
+                scope.store(table, index, None);
+            }
+            Ok(())
+        });
+        collector.whitebox().run_marking_to(Phase::Idle).unwrap();
+        collector.verify().unwrap_or_else(|error| panic!("{len} objects: {error}"));
+    }
+}
+
+#[test]
+fn an_array_is_traced_whole_across_parts_and_steps() {
+    for len in [512, 4096].into_iter().flat_map(|part| [part - 1, part, part + 1]) {
+        let collector = collector(16, 4);
+        let _table = table_of_nodes(&collector, len);
+        collector.collect(Collection::Marking).and_then(|()| collector.verify()).unwrap();
+    }
 }

@@ -8,6 +8,9 @@ use crate::heap::Region;
 use crate::sync::AtomicU64;
 use crate::sync::Ordering::Relaxed;
 
+/// Hashing by this gives a run of regions almost no collisions.
+const FIBONACCI: u32 = 0x9E37_79B9;
+
 /// A table's place and size, packed so that one atomic word publishes both. Zero is no table.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Directory(pub(super) u64);
@@ -35,8 +38,7 @@ impl Directory {
     pub(super) fn open(self, arena: &[AtomicU64], regions: usize) -> Cells<'_> {
         let (cells, shift) = (&arena[self.block()], u32::BITS - self.bits());
         let is_direct = cells.len() >= regions;
-        // Fibonacci hashing gives a run of regions almost no collisions.
-        let multiplier = if is_direct { 1 << shift } else { 0x9E37_79B9 };
+        let multiplier = if is_direct { 1 << shift } else { FIBONACCI };
         Cells { cells, multiplier, shift, room: if is_direct { regions } else { cells.len() / 2 } }
     }
 }
@@ -79,6 +81,26 @@ impl<'a> Cells<'a> {
 
     pub(super) fn place(self, container: Container) {
         self.find(container.target()).0.store(container.0, Relaxed);
+    }
+
+    /// Takes out `target`'s container, in a pause. Those whose probes passed it move back, so the
+    /// work is one run of cells, and not the table.
+    pub(super) fn remove(self, target: Region) {
+        let from = |index: usize| (index..self.cells.len()).chain(0..index);
+        let is_target =
+            |&index: &usize| Container(self.cells[index].load(Relaxed)).target() == target;
+        let index = from(self.home(target)).find(is_target).expect("the container is there");
+        self.cells[index].store(0, Relaxed);
+        if self.multiplier != FIBONACCI {
+            return;
+        }
+        for index in from(index).skip(1) {
+            let container = Container(self.cells[index].swap(0, Relaxed));
+            if container.is_vacant() {
+                return;
+            }
+            self.place(container);
+        }
     }
 
     pub(super) fn containers(self) -> impl Iterator<Item = Container> + 'a {

@@ -104,6 +104,7 @@ impl Adaptive {
                 }
                 Form::Inline | Form::Whole => duplicates += 1,
                 Form::Vacant => {
+                    self.recent.add(self.spans.of(card), target);
                     writer.containers += 1;
                     if writer.containers as usize > cells.room {
                         cells = self.grow_table(row);

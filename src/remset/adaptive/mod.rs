@@ -19,6 +19,7 @@ use arena::Arena;
 use container::{Container, Form};
 use directory::{Cells, Directory};
 
+use super::recent::RecentSpans;
 use super::{Config, Entry, RegionSet, RemSet, Spans, Strategy, Tally, visit_word};
 use crate::Result;
 use crate::heap::Region;
@@ -58,6 +59,7 @@ fn build(&Config { geometry, budget, .. }: &Config) -> Result<Box<dyn RemSet>> {
     Ok(Box::new(Adaptive {
         spans,
         regions: geometry.regions(),
+        recent: RecentSpans::new(geometry.regions(), rows.len()),
         rows,
         arena: Arena::new(most_words)?,
         budget_words,
@@ -68,6 +70,7 @@ struct Adaptive {
     spans: Spans,
     regions: usize,
     rows: Box<[Row]>,
+    recent: RecentSpans,
     arena: Arena,
     budget_words: usize,
 }
@@ -113,28 +116,25 @@ impl RemSet for Adaptive {
 
     fn settle(&mut self) {
         self.arena.free_retired();
+        self.recent.settle();
     }
 
     fn read(&self, targets: &RegionSet, visit: &mut dyn FnMut(Entry)) {
-        for (span, row) in (0..).zip(&self.rows) {
-            self.for_each_container(row, targets, |container| {
+        for span in self.recent.of(targets) {
+            self.for_each_container(&self.rows[span as usize], targets, |container| {
                 self.read_container(span, container, visit)
             });
         }
     }
 
     fn clear(&mut self, targets: &RegionSet) {
-        for span in 0..self.rows.len() {
-            let mut is_affected = false;
-            self.for_each_container(&self.rows[span], targets, |_| is_affected = true);
-            if is_affected {
-                self.clear_row(span, targets);
-            }
+        for span in self.recent.take(targets) {
+            self.clear_row(span as usize, targets);
         }
     }
 
     fn bytes(&self) -> usize {
-        size_of_val(&*self.rows) + self.arena.bytes()
+        size_of_val(&*self.rows) + self.recent.bytes() + self.arena.bytes()
     }
 }
 
@@ -173,16 +173,12 @@ impl Adaptive {
         }
     }
 
-    /// Rebuilds the row's table in place, since a removal would break the probes that pass it.
     fn clear_row(&mut self, span: usize, targets: &RegionSet) {
-        let directory = self.rows[span].directory();
-        let (cleared, kept): (Vec<_>, Vec<_>) = self
-            .cells(directory)
-            .containers()
-            .partition(|container| targets.contains(container.target()));
-        self.arena.words[directory.block()].iter().for_each(|cell| cell.store(0, Relaxed));
-        kept.iter().for_each(|&container| self.cells(directory).place(container));
-        self.rows[span].writer.get_mut().containers = kept.len() as u32;
+        let mut cleared = Vec::new();
+        self.for_each_container(&self.rows[span], targets, |container| cleared.push(container));
+        let cells = self.cells(self.rows[span].directory());
+        cleared.iter().for_each(|container| cells.remove(container.target()));
+        self.rows[span].writer.get_mut().containers -= cleared.len() as u32;
         for container in cleared {
             if let Form::Bitmap(bitmap) = container.form() {
                 self.arena.free(bitmap..bitmap + self.spans.bitmap_words());
