@@ -28,7 +28,7 @@ use crate::remset::{Entry, RegionSet, RemSet, Strategy};
 use crate::workload::allocating::Collected;
 use crate::workload::log::WriteLog;
 use crate::workload::stream::{Random, lower, upper};
-use crate::workload::{self, Shape};
+use crate::workload::{Shape, WorkloadEntry};
 
 /// Small regions keep each round's heap to a few megabytes.
 const SHAPE: Shape = Shape {
@@ -63,7 +63,7 @@ fn check_pairs(registry: &Registry) -> Result<()> {
         !barriers.is_empty() && !registry.remsets.is_empty(),
         "there is no barrier and set to check"
     );
-    let (cases, loads) = (contract_cases()?, loads()?);
+    let (cases, loads) = (contract_cases()?, loads(registry)?);
     let (allocating, loads): (Vec<_>, Vec<_>) =
         loads.into_iter().partition(|load| load.workload.allocating().is_some());
     for &remset in &registry.remsets {
@@ -100,13 +100,13 @@ fn contract_cases() -> Result<Vec<Case>> {
     Ok(serde_json::from_str(include_str!("../data/contract.json"))?)
 }
 
-fn loads() -> Result<Vec<Arc<Load>>> {
-    let load = |recipe: &workload::Recipe| {
-        let workload = Arc::new((recipe.build)(&SHAPE)?);
+fn loads(registry: &Registry) -> Result<Vec<Arc<Load>>> {
+    let load = |entry: &WorkloadEntry| {
+        let workload = Arc::new(entry.build(&SHAPE)?);
         let stores = if workload.allocating().is_some() { ALLOCATING_STORES } else { STORES };
-        Ok(Arc::new(Load::new(recipe.name, workload, Some(stores), 0)))
+        Ok(Arc::new(Load::new(entry.recipe.name, workload, Some(stores), 0)))
     };
-    workload::every().iter().map(load).collect()
+    registry.workloads.iter().map(load).collect()
 }
 
 fn check_cases(barrier: BarrierEntry, remset: Strategy, cases: &[Case]) -> Result<()> {

@@ -1,11 +1,18 @@
 //! The way in for the targets in `fuzz/`. It exists only under `cfg(fuzzing)`.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use crate::Options;
 use crate::cli::Registry;
+use crate::collect::Track;
+use crate::measure::plan::{Load, Trial};
 use crate::measure::replay::Replay;
+use crate::measure::round::Pass;
+use crate::recording::{self, Recording};
+use crate::workload::Shape;
 use crate::workload::log::WriteLog;
+use crate::workload::recorded::{self, Source};
 
 /// A heap with more cards than this is too slow to set up for each input.
 const MAX_CARDS: usize = 1 << 16;
@@ -26,4 +33,30 @@ pub fn replay(bytes: &[u8]) -> Option<BTreeMap<u32, Vec<u32>>> {
     let replayed = replayed.expect("a valid log replays");
     assert!(replayed.failure.is_none(), "{:?}", replayed.failure);
     Some(replayed.sets)
+}
+
+/// Reads `bytes` as a recording or, unless they begin like one, as its chunks with no frame. Plays
+/// it if it is valid and small.
+///
+/// # Panics
+/// If a valid recording fails to play, or its sets are outside their bounds.
+pub fn play(bytes: &[u8]) -> Option<()> {
+    let file =
+        if recording::starts(bytes) { bytes.to_vec() } else { recording::frame(bytes).ok()? };
+    recording::Survey::of(&file[..], None).ok()?;
+    let recording = Recording::read(&file[..]).expect("it has just been read");
+    let barriers = Registry::builtin().barriers;
+    let barrier = barriers[bytes.len() % barriers.len()];
+    let track = if barrier.properties.young_only { Track::Young } else { Track::All };
+    let card = recording.survey.header.card_size;
+    let shape = Shape { mutators: 1 + bytes.len() % 2, card, track, ..Shape::DEFAULT };
+    let workload = recorded::build(&Source::new(recording), &shape).ok()?;
+    if workload.geometry.cards() > MAX_CARDS || workload.geometry.heap_size() > 1 << 24 {
+        return None;
+    }
+    let load = Arc::new(Load::new("fuzzed", Arc::new(workload), None, 0));
+    let options = Options { refiners: 0, pause_threads: Some(1), ..Options::default() };
+    let round = (barrier.round)(&Trial { barrier, options, load }, Pass::Timed);
+    assert_eq!(round.expect("a valid recording plays").check.failure, None);
+    Some(())
 }

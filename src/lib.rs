@@ -82,7 +82,7 @@ mod report;
 #[cfg(all(feature = "cli", not(cardmark_loom)))]
 mod stress;
 #[cfg(all(feature = "cli", not(cardmark_loom)))]
-mod workload;
+pub mod workload;
 
 pub use error::{Error, Result};
 pub use pipeline::{Mutator, Options, Pause, Pipeline, Running};

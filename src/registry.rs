@@ -1,13 +1,16 @@
-//! The barriers and strategies that the command knows by name.
+//! The barriers, strategies and workloads that the command knows by name.
+
+use std::marker::PhantomData;
 
 use anyhow::{Result, anyhow};
 
 use crate::barrier::{self, Barrier, Visitor};
-use crate::measure::BarrierEntry;
+use crate::measure::{BarrierEntry, Observed};
 use crate::remset::{self, Strategy};
 use crate::stress::StressedBarrier;
+use crate::workload::{self, AllocatingWorkload, Recipe, StreamWorkload, WorkloadEntry, outside};
 
-/// The barriers and remembered-set strategies that a command or a conformance check works with.
+/// The barriers, remembered-set strategies and workloads that a command or a conformance check works with.
 ///
 /// Adding one under a name that is taken replaces the earlier one.
 #[derive(Clone)]
@@ -16,12 +19,14 @@ pub struct Registry {
     /// The same barriers, as `stress` runs them.
     pub(crate) stressed: Vec<StressedBarrier>,
     pub(crate) remsets: Vec<Strategy>,
+    pub(crate) workloads: Vec<WorkloadEntry>,
 }
 
 impl Registry {
-    /// No barriers and no strategies.
+    /// No barriers and no strategies. The workloads of this crate are always there.
     pub fn empty() -> Self {
-        Self { barriers: Vec::new(), stressed: Vec::new(), remsets: Vec::new() }
+        let workloads = workload::every().into_iter().map(WorkloadEntry::new).collect();
+        Self { barriers: Vec::new(), stressed: Vec::new(), remsets: Vec::new(), workloads }
     }
 
     /// Every barrier and strategy of this crate.
@@ -46,6 +51,46 @@ impl Registry {
         self
     }
 
+    /// Adds a stream of stores.
+    #[must_use]
+    pub fn with_stream<W: StreamWorkload>(mut self) -> Self {
+        self.add_workload(outside::stream_recipe::<W>());
+        self
+    }
+
+    /// Adds a workload that allocates, compiled around each barrier of this crate.
+    #[must_use]
+    pub fn with_allocating<W: AllocatingWorkload>(mut self) -> Self {
+        let entry = self.add_workload(outside::allocating_recipe::<W>());
+        barrier::visit_all(&mut Compiler::<W>(entry, PhantomData));
+        self
+    }
+
+    /// Compiles an allocating workload around one more barrier, and adds either if it is missing.
+    /// Its stores are then inlined, as they could not be if the two first met at run time.
+    #[must_use]
+    pub fn with_allocating_behind<W: AllocatingWorkload, B: Barrier>(mut self) -> Self {
+        if self.barriers.iter().all(|barrier| barrier.name != B::NAME) {
+            self.visit::<B>();
+        }
+        let entry = match self.workloads.iter_mut().find(|entry| entry.recipe.name == W::NAME) {
+            Some(entry) if !entry.compiled.is_empty() => entry,
+            _ => self.add_workload(outside::allocating_recipe::<W>()),
+        };
+        Compiler::<W>(entry, PhantomData).visit::<B>();
+        self
+    }
+
+    fn add_workload(&mut self, recipe: Recipe) -> &mut WorkloadEntry {
+        self.workloads.retain(|other| other.recipe.name != recipe.name);
+        self.workloads.push(WorkloadEntry::new(recipe));
+        self.workloads.last_mut().expect("it has just been added")
+    }
+
+    pub(crate) fn workload(&self, name: &str) -> Result<WorkloadEntry> {
+        find("workload", name, &self.workloads, |entry| entry.recipe.name)
+    }
+
     pub(crate) fn barrier(&self, name: &str) -> Result<BarrierEntry> {
         find("barrier", name, &self.barriers, |barrier| barrier.name)
     }
@@ -64,15 +109,24 @@ impl Visitor for Registry {
     }
 }
 
+struct Compiler<'a, W>(&'a mut WorkloadEntry, PhantomData<W>);
+
+impl<W: AllocatingWorkload> Visitor for Compiler<'_, W> {
+    fn visit<B: Barrier>(&mut self) {
+        self.0.compiled.add::<W, B>();
+        self.0.compiled.add::<W, Observed<B>>();
+    }
+}
+
 /// The item called `name` in any letter case, or an error that lists the valid names.
-pub(crate) fn find<T: Copy>(
+pub(crate) fn find<T: Clone>(
     what: &str,
     name: &str,
     items: &[T],
     name_of: impl Fn(&T) -> &'static str,
 ) -> Result<T> {
     let found = items.iter().find(|item| name_of(item).eq_ignore_ascii_case(name.trim()));
-    found.copied().ok_or_else(|| {
+    found.cloned().ok_or_else(|| {
         let valid: Vec<_> = items.iter().map(name_of).collect();
         anyhow!("unknown {what} {name:?}; choose from {}", valid.join(", "))
     })

@@ -5,7 +5,6 @@ use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
 use super::{Registry, Verdict, output};
-use crate::workload;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -17,7 +16,7 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, registry: &Registry) -> Result<Verdict> {
     let barriers = registry.barriers.iter().map(|barrier| (barrier.name, barrier.description));
     let remsets = registry.remsets.iter().map(|set| (set.name(), set.description()));
-    let workloads = workload::every().into_iter().map(|recipe| (recipe.name, recipe.description));
+    let workloads = registry.workloads.iter().map(|it| (it.recipe.name, it.recipe.description));
     let groups: [(_, _, Vec<_>); 3] = [
         ("barriers", "Barriers (--barrier)", barriers.collect()),
         ("remsets", "Remembered sets (--remset)", remsets.collect()),

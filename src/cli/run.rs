@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -12,8 +12,9 @@ use super::selection::Selection;
 use super::sweep::{self, Ending};
 use super::{Registry, Verdict, is_failed_check, units, values, warnings};
 use crate::measure::baseline::Baseline;
-use crate::measure::machine;
+use crate::measure::plan::Trial;
 use crate::measure::results::{self, FORMAT, Outcome};
+use crate::measure::{footprint, machine, memory};
 use crate::report::results::ResultFile;
 use crate::report::{export, terminal};
 
@@ -66,6 +67,7 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
     let Experiment { stores, seed, latency, ref selection, .. } = arguments.experiment;
     let out = arguments.out.as_deref().map(|path| open(path, &selection.trace)).transpose()?;
     let trials = selection.trials(registry, stores, seed)?;
+    check_memory(&trials)?;
     let baseline = Baseline::choose(arguments.baseline.as_deref(), &trials)?;
     let machine = provenance(&arguments);
     let mut warnings = warn(warnings::before(selection, &trials));
@@ -99,6 +101,14 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
         save(&out, path, &document, &file)?;
     }
     verdict
+}
+
+/// Rounds run one at a time, so each must fit by itself.
+fn check_memory(trials: &[Trial]) -> Result<()> {
+    let Some(available) = memory::available() else { return Ok(()) };
+    trials
+        .iter()
+        .try_for_each(|it| footprint::check(it, available).with_context(|| sweep::label(it)))
 }
 
 fn open(path: &Path, traces: &[PathBuf]) -> Result<OutputFile> {

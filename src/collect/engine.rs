@@ -12,6 +12,7 @@ use super::layout::Memory;
 use super::mark::{Marking, Phase, Snapshot};
 use super::roots::Roots;
 use super::space::Space;
+use super::totals::PauseTimes;
 use crate::heap::{Heap, Region, Tracking};
 use crate::pipeline::Shared;
 use crate::refine::Refinery;
@@ -137,7 +138,7 @@ impl Engine {
     pub(crate) fn pause(&self, work: impl FnOnce(&mut World<'_>) -> Result<()>) -> Result<()> {
         let start = Instant::now();
         let mut world = self.stop()?;
-        let before = world.space.totals;
+        let (before, drain) = (world.space.totals, start.elapsed());
         // The era ends first, so that TLABs end with it even if `work` panics.
         self.era.store(self.era().next(false).0, Relaxed);
         world.space.is_broken = true;
@@ -153,7 +154,11 @@ impl Engine {
             let length = start.elapsed();
             world.space.totals.pauses += 1;
             world.space.totals.pause_time += length;
-            world.space.pauses.iter_mut().for_each(|pauses| pauses.push(length));
+            world
+                .space
+                .pauses
+                .iter_mut()
+                .for_each(|pauses| pauses.push(PauseTimes { drain, length }));
         }
         result
     }

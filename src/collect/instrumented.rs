@@ -1,7 +1,6 @@
 //! What the instrument needs of a collector, beyond its public API.
 
-use std::time::Duration;
-
+use super::totals::PauseTimes;
 use super::{Collector, Totals};
 use crate::Result;
 use crate::barrier::Barrier;
@@ -30,7 +29,7 @@ impl<B: Barrier> Collector<B> {
         (space.totals, space.pauses) = (Totals::default(), Some(Vec::new()));
     }
 
-    pub(crate) fn take_pauses(&self) -> Vec<Duration> {
+    pub(crate) fn take_pauses(&self) -> Vec<PauseTimes> {
         self.0.engine.space.lock().pauses.take().unwrap_or_default()
     }
 

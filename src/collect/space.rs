@@ -9,11 +9,10 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
-use std::time::Duration;
 
 use super::free_list::FreeList;
 use super::layout::Shape;
-use super::totals::Totals;
+use super::totals::{PauseTimes, Totals};
 use crate::heap::{Card, Geometry, Heap, Region, RegionKind};
 use crate::refine::Refinery;
 
@@ -49,7 +48,7 @@ pub(crate) struct Space {
     pub(super) is_broken: bool,
     pub(super) totals: Totals,
     /// Each pause's length, while the instrument asks for them.
-    pub(super) pauses: Option<Vec<Duration>>,
+    pub(super) pauses: Option<Vec<PauseTimes>>,
 }
 
 impl Space {

@@ -46,3 +46,12 @@ impl Totals {
         self.young + self.mixed + self.markings + self.full
     }
 }
+
+/// One pause, from the request to stop.
+#[derive(Clone, Copy)]
+#[cfg_attr(not(feature = "cli"), allow(dead_code))]
+pub(crate) struct PauseTimes {
+    /// Until the sets were complete.
+    pub(crate) drain: Duration,
+    pub(crate) length: Duration,
+}

@@ -96,6 +96,9 @@ fn play<B: Barrier>(
     let pause = Pause::begin(collector.refinery())?;
     let (totals, pauses) = (collector.totals(), collector.take_pauses());
     let mut round = round::conclude(trial, &team, pass, drain_start, pause);
+    let drains = pauses.iter().map(|pause| pause.drain.as_secs_f64() * 1e3);
+    round.times.longest_drain_ms = drains.fold(round.times.drain_ms, f64::max);
+    let pauses: Vec<_> = pauses.iter().map(|pause| pause.length).collect();
 
     if let Some(latency) = &mut round.latency {
         pauses.iter().for_each(|&pause| latency.pause.record(pause));
@@ -177,6 +180,9 @@ fn play_share<B: Barrier>(
         while remaining > 0 {
             let began = wait(&pace, scope);
             let made = program.operate(scope, remaining.min(OPERATION as u64) as usize)? as u64;
+            if made == 0 {
+                return Err(Error::Invalid("the workload's program made no store".to_owned()));
+            }
             if load.work > 0 {
                 (0..made).for_each(|_| thinking.think());
             }
@@ -217,7 +223,7 @@ fn wait<B: Barrier>(pace: &Pace<'_>, scope: &mut Scope<'_, B>) -> Option<Instant
 }
 
 /// `B`, telling its thread's [`Observer`] how each store ended. No timed pass uses it.
-struct Observed<B>(PhantomData<B>);
+pub(crate) struct Observed<B>(PhantomData<B>);
 
 #[derive(Default)]
 struct Observer {

@@ -4,8 +4,10 @@ mod barrier_entry;
 pub(crate) mod baseline;
 mod clocks;
 mod collected;
+pub(crate) mod footprint;
 mod latency;
 pub(crate) mod machine;
+pub(crate) mod memory;
 mod paced;
 pub(crate) mod placement;
 pub(crate) mod plan;
@@ -19,3 +21,4 @@ pub(crate) mod statistics;
 mod team;
 
 pub(crate) use barrier_entry::BarrierEntry;
+pub(crate) use collected::Observed;

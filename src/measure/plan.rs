@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 use serde_json::{Map, Value, json};
 
 use super::BarrierEntry;
+use super::footprint::Demand;
 use super::placement::Placement;
 use crate::Options;
 use crate::heap::Heap;
@@ -36,6 +37,7 @@ pub(crate) struct Load {
     pub rate: Option<u64>,
     pub placement: Option<Placement>,
     pages: OnceLock<Pages>,
+    demand: OnceLock<Demand>,
     allowed: OnceLock<Vec<Entry>>,
 }
 
@@ -52,6 +54,7 @@ impl Load {
             rate: None,
             placement: None,
             pages: OnceLock::new(),
+            demand: OnceLock::new(),
             allowed: OnceLock::new(),
         }
     }
@@ -68,6 +71,13 @@ impl Load {
 
     pub fn pages(&self) -> Pages {
         *self.pages.get_or_init(|| self.workload.pages(self.stores))
+    }
+
+    pub(super) fn demand(&self) -> Result<Demand> {
+        match self.demand.get() {
+            Some(&demand) => Ok(demand),
+            None => Demand::of(self).map(|demand| *self.demand.get_or_init(|| demand)),
+        }
     }
 
     pub fn new_heap(&self) -> Result<Heap> {

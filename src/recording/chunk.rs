@@ -128,3 +128,16 @@ impl<R: Read> ChunkReader<R> {
         Ok(bytes)
     }
 }
+
+/// A sound frame around the chunks in `bytes`, each a kind, a length and its contents. A fuzzer
+/// would never get past the checksum and the compression by itself.
+#[cfg(fuzzing)]
+pub(crate) fn frame(mut bytes: &[u8]) -> io::Result<Vec<u8>> {
+    let mut writer = ChunkWriter::new(Vec::new())?;
+    while let [kind, length, rest @ ..] = bytes {
+        let contents;
+        (contents, bytes) = rest.split_at(rest.len().min(usize::from(*length)));
+        writer.write(Tag::ALL[usize::from(*kind) % Tag::ALL.len()], &[contents])?;
+    }
+    Ok(writer.out)
+}

@@ -15,6 +15,8 @@ mod writer;
 use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
+#[cfg(fuzzing)]
+pub(crate) use chunk::frame;
 pub(crate) use chunk::starts;
 pub(crate) use dirtied::Dirtied;
 pub(crate) use file::Recording;

@@ -8,10 +8,7 @@ use serde::Serialize;
 
 use super::{Counts, Dirtied, Ending, Header, Listener, Origin, Reader};
 use crate::heap::{Geometry, RegionKind};
-
-/// The pages that [`Survey::most_pages`] counts.
-pub(crate) const PAGE_BYTES: u64 = 4096;
-pub(crate) const HUGE_PAGE_BYTES: u64 = 2 << 20;
+use crate::sync::{huge_page_size, page_size};
 
 pub(crate) struct Survey {
     pub header: Header,
@@ -103,6 +100,7 @@ struct Surveyor<'a> {
     /// Stores from one region into another, which only the kinds will tell apart.
     crossings: FxHashMap<(usize, usize), u64>,
     pages: FxHashSet<u64>,
+    page_shift: u32,
     thread: Option<u32>,
     stores: u64,
     copied: u64,
@@ -116,6 +114,7 @@ impl<'a> Surveyor<'a> {
             survey,
             crossings: FxHashMap::default(),
             pages: FxHashSet::default(),
+            page_shift: page_size().ilog2(),
             thread: None,
             stores: 0,
             copied: 0,
@@ -151,8 +150,11 @@ impl<'a> Surveyor<'a> {
             survey.sites[site as usize].counts.cards += 1;
             cards += 1;
         }
-        let huge_pages: FxHashSet<u64> =
-            self.pages.iter().map(|page| page * PAGE_BYTES / HUGE_PAGE_BYTES).collect();
+        let huge_pages: FxHashSet<u64> = self
+            .pages
+            .iter()
+            .map(|page| (page << self.page_shift) / huge_page_size() as u64)
+            .collect();
         survey.most_huge_pages = survey.most_huge_pages.max(huge_pages.len() as u64);
         survey.most_pages = survey.most_pages.max(self.pages.len() as u64);
         survey.most_copied = survey.most_copied.max(self.copied);
@@ -168,13 +170,13 @@ impl<'a> Surveyor<'a> {
 impl Listener for Surveyor<'_> {
     fn held(&mut self, slot: u64, _: u64) {
         self.held += 1;
-        self.pages.insert(slot / PAGE_BYTES);
+        self.pages.insert(slot >> self.page_shift);
     }
 
     fn store(&mut self, origin: Origin, slot: u64, value: Option<u64>) {
         self.count(origin, 1).barriers += u64::from(!origin.elided);
         self.dirtied.store(origin, slot, value);
-        self.pages.insert(slot / PAGE_BYTES);
+        self.pages.insert(slot >> self.page_shift);
         let Survey { header, mix, .. } = self.survey;
         let source = header.region_of(slot);
         *match value.map(|value| header.region_of(value)) {
@@ -192,7 +194,7 @@ impl Listener for Surveyor<'_> {
         self.dirtied.copy(origin, first_slot, values.len());
         let Survey { header, mix, .. } = self.survey;
         let last_slot = header.element(first_slot, values.len() - 1);
-        self.pages.extend(first_slot / PAGE_BYTES..=last_slot / PAGE_BYTES);
+        self.pages.extend(first_slot >> self.page_shift..=last_slot >> self.page_shift);
         *if origin.elided { &mut mix.elided } else { &mut mix.copied } += len;
     }
 }

@@ -157,3 +157,21 @@ fn addresses_must_suit_the_kinds() {
         assert!(error.to_string().contains(cause), "{error}");
     }
 }
+
+/// What `tests/data/recordings/version-1.cmr` holds. That file must never be written again.
+fn version_1() -> Intervals {
+    let by = |thread, site, holder| Origin { thread, site, holder, elided: false };
+    let last = vec![
+        Record::Held(2 * REGION + 24, 64),
+        Record::Store(by(7, 1, 2 * REGION), 3 * REGION + 8, Some(8)),
+        Record::Copy(by(0, 2, 2 * REGION), 3 * REGION - 4, vec![Some(REGION), None, Some(16)]),
+    ];
+    let ending = ending(&[Young, Old, Humongous, Continuation], &[]);
+    vec![random_interval(1, 300), (last, Ending { is_whole: false, vm_cards: Some(2), ..ending })]
+}
+
+#[test]
+fn a_stored_file_of_version_1_opens_whole() {
+    let stored = include_bytes!("../../tests/data/recordings/version-1.cmr");
+    assert_eq!(read(stored).unwrap(), version_1());
+}

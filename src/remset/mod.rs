@@ -147,7 +147,7 @@ impl Strategy {
     }
 
     /// About what [`RemSet::bytes`] will be. Only this crate's strategies can tell.
-    #[cfg_attr(not(test), allow(dead_code))]
+    #[cfg_attr(not(feature = "cli"), allow(dead_code))]
     pub(crate) fn estimate_bytes(&self, config: &Config, occupancy: Occupancy) -> Option<u64> {
         Some(self.estimate?(config, occupancy) as u64)
     }

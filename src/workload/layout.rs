@@ -47,7 +47,7 @@ impl Layout {
     }
 
     /// Adds regions, and returns all their words.
-    pub fn regions(&mut self, kind: RegionKind, count: u64) -> Result<Slots> {
+    pub fn regions(&mut self, kind: RegionKind, count: u64) -> crate::Result<Slots> {
         let before = self.kinds.len();
         let after = before.saturating_add(count as usize);
         let geometry = Geometry::new(self.shape.region, self.shape.card, after)?;

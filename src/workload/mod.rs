@@ -1,4 +1,7 @@
-//! What mutators store, and into what heap. One workload to a file.
+//! What mutators store, and into what heap.
+//!
+//! To measure your own, implement [`StreamWorkload`] or [`AllocatingWorkload`], and add it to a
+//! [`Registry`](crate::cli::Registry). `examples/custom_workload` has one of each.
 
 pub(crate) mod allocating;
 mod bulk;
@@ -9,6 +12,7 @@ mod layout;
 pub(crate) mod log;
 mod mesh;
 mod mixed;
+pub(crate) mod outside;
 mod pages;
 mod popular;
 pub(crate) mod recorded;
@@ -20,7 +24,9 @@ mod zipf;
 
 use anyhow::{Result, ensure};
 
+pub use allocating::Program;
 use allocating::{Allocating, Collected};
+pub use outside::{AllocatingWorkload, HeapPlan, Regions, Settings, StreamWorkload};
 pub(crate) use pages::Pages;
 use recorded::Playback;
 use stream::{Block, Looped, Share, Stream, Tiling, Write};
@@ -66,6 +72,28 @@ pub(crate) struct Recipe {
     pub name: &'static str,
     pub description: &'static str,
     pub build: fn(&Shape) -> Result<Workload>,
+}
+
+/// A workload that the command knows by name.
+#[derive(Clone)]
+pub(crate) struct WorkloadEntry {
+    pub recipe: Recipe,
+    /// The programs of another crate's allocating workload.
+    pub compiled: outside::Compiled,
+}
+
+impl WorkloadEntry {
+    pub fn new(recipe: Recipe) -> Self {
+        Self { recipe, compiled: outside::Compiled::default() }
+    }
+
+    pub fn build(&self, shape: &Shape) -> Result<Workload> {
+        let mut workload = (self.recipe.build)(shape)?;
+        if let Plan::Allocating(allocating) = &mut workload.plan {
+            allocating.compiled = self.compiled.clone();
+        }
+        Ok(workload)
+    }
 }
 
 /// The settings that decide what is stored. `None` leaves one to the workload.
@@ -151,6 +179,15 @@ impl Workload {
 
     pub fn recorded(&self) -> Option<&Playback> {
         if let Plan::Recorded(playback) = &self.plan { Some(playback) } else { None }
+    }
+
+    pub fn is_logged(&self) -> bool {
+        matches!(self.plan, Plan::Logged(_))
+    }
+
+    /// Whether its slots are known without going through its stores.
+    pub fn is_dense(&self) -> bool {
+        self.dense_slots.is_some()
     }
 
     /// Divides a round of `stores` among the mutators.

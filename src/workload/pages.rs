@@ -3,9 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use crate::heap::{Slot, Slots, WORD};
-use crate::recording::survey::{HUGE_PAGE_BYTES, PAGE_BYTES};
-
-const PAGE_WORDS: usize = (PAGE_BYTES / WORD) as usize;
+use crate::sync::{huge_page_size, page_size};
 
 /// Huge pages may take this much however empty they are, and beyond that up to 32 times what small
 /// ones would. They never waste more than the ceiling.
@@ -24,27 +22,32 @@ impl Pages {
     pub(super) fn of(for_each_slots: impl FnOnce(&mut dyn FnMut(Slots))) -> Self {
         let mut small = FxHashSet::default();
         for_each_slots(&mut |slots| {
-            small.extend(in_each(slots).map(|slot| u64::from(slot.0) * WORD / PAGE_BYTES));
+            small.extend(in_each(slots).map(|slot| u64::from(slot.0) * WORD / page_size() as u64));
         });
-        let huge: FxHashSet<_> = small.iter().map(|it| it * PAGE_BYTES / HUGE_PAGE_BYTES).collect();
+        let huge: FxHashSet<_> =
+            small.iter().map(|it| it * page_size() as u64 / huge_page_size() as u64).collect();
         Self { small: small.len() as u64, huge: huge.len() as u64 }
     }
 
     /// A VM's heap has huge pages, and so does ours unless they would be nearly empty.
     pub fn should_be_huge(self) -> bool {
-        let (small, huge) = (self.small * PAGE_BYTES, self.huge * HUGE_PAGE_BYTES);
+        let (small, huge) = (self.small * page_size() as u64, self.huge * huge_page_size() as u64);
         huge <= FOR_FREE.max(small * MOST_INFLATION).min(small + MOST_WASTE)
     }
 
     /// The memory that they take.
     pub fn bytes(self) -> u64 {
-        if self.should_be_huge() { self.huge * HUGE_PAGE_BYTES } else { self.small * PAGE_BYTES }
+        if self.should_be_huge() {
+            self.huge * huge_page_size() as u64
+        } else {
+            self.small * page_size() as u64
+        }
     }
 }
 
 /// A slot in each page that `slots` touch.
 pub(super) fn in_each(slots: Slots) -> impl Iterator<Item = Slot> {
-    slots.iter().step_by(PAGE_WORDS).chain(slots.iter().next_back())
+    slots.iter().step_by(page_size() / WORD as usize).chain(slots.iter().next_back())
 }
 
 #[cfg(test)]
@@ -55,9 +58,9 @@ mod tests {
     fn huge_pages_never_waste_more_than_the_ceiling() {
         for small in [8_000, 125_000, 135_000, 1_000_000, 4_000_000, 4_096_000] {
             let bytes = Pages { small, huge: 8_000 }.bytes();
-            assert!(bytes <= small * PAGE_BYTES + MOST_WASTE, "{small} pages take {bytes}");
+            assert!(bytes <= small * page_size() as u64 + MOST_WASTE, "{small} pages take {bytes}");
         }
-        assert!(Pages { small: 4_096_000, huge: 8_000 }.should_be_huge());
-        assert!(Pages { small: 20, huge: 20 }.should_be_huge());
+        let full = (huge_page_size() / page_size()) as u64;
+        assert!(Pages { small: 8_000 * full, huge: 8_000 }.should_be_huge());
     }
 }

@@ -13,7 +13,7 @@ pub(crate) const OPERATION: usize = 64;
 pub(super) const TABLE_LEN: usize = 1 << 15;
 
 /// Writes that are hashed at once. They stay in the first-level cache until they are stored.
-const BLOCK_LEN: usize = 1 << 9;
+pub(super) const BLOCK_LEN: usize = 1 << 9;
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub(crate) struct Write {

@@ -8,8 +8,10 @@ mod files;
 mod import;
 mod inspect;
 mod latency;
+mod recordings;
 mod replay;
 mod run;
+mod settings;
 mod stress;
 mod sweep;
 

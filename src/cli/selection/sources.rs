@@ -6,8 +6,8 @@ use anyhow::{Context, Result, ensure};
 
 use super::{Selection, choose};
 use crate::input;
-use crate::registry::find;
-use crate::workload::{self, Shape, TraceFile, Workload};
+use crate::registry::Registry;
+use crate::workload::{Shape, TraceFile, Workload, WorkloadEntry};
 
 /// What runs when barriers are being compared, and when sets are.
 const BARRIER_WORKLOADS: &[&str] = &["hot", "mixed", "scatter", "javac", "h2"];
@@ -23,24 +23,20 @@ pub(super) struct Source {
 type Build = dyn Fn(&Shape) -> Result<Workload>;
 
 impl Selection {
-    pub(super) fn sources(&self) -> Result<Vec<Source>> {
+    pub(super) fn sources(&self, registry: &Registry) -> Result<Vec<Source>> {
         let defaults = match () {
             () if !self.trace.is_empty() => &[],
             () if self.compares_sets() => SET_WORKLOADS,
             () => BARRIER_WORKLOADS,
         };
-        let every = workload::every();
-        let recipes = choose(&self.workload, defaults, &every, |name| {
-            find("workload", name, &every, |recipe| recipe.name)
-        })?;
-        let mut sources: Vec<Source> = recipes
-            .iter()
-            .map(|recipe| Source {
-                name: recipe.name.to_owned(),
-                card: None,
-                build: Box::new(recipe.build),
-            })
-            .collect();
+        let entries =
+            choose(&self.workload, defaults, &registry.workloads, |name| registry.workload(name))?;
+        let source = |entry: WorkloadEntry| Source {
+            name: entry.recipe.name.to_owned(),
+            card: None,
+            build: Box::new(move |shape| entry.build(shape)),
+        };
+        let mut sources: Vec<Source> = entries.into_iter().map(source).collect();
         for path in &self.trace {
             let name = trace_name(path);
             ensure!(

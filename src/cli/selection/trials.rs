@@ -39,7 +39,7 @@ impl Selection {
         let default_set = Options::default().remset.name();
         let remsets =
             choose(&self.remset, &[default_set], &registry.remsets, |name| registry.remset(name))?;
-        let sources = self.sources()?;
+        let sources = self.sources(registry)?;
         self.check_size(barriers.len() * remsets.len() * sources.len())?;
 
         let (mut trials, mut seen) = (Vec::new(), HashSet::new());
@@ -249,7 +249,7 @@ impl Selection {
 }
 
 /// The things that `names` name, or that `defaults` do if there are none.
-pub fn choose<T: Copy>(
+pub fn choose<T: Clone>(
     names: &[String],
     defaults: &[&str],
     all: &[T],

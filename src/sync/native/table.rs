@@ -56,10 +56,10 @@ impl<T: Cell> Table<T> {
     /// Frees the whole huge pages' worth among `cells`, which may then read as zero.
     #[cfg(feature = "cli")]
     pub(crate) fn uncommit(&self, cells: Range<usize>) {
-        const HUGE_PAGE: usize = 2 << 20;
+        let huge_page = crate::sync::huge_page_size();
         let (base, cells) = (self.mapping.as_ptr().addr(), self[cells].as_ptr_range());
-        let start = cells.start.addr().next_multiple_of(HUGE_PAGE);
-        let bytes = cells.end.addr().saturating_sub(start) / HUGE_PAGE * HUGE_PAGE;
+        let start = cells.start.addr().next_multiple_of(huge_page);
+        let bytes = cells.end.addr().saturating_sub(start) / huge_page * huge_page;
         if bytes > 0 {
             let advice = memmap2::UncheckedAdvice::DontNeed;
             // SAFETY: the range is in the mapping. Its cells are atomics, so this is to any reader

@@ -5,6 +5,7 @@ mod humongous;
 mod lru;
 mod trees;
 
+use super::outside::Compiled;
 use super::{Plan, Recipe, Shape, Workload};
 use crate::barrier::Barrier;
 use crate::collect::{self, Config, Object, Root, Scope};
@@ -29,11 +30,17 @@ impl Collected {
 }
 
 /// One mutator's part of an allocating workload.
-pub(crate) trait Program<B: Barrier>: Send {
-    /// Makes about `stores` stores, and returns how many.
+pub trait Program<B: Barrier>: Send {
+    /// Makes about `stores` stores, and returns how many. A poll follows each call.
+    ///
+    /// # Errors
+    /// If the heap has no room, or with [`Error::Corrupt`] if its objects are not as it left them.
     fn operate(&mut self, scope: &mut Scope<'_, B>, stores: usize) -> Result<usize>;
 
     /// Checks its objects against what it did, once every mutator has stopped.
+    ///
+    /// # Errors
+    /// With [`Error::Corrupt`], which fails the round.
     fn check(&self, scope: &Scope<'_, B>) -> Result<()>;
 }
 
@@ -42,6 +49,7 @@ pub(crate) type Programs<B> = Vec<Box<dyn Program<B>>>;
 /// An allocating workload, with its sizes settled.
 pub(crate) struct Allocating {
     kind: Kind,
+    pub(super) compiled: Compiled,
     /// All but the pipeline's options, which are the trial's.
     pub config: Config,
 }
@@ -53,6 +61,7 @@ enum Kind {
     Lru,
     Trees { long_lived_nodes: u32 },
     Humongous,
+    Outside,
 }
 
 impl Allocating {
@@ -67,6 +76,7 @@ impl Allocating {
             Kind::LargeChurn => churn::start::<B, { churn::LARGE_SLOTS }>(scope, shape),
             Kind::Lru => each_mutator(shape, |mutator| lru::Cache::new(scope, shape, mutator)),
             Kind::Trees { long_lived_nodes } => trees::start(scope, shape, long_lived_nodes),
+            Kind::Outside => self.compiled.start(scope, shape),
             Kind::Humongous => {
                 each_mutator(shape, |mutator| humongous::Arrays::new(scope, shape, mutator))
             }
@@ -82,11 +92,15 @@ fn each_mutator<B: Barrier, P: Program<B> + 'static>(
     (0..shape.mutators).map(|mutator| program(mutator).map(boxed)).collect()
 }
 
+pub(super) fn outside(shape: &Shape, live: u64, default_stores: u64) -> anyhow::Result<Workload> {
+    build(shape, Kind::Outside, live, default_stores)
+}
+
 /// A workload that keeps about `live` bytes reachable.
 fn build(shape: &Shape, kind: Kind, live: u64, default_stores: u64) -> anyhow::Result<Workload> {
     let Collected { heap, young } = shape.collected;
     let young = young.unwrap_or(heap.map_or(YOUNG, |heap| YOUNG.min(heap / 4)).max(shape.region));
-    let roomy = young.saturating_add(2 * live).saturating_mul(2);
+    let roomy = young.saturating_add(live.saturating_mul(2)).saturating_mul(2);
     let heap = heap
         .unwrap_or(roomy.clamp(SMALLEST_DEFAULT_HEAP, LARGEST_DEFAULT_HEAP).next_power_of_two());
     let config = Config {
@@ -105,7 +119,7 @@ fn build(shape: &Shape, kind: Kind, live: u64, default_stores: u64) -> anyhow::R
         kinds: Vec::new(),
         dense_slots: None,
         initial: Vec::new(),
-        plan: Plan::Allocating(Allocating { kind, config }),
+        plan: Plan::Allocating(Allocating { kind, compiled: Compiled::default(), config }),
     })
 }
 

@@ -1,0 +1,195 @@
+//! Workloads that other crates write, and add to a [`Registry`](crate::cli::Registry).
+
+use std::any::Any;
+use std::sync::Arc;
+
+use super::allocating::{self, Program, Programs};
+use super::layout::Layout;
+use super::stream::{BLOCK_LEN, Block, Stream, Write};
+use super::{REFINED_STORES, Recipe, Shape};
+use crate::barrier::Barrier;
+use crate::collect::Scope;
+use crate::heap::{Ref, RegionKind, Slot, Slots};
+use crate::{Error, Result};
+
+/// What the command line says to a workload.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Settings {
+    /// The number of mutators, which share a round's stores evenly.
+    pub mutators: usize,
+    /// For whatever is random.
+    pub seed: u64,
+    /// The bytes in a region.
+    pub region_size: u64,
+}
+
+impl Settings {
+    fn of(shape: &Shape) -> Self {
+        Self { mutators: shape.mutators, seed: shape.seed, region_size: shape.region }
+    }
+}
+
+/// A stream of stores for each mutator, into a heap in which nothing moves.
+pub trait StreamWorkload: Sized + Send + Sync + 'static {
+    /// The name on the command line and in results.
+    const NAME: &'static str;
+    /// One line for `cardmark list`.
+    const DESCRIPTION: &'static str;
+    /// The stores of a round, unless `--stores` is given.
+    const STORES: u64 = REFINED_STORES;
+
+    /// Lays the heap out.
+    ///
+    /// # Errors
+    /// If the settings do not suit it.
+    fn new(heap: &mut HeapPlan, settings: &Settings) -> Result<Self>;
+
+    /// One mutator's stores. They must be the same on every call, since the checks go through them
+    /// too. They are drawn inside the timed span, 512 at a time, and begin again if they end.
+    fn stores(&self, mutator: usize) -> impl Iterator<Item = (Slot, Ref)> + Send + use<Self>;
+}
+
+/// A heap that grows a run of regions at a time.
+pub struct HeapPlan(Layout);
+
+impl HeapPlan {
+    /// Adds `count` regions in which every word is a slot. Humongous ones make one object.
+    ///
+    /// # Errors
+    /// If there are none, they are free or continuations, or the heap would be past its limits.
+    pub fn add(&mut self, kind: RegionKind, count: u64) -> Result<Regions> {
+        if count == 0 || matches!(kind, RegionKind::Free | RegionKind::Continuation) {
+            return Err(Error::Invalid(format!("a workload cannot add {count} {kind} regions")));
+        }
+        let is_one_object = kind == RegionKind::Humongous;
+        let mut words = self.0.regions(kind, 1)?;
+        let rest = if is_one_object { RegionKind::Continuation } else { kind };
+        if count > 1 {
+            words.len += self.0.regions(rest, count - 1)?.len;
+        }
+        Ok(Regions { slots: self.0.slots(words), is_one_object })
+    }
+}
+
+/// Adjacent regions of a [`HeapPlan`].
+#[derive(Clone, Copy, Debug)]
+pub struct Regions {
+    slots: Slots,
+    is_one_object: bool,
+}
+
+impl Regions {
+    /// All their words.
+    #[inline]
+    pub fn slots(self) -> Slots {
+        self.slots
+    }
+
+    /// A reference to the object at word `index`.
+    ///
+    /// # Panics
+    /// If there is no such word.
+    #[inline]
+    pub fn object(self, index: usize) -> Ref {
+        let word = self.slots.at(index);
+        Ref(if self.is_one_object { self.slots.first } else { word.0 })
+    }
+}
+
+pub(crate) fn stream_recipe<W: StreamWorkload>() -> Recipe {
+    Recipe {
+        name: W::NAME,
+        description: W::DESCRIPTION,
+        build: |shape| {
+            let mut heap = HeapPlan(Layout::new(shape)?);
+            let workload = Arc::new(W::new(&mut heap, &Settings::of(shape))?);
+            if let Some(idle) = (0..shape.mutators).find(|&it| workload.stores(it).next().is_none())
+            {
+                anyhow::bail!("it has no stores for mutator {idle}");
+            }
+            heap.0.finish(W::STORES, move |mutator| {
+                let workload = Arc::clone(&workload);
+                let stores = std::iter::repeat_with(move || workload.stores(mutator)).flatten();
+                Drawn { stores, block: Vec::with_capacity(BLOCK_LEN) }
+            })
+        },
+    }
+}
+
+struct Drawn<I> {
+    stores: I,
+    block: Vec<Write>,
+}
+
+impl<I: Iterator<Item = (Slot, Ref)> + Send> Stream for Drawn<I> {
+    fn next_block(&mut self) -> Block<'_> {
+        let stores = self.stores.by_ref().take(BLOCK_LEN);
+        self.block.clear();
+        self.block.extend(stores.map(|(slot, value)| Write { slot, value }));
+        Block::Stores(&self.block)
+    }
+}
+
+/// A program for each mutator, which allocates and stores on [the collector](crate::collect).
+pub trait AllocatingWorkload: 'static {
+    /// The name on the command line and in results.
+    const NAME: &'static str;
+    /// One line for `cardmark list`.
+    const DESCRIPTION: &'static str;
+    /// The stores of a round, unless `--stores` is given.
+    const STORES: u64 = REFINED_STORES;
+
+    /// About how much it keeps reachable, which sets the default `--heap`.
+    fn live_bytes(settings: &Settings) -> u64;
+
+    /// Makes one mutator's program, and whatever it needs before its first store. This is not timed.
+    ///
+    /// # Errors
+    /// If the heap has no room.
+    fn start<B: Barrier>(
+        scope: &mut Scope<'_, B>,
+        settings: &Settings,
+        mutator: usize,
+    ) -> Result<Box<dyn Program<B>>>;
+}
+
+pub(crate) fn allocating_recipe<W: AllocatingWorkload>() -> Recipe {
+    Recipe {
+        name: W::NAME,
+        description: W::DESCRIPTION,
+        build: |shape| allocating::outside(shape, W::live_bytes(&Settings::of(shape)), W::STORES),
+    }
+}
+
+type Start<B> = fn(&mut Scope<'_, B>, &Settings, usize) -> Result<Box<dyn Program<B>>>;
+
+/// An allocating workload's code, compiled around each of some barriers.
+#[derive(Clone, Default)]
+pub(crate) struct Compiled(Vec<Arc<dyn Any + Send + Sync>>);
+
+impl Compiled {
+    pub fn add<W: AllocatingWorkload, B: Barrier>(&mut self) {
+        self.0.push(Arc::new(W::start::<B> as Start<B>));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(super) fn start<B: Barrier>(
+        &self,
+        scope: &mut Scope<'_, B>,
+        shape: &Shape,
+    ) -> Result<Programs<B>> {
+        let start =
+            self.0.iter().find_map(|code| code.downcast_ref::<Start<B>>()).ok_or_else(|| {
+                Error::Invalid(format!(
+                    "the workload is not compiled for barrier {}; pair them with \
+                 `Registry::with_allocating_behind`",
+                    B::NAME
+                ))
+            })?;
+        (0..shape.mutators).map(|mutator| start(scope, &Settings::of(shape), mutator)).collect()
+    }
+}

@@ -1,0 +1,94 @@
+//! Recordings, in `inspect`, `run` and `stress`.
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use crate::{assert_refused, gzipped, json, rows, text, with_input};
+
+const PATH: &str = "tests/data/recordings/version-1.cmr";
+const SAMPLE: &[u8] = include_bytes!("../data/recordings/version-1.cmr");
+
+fn counts(list: &Value, name: &str) -> Vec<u64> {
+    list.as_array().unwrap().iter().map(|item| item[name].as_u64().unwrap()).collect()
+}
+
+#[test]
+fn sites_are_ranked_by_cards_and_add_up_to_the_intervals() {
+    let summary = json(&with_input("inspect - --json", gzipped(SAMPLE)));
+    let (intervals, sites) = (&summary["intervals"], &summary["sites"]);
+    assert_eq!((&intervals[1]["stores"], &intervals[1]["cards"]), (&json!(4), &json!(2)));
+    assert!(counts(sites, "cards").is_sorted_by(|a, b| a >= b));
+    for name in ["stores", "cards"] {
+        assert_eq!(
+            counts(sites, name).iter().sum::<u64>(),
+            counts(intervals, name).iter().sum::<u64>()
+        );
+    }
+    let words = with_input(&format!("inspect {PATH}"), "").stdout;
+    let first = text(&words).lines().find(|line| line.contains("Test.main")).unwrap();
+    assert!(first.ends_with(sites[0]["site"].as_str().unwrap()), "{first}");
+
+    let coarse = json(&with_input("inspect - --json --card 1MiB", SAMPLE));
+    assert_eq!(counts(&coarse["intervals"], "cards"), [2, 2]);
+}
+
+#[test]
+fn a_round_plays_it_once_under_each_setting() {
+    let stores = json(&with_input("inspect - --json", SAMPLE))["stores"].clone();
+    let settings = "--track all,young --card 128,512 --site-copies 0,64 --rounds 1 --barrier g1";
+    let rows = rows(&format!("--trace {PATH} {settings}"));
+    let settings = |row: &Value| ["track", "card", "site_copies"].map(|name| row[name].to_string());
+    assert_eq!(rows.iter().map(settings).unique().count(), 8);
+    for row in &rows {
+        assert_eq!([&row["workload"], &row["stores"]], [&json!("version-1"), &stores]);
+        assert_eq!([&row["lost"], &row["spurious"]], [0, 0]);
+        assert!(row["longest_drain_ms"].as_f64() >= row["drain_ms"].as_f64());
+    }
+    let most_entries = |track| {
+        let rows = rows.iter().filter(|row| row["track"] == track);
+        rows.map(|row| row["remset_entries"].as_u64()).max()
+    };
+    assert!(most_entries("young") < most_entries("all"));
+}
+
+#[test]
+fn it_can_be_paced_and_has_a_pause_for_each_interval() {
+    let rows = rows(&format!("--trace {PATH} --barrier g1 --rounds 1 --rate 1M --latency"));
+    assert_eq!(rows[0]["latency"]["pause_ns"]["count"], 4);
+    assert!(rows[0]["wall_ns_per_store"].as_f64().unwrap() >= 990.0);
+}
+
+#[test]
+fn stress_goes_through_it_and_catches_a_missing_barrier() {
+    let stress = |barrier| {
+        with_input(
+            &format!("stress --trace {PATH} --barrier {barrier} --remset adaptive --seconds 0.3"),
+            "",
+        )
+    };
+    assert_eq!(stress("g1,fenceless").status.code(), Some(0));
+    assert_eq!(stress("none").status.code(), Some(1));
+}
+
+#[test]
+fn a_bad_one_exits_2_with_the_cause_and_the_place() {
+    let changed = |place: usize, byte| {
+        let mut bytes = SAMPLE.to_vec();
+        bytes[place] = byte;
+        bytes
+    };
+    let cases = [
+        (SAMPLE[..3].to_vec(), "cut off after 3 bytes"),
+        (SAMPLE[..1000].to_vec(), "in interval 1, in the chunk at byte"),
+        (SAMPLE[..SAMPLE.len() - 1].to_vec(), "cut off"),
+        (changed(1000, !SAMPLE[1000]), "the checksum is wrong"),
+        (changed(8, 2), "use a newer cardmark"),
+        (changed(4, b'\n'), "transfer as text"),
+    ];
+    for (bytes, cause) in cases {
+        for command in ["inspect -", "run --trace -", "stress --trace -"] {
+            assert_refused(&with_input(command, &bytes), cause);
+        }
+    }
+    assert_refused(&with_input("replay -", SAMPLE), "it is a recording");
+}

@@ -1,0 +1,41 @@
+//! Defaults that depend on the barrier or the machine, and runs that the machine cannot hold.
+
+use serde_json::json;
+
+use crate::{assert_refused, rows, with_input};
+
+const SHORT: &str = "--rounds 1 --stores 10k";
+
+#[test]
+fn dual_table_defers_unless_told_otherwise_and_still_has_its_baseline() {
+    let run = |flags| rows(&format!("--barrier g1,dual-table --workload hot {SHORT} {flags}"));
+    let shipped = run("");
+    assert_eq!([&shipped[0]["defer_young"], &shipped[1]["defer_young"]], ["off", "on"]);
+    assert_eq!(shipped[1]["baseline"]["name"], "g1");
+    assert_eq!(run("--defer-young off")[1]["defer_young"], "off");
+}
+
+#[test]
+fn a_write_log_can_leave_its_old_regions_untracked() {
+    let rows =
+        rows("--barrier g1 --workload h2 --rounds 1 --stores 200k --track all,young,candidates");
+    assert_eq!(rows.len(), 2, "without a collector there are no candidates");
+    assert!(rows[1]["remset_entries"].as_u64() < rows[0]["remset_entries"].as_u64());
+}
+
+#[test]
+fn each_row_has_its_pause_threads() {
+    let run = |flags| rows(&format!("--barrier g1 --workload hot {SHORT} {flags}"));
+    assert_eq!(run("")[0]["pause_threads"], std::thread::available_parallelism().unwrap().get());
+    let swept = run("--pause-threads 1,3");
+    assert_eq!([&swept[0]["pause_threads"], &swept[1]["pause_threads"]], [&json!(1), &json!(3)]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_run_that_cannot_fit_is_refused_beforehand() {
+    // It calls for 2.6e11 entries.
+    let flags =
+        "--workload mesh --remset bitmap --region 16KiB --card 16 --sources 16000 --stores 500G";
+    assert_refused(&with_input(&format!("run {flags}"), ""), "of memory is available");
+}
