@@ -35,7 +35,7 @@ fn build(&Config { geometry, shards, .. }: &Config) -> Result<Box<dyn RemSet>> {
 fn estimate(&Config { geometry, shards, .. }: &Config, occupancy: Occupancy) -> f64 {
     let pairs = occupancy.containers(geometry);
     let bitmap = Spans::new(geometry).bitmap_words() * size_of::<u64>();
-    (shards * size_of::<CachePadded<u8>>()) as f64
+    (shards * size_of::<CachePadded<u8>>() + RecentSpans::empty_bytes(geometry)) as f64
         + hash_tables::<((Region, u32), Cards)>(pairs.min(shards as f64), pairs)
         + pairs * bitmap as f64
 }

@@ -7,8 +7,8 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::RegionSet;
-use crate::heap::Region;
+use super::{RegionSet, Spans};
+use crate::heap::{Geometry, Region};
 use crate::sync::Mutex;
 
 const NEVER: u64 = 0;
@@ -75,6 +75,12 @@ impl RecentSpans {
         spans
     }
 
+    /// The memory that one takes before anything is added.
+    pub(super) fn empty_bytes(geometry: Geometry) -> usize {
+        let spans = geometry.cards() >> Spans::new(geometry).shift;
+        (geometry.regions() + spans) * size_of::<AtomicU64>()
+    }
+
     pub(super) fn bytes(&self) -> usize {
         let log = self.log.lock().capacity() * size_of::<(u64, u32)>();
         size_of_val(&*self.first_gains) + size_of_val(&*self.last_gains) + log
@@ -84,7 +90,6 @@ impl RecentSpans {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::heap::Geometry;
 
     #[test]
     fn a_new_set_is_looked_for_only_in_spans_that_have_changed_since() {

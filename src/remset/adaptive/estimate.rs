@@ -3,6 +3,7 @@
 use super::container::INLINE_CARDS;
 use super::{LONGEST_RUN, Row, SMALLEST_TABLE};
 use crate::remset::estimate::{Occupancy, bins_hit};
+use crate::remset::recent::RecentSpans;
 use crate::remset::{Config, Spans};
 
 pub(super) fn bytes(&Config { geometry, budget, .. }: &Config, occupancy: Occupancy) -> f64 {
@@ -14,7 +15,8 @@ pub(super) fn bytes(&Config { geometry, budget, .. }: &Config, occupancy: Occupa
     let cells = ((2.0 * containers / rows) as usize).next_power_of_two().min(largest);
     // The tables that a row has outgrown are kept, and together are as large as its last.
     let table_words = rows * (2 * cells.max(SMALLEST_TABLE) - SMALLEST_TABLE) as f64;
-    let directory = (geometry.cards() >> spans.shift) * size_of::<Row>();
+    let directory =
+        (geometry.cards() >> spans.shift) * size_of::<Row>() + RecentSpans::empty_bytes(geometry);
     let directory = directory as f64 + table_words * size_of::<u64>() as f64;
 
     let bitmaps = containers * share_of_bitmaps(occupancy.entries as f64 / containers);
