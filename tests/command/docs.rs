@@ -72,6 +72,8 @@ fn run_in(folder: &Path, words: &[String], results: &[u8]) -> Output {
             symlink(fs::canonicalize("results").unwrap(), folder.join("results")).ok();
         } else if word.ends_with(".json.gz") {
             fs::copy("data/traces/h2.json.gz", path).unwrap();
+        } else if word.ends_with(".cmr") {
+            fs::copy("tests/data/recordings/version-1.cmr", path).unwrap();
         } else if word.ends_with(".csv") {
             fs::copy("tests/data/import/stores.csv", path).unwrap();
         } else if word.ends_with(".json") {
