@@ -1,5 +1,16 @@
-//! Counts such as `64M` and sizes such as `1MiB`.
+//! Counts such as `64M`, sizes such as `1MiB` and times such as `30s`.
 
+use std::time::Duration;
+
+const SECOND: u64 = 1_000_000_000;
+const TIME_UNITS: [(&str, u64); 6] = [
+    ("h", 3600 * SECOND),
+    ("min", 60 * SECOND),
+    ("m", 60 * SECOND),
+    ("s", SECOND),
+    ("ms", SECOND / 1000),
+    ("us", SECOND / 1_000_000),
+];
 const COUNT_UNITS: [(&str, u64); 3] = [("G", 1_000_000_000), ("M", 1_000_000), ("k", 1_000)];
 const SIZE_UNITS: [(&str, u64); 4] =
     [("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10), ("B", 1)];
@@ -14,6 +25,14 @@ pub fn count(text: &str) -> Result<u64, String> {
 pub fn size(text: &str) -> Result<u64, String> {
     scaled(text, &SIZE_UNITS)
         .ok_or_else(|| "expected a size in bytes such as 512, 64KiB, 1MiB or 2GiB".to_owned())
+}
+
+/// Reads a length of time, which needs its unit.
+pub fn duration(text: &str) -> Result<Duration, String> {
+    let nanoseconds =
+        scaled(text, &TIME_UNITS).filter(|&it| it == 0 || text.contains(char::is_alphabetic));
+    let expected = "expected a time with its unit, such as 2ms, 30s or 5m";
+    nanoseconds.map(Duration::from_nanos).ok_or_else(|| expected.to_owned())
 }
 
 fn scaled(text: &str, units: &[(&str, u64)]) -> Option<u64> {

@@ -5,7 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+
+use super::temporary_trouble;
 
 /// The first release with the class-file API, by which the agent rewrites code.
 const OLDEST_RELEASE: u32 = 24;
@@ -19,20 +21,22 @@ macro_rules! sources {
 const SOURCES: &[(&str, &str)] = &sources![
     "Agent",
     "CallRewriter",
-    "FieldSite",
+    "Construction",
+    "Description",
+    "Elision",
+    "Feed",
     "G1Heap",
     "Hooks",
-    "Journal",
     "Muted",
     "Packages",
-    "Problems",
     "Recorder",
     "Rewriter",
+    "Ring",
+    "Site",
     "SpinLock",
     "StoreRewriter",
     "Unsupported",
     "VmStructs",
-    "Window",
 ];
 
 const MANIFEST: &str = "Premain-Class: java.cardmark.Agent\nCan-Retransform-Classes: true\n";
@@ -52,7 +56,11 @@ impl Jdk {
         let release = release(&messages(&banner)).with_context(|| {
             format!("{need}, and `{name} -version` names no release; put java itself after `--`")
         })?;
-        ensure!(release >= OLDEST_RELEASE, "{need}, and {name} is Java {release}");
+        ensure!(
+            release >= OLDEST_RELEASE,
+            "{need}, and {name} is Java {release}; the same jar runs unchanged on JDK 25, so record \
+             it there"
+        );
         Ok(jdk)
     }
 
@@ -68,13 +76,13 @@ impl Jdk {
         compile.args(["--add-exports", "java.base/jdk.internal.loader=ALL-UNNAMED"]);
         compile.arg("-cp").arg(&classes).arg("-d").arg(&classes);
         for (name, source) in SOURCES {
-            fs::write(folder.join(name), source)?;
+            fs::write(folder.join(name), source).with_context(temporary_trouble)?;
             compile.arg(folder.join(name));
         }
         self.run(compile)?;
 
         let (jar, manifest) = (folder.join("agent.jar"), folder.join("manifest"));
-        fs::write(&manifest, MANIFEST)?;
+        fs::write(&manifest, MANIFEST).with_context(temporary_trouble)?;
         let mut pack = self.tool("jdk.jartool/sun.tools.jar.Main");
         pack.arg("cfm").args([&jar, &manifest]).arg("-C").arg(&classes).arg(".");
         self.run(pack)?;
@@ -85,18 +93,23 @@ impl Jdk {
     fn tool(&self, main: &str) -> Command {
         let mut command = self.without_user_options();
         command.args(["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-m", main]);
+        command.env("LC_MESSAGES", "C");
         command
     }
 
     fn run(&self, mut tool: Command) -> Result<()> {
         let output = tool.output()?;
-        ensure!(
-            output.status.success(),
-            "{} could not build the recorder, which takes a full JDK:\n{}",
-            self.java.display(),
-            messages(&output).trim()
-        );
-        Ok(())
+        if output.status.success() {
+            return Ok(());
+        }
+        let (java, messages) = (self.java.display(), messages(&output));
+        let messages = messages.trim();
+        // Java passes on the C library's words, and the tools are run in its plain locale.
+        let lacks_room = ["No space left", "quota exceeded", "File too large"];
+        if lacks_room.iter().any(|words| messages.contains(words)) {
+            bail!("{}:\n{messages}", temporary_trouble());
+        }
+        bail!("{java} could not build the recorder, which takes a full JDK:\n{messages}")
     }
 
     /// These variables, like stdin, are meant for the program.

@@ -2,12 +2,11 @@
 
 use anyhow::{Result, ensure};
 
-use super::journal::Kind;
-use crate::heap::Geometry;
+use crate::heap::{Geometry, RegionKind};
 
 /// The regions that the log lists, and where each of the JVM's lies among them.
 pub(super) struct Layout {
-    pub(super) kinds: Vec<Kind>,
+    pub(super) kinds: Vec<RegionKind>,
     /// Whether regions were left out, so that the others moved down.
     pub(super) packed: bool,
     region_size: u64,
@@ -17,7 +16,7 @@ pub(super) struct Layout {
 impl Layout {
     /// Keeps the whole heap if it fits, and otherwise the regions that are `touched`.
     pub(super) fn new(
-        kinds: &[Kind],
+        kinds: &[RegionKind],
         touched: &[bool],
         region_size: u64,
         card_size: u64,
@@ -27,7 +26,7 @@ impl Layout {
         let packed = kinds.len() as u64 > room;
         let mut layout = Self { kinds: Vec::new(), packed, region_size, places: Vec::new() };
         // A humongous object's regions stay or go together.
-        for run in kinds.chunk_by(|_, next| *next == Kind::Hcont) {
+        for run in kinds.chunk_by(|_, next| *next == RegionKind::Continuation) {
             let (from, to) = (layout.places.len(), layout.kinds.len() as u64);
             layout.places.extend((to..).take(run.len()));
             if !packed || touched[from..][..run.len()].contains(&true) {
@@ -52,8 +51,8 @@ impl Layout {
 
 #[cfg(test)]
 mod tests {
-    use super::Kind::{Free, Hcont, Humongous, Old, Young};
     use super::Layout;
+    use crate::heap::RegionKind::{Continuation as Hcont, Free, Humongous, Old, Young};
 
     const GIB: u64 = 1 << 30;
 

@@ -85,6 +85,6 @@ fn arguments_reach_java_untouched() {
     let (ours, theirs) = received.split_at(received.len() - awkward.len());
     assert_eq!(theirs, awkward);
     let agent = String::from_utf8_lossy(ours.last().unwrap());
-    assert!(agent.contains("=3000000;2000;false;com.example,@app;"), "{agent}");
+    assert!(agent.ends_with(";1500000;false;com.example,@app"), "{agent}");
     assert!(String::from_utf8_lossy(&output.stderr).contains("before the recorder started"));
 }

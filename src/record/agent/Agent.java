@@ -2,9 +2,6 @@ package java.cardmark;
 
 import java.io.IOException;
 import java.lang.instrument.Instrumentation;
-import java.nio.file.FileAlreadyExistsException;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.util.Map;
 import java.util.Set;
 
@@ -17,29 +14,29 @@ import java.util.Set;
 public final class Agent {
     private Agent() {}
 
-    /** The options are {@code skip;count;keepSkipped;packages;folder}, from {@code program.rs}. */
+    /** The options are {@code ring;ageAt;spansCollections;packages}, from {@code program.rs}. */
     public static void premain(String options, Instrumentation jvm) throws IOException {
-        String[] option = options.split(";", 5);
-        var plan = new Recorder.Plan(
-                Long.parseLong(option[0]), Long.parseLong(option[1]), Boolean.parseBoolean(option[2]));
+        String[] option = options.split(";", 4);
+        long ageAt = Long.parseLong(option[1]);
+        boolean spansCollections = Boolean.parseBoolean(option[2]);
         var packages = new Packages(option[3].split(","));
-        Path folder = Path.of(option[4]);
 
-        Problems problems;
-        try {
-            problems = new Problems(Files.createFile(folder.resolve("problems")));
-        } catch (FileAlreadyExistsException taken) {
+        openInternals(jvm);
+        var ring = new Ring(option[0]);
+        if (!ring.claim()) {
             return; // The program passed its own flags on to another JVM. Only the first records.
         }
         try {
-            openInternals(jvm);
-            var heap = new G1Heap(new VmStructs());
-            var journal = new Journal(folder.resolve("journal"), heap, plan.count());
+            var vm = new VmStructs();
+            var heap = new G1Heap(vm);
+            String description = Description.of(vm, heap, spansCollections);
+            var recorder = new Recorder(heap, ring, new Feed(heap, ring, spansCollections), ageAt);
             Hooks.initialize();
-            new Rewriter(packages, problems).install(jvm);
-            Hooks.sendTo(new Recorder(plan, heap, journal));
+            new Rewriter(packages, ring, spansCollections).install(jvm);
+            ring.start(description);
+            Hooks.sendTo(recorder);
         } catch (Exception | LinkageError | InternalError failure) {
-            problems.report(failure instanceof Unsupported ? failure.getMessage() : failure.toString());
+            ring.report(failure instanceof Unsupported ? failure.getMessage() : failure.toString());
             Runtime.getRuntime().halt(2);
         }
     }

@@ -1,7 +1,6 @@
 package java.cardmark;
 
 import static java.cardmark.StoreRewriter.HOOKS;
-import static java.cardmark.StoreRewriter.hook;
 import static java.lang.constant.ConstantDescs.CD_Object;
 import static java.lang.constant.ConstantDescs.CD_VarHandle;
 import static java.lang.constant.ConstantDescs.CD_boolean;
@@ -24,6 +23,7 @@ final class CallRewriter {
         RETURNS_WITNESS,
     }
 
+    private final StoreRewriter method;
     private final CodeBuilder code;
     private final InvokeInstruction call;
     private final MethodTypeDesc type;
@@ -31,7 +31,8 @@ final class CallRewriter {
     /** The local variable for the receiver. Those for the arguments follow it. */
     private final int receiver;
 
-    CallRewriter(CodeBuilder code, InvokeInstruction call, int scratch) {
+    CallRewriter(StoreRewriter method, CodeBuilder code, InvokeInstruction call, int scratch) {
+        this.method = method;
         this.code = code;
         this.call = call;
         type = call.typeSymbol();
@@ -52,7 +53,7 @@ final class CallRewriter {
             copyOf();
         } else if (owner.startsWith("[") && name.equals("clone")) {
             code.with(call).dup().dup().iconst_0();
-            hook(code, "copy", CD_Object, CD_Object, CD_int);
+            method.hookFresh(code, "copy", CD_Object, CD_Object, CD_int);
         } else if (unsafe && storesAt("LJ")) {
             throughUnsafe();
         } else if (owner.equals("java/lang/invoke/VarHandle") && (storesAt("L") || storesAt("LI"))) {
@@ -65,7 +66,7 @@ final class CallRewriter {
     private void arraycopy() {
         keepArguments();
         code.with(call).aload(argument(2)).iload(argument(3)).iload(argument(4));
-        hook(code, "range", CD_Object, CD_int, CD_int);
+        method.hook(code, "range", CD_Object, CD_int, CD_int);
     }
 
     private void copyOf() {
@@ -76,13 +77,13 @@ final class CallRewriter {
         } else {
             code.iconst_0();
         }
-        hook(code, "copy", CD_Object, CD_Object, CD_int);
+        method.hookFresh(code, "copy", CD_Object, CD_Object, CD_int);
     }
 
     private void throughUnsafe() {
         callAndPushSuccess();
         code.aload(argument(0)).lload(argument(1)).aload(fromLast(0));
-        hook(code, "throughUnsafe", CD_boolean, CD_Object, CD_long, CD_Object);
+        method.hook(code, "throughUnsafe", CD_boolean, CD_Object, CD_long, CD_Object);
     }
 
     private void throughHandle() {
@@ -94,7 +95,7 @@ final class CallRewriter {
             code.iconst_0();
         }
         code.aload(fromLast(0));
-        hook(code, "throughHandle", CD_boolean, CD_VarHandle, CD_Object, CD_int, CD_Object);
+        method.hook(code, "throughHandle", CD_boolean, CD_VarHandle, CD_Object, CD_int, CD_Object);
     }
 
     private void callAndPushSuccess() {

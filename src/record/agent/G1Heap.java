@@ -4,24 +4,24 @@ import jdk.internal.misc.Unsafe;
 
 /** Reads addresses, region kinds and the count of collections straight from G1's own structures. */
 final class G1Heap {
-    /** Region kinds, numbered as {@code journal.rs} reads them. */
+    /** Region kinds, numbered as {@code feed.rs} reads them. */
     static final byte FREE = 0, YOUNG = 1, OLD = 2, HUMONGOUS = 3, HCONT = 4;
 
     private static final Unsafe UNSAFE = Unsafe.getUnsafe();
     private static final long FIRST_ELEMENT = UNSAFE.arrayBaseOffset(Object[].class);
-    private static final int REFERENCE_SIZE = UNSAFE.arrayIndexScale(Object[].class);
+    static final int REFERENCE_SIZE = UNSAFE.arrayIndexScale(Object[].class);
     /** An object's age has four bits, so this many young collections promote it. */
     private static final int TENURE = 16;
 
     final long regionSize;
     final int cardSize;
     final int regions;
+    final long start;
+    final long narrowBase;
+    final int narrowShift;
+    final long regionTable;
 
-    private final long start;
-    private final long narrowBase;
-    private final int narrowShift;
     private final long collectionCounter;
-    private final long regionTable;
     private final long tagOffset;
     private final int youngMask, oldMask, humongousTag, hcontTag;
     private final boolean collectsFullyOnRequest;
@@ -75,7 +75,7 @@ final class G1Heap {
     }
 
     int regionOf(long address) {
-        return (int) (address / regionSize);
+        return (int) (address >>> Long.numberOfTrailingZeros(regionSize));
     }
 
     byte kind(int index) {

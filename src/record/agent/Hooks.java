@@ -22,7 +22,7 @@ public final class Hooks {
     static void initialize() throws ReflectiveOperationException {
         fieldHandle = MethodHandles.lookup().findVarHandle(Hooks.class, "specimen", Object.class).getClass();
         arrayHandle = MethodHandles.arrayElementVarHandle(Object[].class).getClass();
-        offsetInFieldHandle = FieldSite.declaredOrInherited(fieldHandle, "fieldOffset");
+        offsetInFieldHandle = Site.declaredOrInherited(fieldHandle, "fieldOffset");
     }
 
     static void sendTo(Recorder destination) {
@@ -30,43 +30,55 @@ public final class Hooks {
     }
 
     public static void field(Object holder, Object value, int site) {
+        fieldInConstructor(holder, value, null, site);
+    }
+
+    public static void fieldInConstructor(Object holder, Object value, Object constructed, int number) {
         if (isRecording()) {
-            recorder.record(holder, FieldSite.offset(site, holder), value);
+            Site site = Site.numbered(number);
+            recorder.store(site, holder == constructed ? Feed.ELIDED : 0, holder, site.offsetIn(holder), value);
         }
     }
 
-    public static void element(Object array, int index, Object value) {
+    public static void staticField(Object value, Class<?> owner, int number) {
         if (isRecording()) {
-            recorder.record(array, G1Heap.elementOffset(index), value);
-        }
-    }
-
-    public static void range(Object array, int from, int length) {
-        if (array instanceof Object[] references) {
-            for (int index = from; index < from + length && isRecording(); index++) {
-                recorder.record(array, G1Heap.elementOffset(index), references[index]);
+            Site site = Site.numbered(number);
+            long offset = site.staticOffset(owner);
+            if (offset != Site.UNKNOWN) {
+                recorder.store(site, 0, site.declarer(owner), offset, value);
             }
         }
     }
 
+    public static void element(Object array, int index, Object value, int site) {
+        throughUnsafe(true, array, G1Heap.elementOffset(index), value, site);
+    }
+
+    public static void range(Object array, int from, int length, int site) {
+        if (array instanceof Object[] references && length > 0 && isRecording()) {
+            recorder.copy(Site.numbered(site), references, from, length);
+        }
+    }
+
     /** A new array that holds as much of {@code original}, from an index on, as fits. */
-    public static void copy(Object copy, Object original, int from) {
+    public static void copy(Object copy, Object original, int from, int site) {
         if (copy instanceof Object[] references) {
-            range(copy, 0, Math.min(references.length, ((Object[]) original).length - from));
+            range(copy, 0, Math.min(references.length, ((Object[]) original).length - from), site);
         }
     }
 
-    public static void throughUnsafe(boolean stored, Object holder, long offset, Object value) {
+    public static void throughUnsafe(boolean stored, Object holder, long offset, Object value, int site) {
         if (stored && holder != null && isRecording()) {
-            recorder.record(holder, offset, value);
+            recorder.store(Site.numbered(site), 0, holder, offset, value);
         }
     }
 
-    public static void throughHandle(boolean stored, VarHandle handle, Object holder, int index, Object value) {
+    public static void throughHandle(
+            boolean stored, VarHandle handle, Object holder, int index, Object value, int site) {
         if (handle.getClass() == fieldHandle) {
-            throughUnsafe(stored, holder, UNSAFE.getLong(handle, offsetInFieldHandle), value);
+            throughUnsafe(stored, holder, UNSAFE.getLong(handle, offsetInFieldHandle), value, site);
         } else if (handle.getClass() == arrayHandle) {
-            throughUnsafe(stored, holder, G1Heap.elementOffset(index), value);
+            throughUnsafe(stored, holder, G1Heap.elementOffset(index), value, site);
         }
     }
 
@@ -77,6 +89,6 @@ public final class Hooks {
 
     private static boolean isRecording() {
         Recorder current = recorder;
-        return current != null && !current.isFinished() && !Muted.isCurrentThread();
+        return current != null && current.isListening();
     }
 }

@@ -20,7 +20,7 @@ final class Muted {
             more[0] = Thread.currentThread();
             threads = more;
         } finally {
-            LOCK.held = 0;
+            LOCK.holder = 0;
         }
     }
 
@@ -33,7 +33,7 @@ final class Muted {
             System.arraycopy(threads, index + 1, fewer, index, fewer.length - index);
             threads = fewer;
         } finally {
-            LOCK.held = 0;
+            LOCK.holder = 0;
         }
     }
 

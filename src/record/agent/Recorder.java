@@ -1,77 +1,56 @@
 package java.cardmark;
 
-/** Counts the program's stores, ages the heap, and fills a window. */
+/** Puts the program's stores in order, counts them, ages the heap, and feeds those past the skip. */
 final class Recorder {
-    /** After this many collections, the longest window so far will have to do. */
-    private static final int MAX_RESTARTS = 20;
-
-    /** With {@code keepSkipped}, a program that ends within the skip still leaves a window. */
-    record Plan(long skip, long count, boolean keepSkipped) {}
-
     private final SpinLock lock = new SpinLock();
-    private final Plan plan;
     private final G1Heap heap;
-    private final Journal journal;
-    private Window window;
+    private final Ring ring;
+    private final Feed feed;
+    /** The store before which to age the heap. */
+    private final long ageAt;
     private long seen;
-    private long restarts;
-    private volatile boolean finished;
 
-    Recorder(Plan plan, G1Heap heap, Journal journal) {
-        this.plan = plan;
+    Recorder(G1Heap heap, Ring ring, Feed feed, long ageAt) {
         this.heap = heap;
-        this.journal = journal;
-        restart();
-        journal.start();
+        this.ring = ring;
+        this.feed = feed;
+        this.ageAt = ageAt;
     }
 
-    boolean isFinished() {
-        return finished;
+    /** False once cardmark has enough, and for a store that the recorder's own work has caused. */
+    boolean isListening() {
+        return !ring.isStopped() && !lock.isHeldByCurrentThread() && !Muted.isCurrentThread();
     }
 
-    void record(Object holder, long offset, Object value) {
+    void store(Site site, int flags, Object holder, long offset, Object value) {
         lock.acquire();
         try {
-            if (!finished) {
-                advance(holder, offset, value);
+            advance(site, flags | site.flags, holder, offset, value);
+        } finally {
+            lock.holder = 0;
+        }
+    }
+
+    void copy(Site site, Object[] array, int from, int length) {
+        lock.acquire();
+        try {
+            int flags = site.flags | Feed.COPY;
+            for (int index = from; index < from + length && !ring.isStopped(); index++) {
+                advance(site, flags, array, G1Heap.elementOffset(index), array[index]);
+                flags |= Feed.CONTINUES;
             }
         } finally {
-            lock.held = 0;
+            lock.holder = 0;
         }
     }
 
-    private void advance(Object holder, long offset, Object value) {
-        // Halfway leaves the program time to make young objects again.
-        if (seen == plan.skip() / 2) {
+    private void advance(Site site, int flags, Object holder, long offset, Object value) {
+        if (seen == ageAt) {
             heap.age();
         }
-        if (seen == plan.skip()) {
-            journal.first.reopen();
-            journal.second.reopen();
-            restarts = 0;
+        if (seen >= ring.skip()) {
+            feed.send(site, flags, holder, offset, value);
         }
-        boolean skipping = seen < plan.skip();
-        if (!skipping || (plan.keepSkipped() && window.length() < plan.count())) {
-            add(holder, offset, value);
-        }
-        seen++;
-        journal.progress(seen, restarts);
-        if (!skipping && (window.length() == plan.count() || restarts >= MAX_RESTARTS)) {
-            finished = true;
-            journal.finish();
-        }
-    }
-
-    private void add(Object holder, long offset, Object value) {
-        while (!window.add(holder, offset, value)) {
-            restarts++;
-            restart();
-        }
-    }
-
-    /** Begins again in the shorter window, so that the longest so far survives. */
-    private void restart() {
-        window = journal.first.length() <= journal.second.length() ? journal.first : journal.second;
-        window.reopen();
+        ring.setSeen(++seen);
     }
 }

@@ -1,5 +1,7 @@
 package java.cardmark;
 
+import static java.lang.constant.ConstantDescs.CLASS_INIT_NAME;
+
 import java.lang.classfile.ClassBuilder;
 import java.lang.classfile.ClassElement;
 import java.lang.classfile.ClassFile;
@@ -22,11 +24,13 @@ final class Rewriter implements ClassFileTransformer {
     private final ClassFile classFiles = ClassFile.of(
             ClassFile.StackMapsOption.DROP_STACK_MAPS, ClassFile.ShortJumpsOption.FAIL_ON_SHORT_JUMPS);
     private final Packages packages;
-    private final Problems problems;
+    private final Ring ring;
+    private final boolean hooksStatics;
 
-    Rewriter(Packages packages, Problems problems) {
+    Rewriter(Packages packages, Ring ring, boolean hooksStatics) {
         this.packages = packages;
-        this.problems = problems;
+        this.ring = ring;
+        this.hooksStatics = hooksStatics;
     }
 
     /** Rewriting loads classes, which the JVM does not offer meanwhile. Repeat until none is new. */
@@ -51,29 +55,43 @@ final class Rewriter implements ClassFileTransformer {
     @Override
     public byte[] transform(
             Module module, ClassLoader loader, String name, Class<?> loaded, ProtectionDomain domain, byte[] bytes) {
-        if (name == null || !packages.include(module, loader, name.replace('/', '.'))) {
+        if (name == null || ring.isStopped()) {
             return null;
         }
         Muted.enter();
+        String className = name.replace('/', '.');
         try {
+            if (loaded == null) {
+                ring.countClass();
+            }
+            if (!packages.include(module, loader, className)) {
+                return null;
+            }
             ClassModel type = classFiles.parse(bytes);
-            return classFiles.transformClass(type, (builder, member) -> rewrite(type, builder, member));
+            boolean isJdks = packages.isJdk(module, loader);
+            return classFiles.transformClass(
+                    type, (builder, member) -> rewrite(type, className, isJdks, builder, member));
         } catch (RuntimeException | LinkageError failure) {
-            problems.report(name.replace('/', '.') + " could not be rewritten (" + failure + ")");
+            ring.report(className + " could not be rewritten (" + failure + ")");
             return null;
         } finally {
             Muted.leave();
         }
     }
 
-    private static void rewrite(ClassModel type, ClassBuilder builder, ClassElement member) {
+    private void rewrite(ClassModel type, String className, boolean isJdks, ClassBuilder builder, ClassElement member) {
         if (!(member instanceof MethodModel method) || isArrayCopy(type, method)) {
             builder.with(member);
             return;
         }
+        var place = new Site.Method(className, method.methodName().stringValue(), isJdks);
+        // Older code cannot name a class as a constant. An initializer's class is new, and so young.
+        boolean statics = hooksStatics
+                && type.majorVersion() >= ClassFile.JAVA_5_VERSION
+                && !place.name().equals(CLASS_INIT_NAME);
         builder.transformMethod(method, (rewritten, part) -> {
             if (part instanceof CodeModel code) {
-                rewritten.transformCode(code, new StoreRewriter(method, code));
+                rewritten.transformCode(code, new StoreRewriter(place, code, statics));
             } else {
                 rewritten.with(part);
             }

@@ -3,24 +3,37 @@ package java.cardmark;
 import jdk.internal.misc.Unsafe;
 
 /**
- * A lock that is safe to take anywhere in {@code java.util.concurrent}. A monitor could block the
- * scheduler of virtual threads behind one of them, and parking would use up the program's permits.
- * Its holder must not block, or run rewritten code.
+ * A lock that is safe to take anywhere in the JDK. A monitor could block the scheduler of virtual
+ * threads behind one of them, and parking would use up the program's permits. Its holder must not
+ * block on another of the program's threads.
  */
 final class SpinLock {
     private static final Unsafe UNSAFE = Unsafe.getUnsafe();
-    private static final long HELD = UNSAFE.objectFieldOffset(SpinLock.class, "held");
+    private static final long HOLDER = UNSAFE.objectFieldOffset(SpinLock.class, "holder");
 
     /** The holder writes 0 to release. A call to do so could overflow the stack, and never release. */
-    volatile int held;
+    volatile long holder;
 
     void acquire() {
-        while (held != 0 || !UNSAFE.compareAndSetInt(this, HELD, 0, 1)) {
-            if (Thread.currentThread().isVirtual()) {
-                Thread.onSpinWait();
-            } else {
-                Thread.yield();
-            }
+        while (holder != 0 || !UNSAFE.compareAndSetLong(this, HOLDER, 0, currentThread())) {
+            pause();
         }
+    }
+
+    boolean isHeldByCurrentThread() {
+        return holder == currentThread();
+    }
+
+    static void pause() {
+        if (Thread.currentThread().isVirtual()) {
+            Thread.onSpinWait();
+        } else {
+            Thread.yield();
+        }
+    }
+
+    /** Never 0, which is the identifier of a thread that is still attaching. */
+    private static long currentThread() {
+        return Thread.currentThread().threadId() + 1;
     }
 }

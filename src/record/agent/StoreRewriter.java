@@ -1,23 +1,22 @@
 package java.cardmark;
 
+import static java.lang.constant.ConstantDescs.CD_Class;
 import static java.lang.constant.ConstantDescs.CD_Object;
 import static java.lang.constant.ConstantDescs.CD_int;
 import static java.lang.constant.ConstantDescs.CD_void;
-import static java.lang.constant.ConstantDescs.INIT_NAME;
 
 import java.lang.classfile.Attributes;
 import java.lang.classfile.CodeBuilder;
 import java.lang.classfile.CodeElement;
 import java.lang.classfile.CodeModel;
 import java.lang.classfile.CodeTransform;
-import java.lang.classfile.MethodModel;
 import java.lang.classfile.Opcode;
 import java.lang.classfile.attribute.CodeAttribute;
 import java.lang.classfile.attribute.StackMapTableAttribute;
 import java.lang.classfile.instruction.ArrayStoreInstruction;
 import java.lang.classfile.instruction.FieldInstruction;
 import java.lang.classfile.instruction.InvokeInstruction;
-import java.lang.classfile.instruction.NewObjectInstruction;
+import java.lang.classfile.instruction.LineNumber;
 import java.lang.constant.ClassDesc;
 import java.lang.constant.MethodTypeDesc;
 
@@ -28,45 +27,40 @@ import java.lang.constant.MethodTypeDesc;
 final class StoreRewriter implements CodeTransform {
     static final ClassDesc HOOKS = ClassDesc.of(Hooks.class.getName());
 
+    private final Site.Method method;
     private final CodeModel original;
+    private final boolean hooksStatics;
     /** The first local variable that the method does not use. */
     private final int scratch;
-    /**
-     * A constructor may not pass {@code this} to a hook until it has called another constructor on
-     * it. These count such calls still to come, and the {@code new} objects that await their own.
-     */
-    private int superCallsAhead;
-    private int unconstructed;
+    private final Construction construction;
+    private final Elision elision = new Elision();
+    private int line;
 
-    StoreRewriter(MethodModel method, CodeModel code) {
+    StoreRewriter(Site.Method method, CodeModel code, boolean hooksStatics) {
+        this.method = method;
         original = code;
+        this.hooksStatics = hooksStatics;
         scratch = ((CodeAttribute) code).maxLocals();
-        if (method.methodName().equalsString(INIT_NAME)) {
-            for (CodeElement element : code) {
-                if (isConstructorCall(element)) {
-                    superCallsAhead++;
-                } else if (element instanceof NewObjectInstruction) {
-                    superCallsAhead--;
-                }
-            }
-        }
+        construction = new Construction(method.name(), code);
     }
 
     @Override
     public void accept(CodeBuilder code, CodeElement element) {
-        followConstruction(element);
-        if (element instanceof FieldInstruction field && storesReference(field) && superCallsAhead <= 0) {
-            int site = FieldSite.register(field.owner().asInternalName().replace('/', '.'), field.name().stringValue());
-            code.dup2().with(field).loadConstant(site);
-            hook(code, "field", CD_Object, CD_Object, CD_int);
+        construction.follow(element);
+        if (element instanceof LineNumber number) {
+            line = number.line();
+        }
+        if (element instanceof FieldInstruction field && !field.typeSymbol().isPrimitive()) {
+            rewrite(code, field);
         } else if (element instanceof ArrayStoreInstruction store && store.opcode() == Opcode.AASTORE) {
             code.astore(scratch).dup2().aload(scratch).with(store).aload(scratch);
-            hook(code, "element", CD_Object, CD_int, CD_Object);
+            call(code, "element", site(elision.initializesArray()), CD_Object, CD_int, CD_Object);
         } else if (element instanceof InvokeInstruction call) {
-            new CallRewriter(code, call, scratch).rewrite();
+            new CallRewriter(this, code, call, scratch).rewrite();
         } else {
             code.with(element);
         }
+        elision.follow(element);
     }
 
     @Override
@@ -75,25 +69,44 @@ final class StoreRewriter implements CodeTransform {
                 .ifPresent(table -> code.with(StackMapTableAttribute.of(table.entries())));
     }
 
-    static void hook(CodeBuilder code, String name, ClassDesc... parameters) {
-        code.invokestatic(HOOKS, name, MethodTypeDesc.of(CD_void, parameters));
+    /** Calls a hook with what is on the stack, and a new site. */
+    void hook(CodeBuilder code, String name, ClassDesc... parameters) {
+        call(code, name, site(false), parameters);
     }
 
-    private void followConstruction(CodeElement element) {
-        if (element instanceof NewObjectInstruction) {
-            unconstructed++;
-        } else if (isConstructorCall(element) && unconstructed > 0) {
-            unconstructed--;
-        } else if (isConstructorCall(element)) {
-            superCallsAhead--;
+    /** The same, for an instruction that fills an array which it has just allocated. */
+    void hookFresh(CodeBuilder code, String name, ClassDesc... parameters) {
+        call(code, name, site(true), parameters);
+    }
+
+    private void rewrite(CodeBuilder code, FieldInstruction field) {
+        if (field.opcode() == Opcode.PUTSTATIC && hooksStatics) {
+            code.dup().with(field).ldc(field.owner());
+            call(code, "staticField", site(field), CD_Object, CD_Class);
+        } else if (field.opcode() != Opcode.PUTFIELD || construction.isBeforeSuperCall()) {
+            code.with(field);
+        } else if (construction.keepsThis()) {
+            code.dup2().with(field).aload(0);
+            call(code, "fieldInConstructor", site(field), CD_Object, CD_Object, CD_Object);
+        } else {
+            code.dup2().with(field);
+            call(code, "field", site(field), CD_Object, CD_Object);
         }
     }
 
-    private static boolean isConstructorCall(CodeElement element) {
-        return element instanceof InvokeInstruction call && call.name().equalsString(INIT_NAME);
+    private int site(boolean isFresh) {
+        return Site.register(method, line, isFresh || elision.storesNull(), null, null);
     }
 
-    private static boolean storesReference(FieldInstruction field) {
-        return field.opcode() == Opcode.PUTFIELD && !field.typeSymbol().isPrimitive();
+    private int site(FieldInstruction field) {
+        String owner = field.owner().asInternalName().replace('/', '.');
+        // Most are the method's own class, and a copy for each site would sit in the program's heap.
+        String shared = owner.equals(method.className()) ? method.className() : owner;
+        return Site.register(method, line, elision.storesNull(), shared, field.name().stringValue());
+    }
+
+    private static void call(CodeBuilder code, String hook, int site, ClassDesc... parameters) {
+        var type = MethodTypeDesc.of(CD_void, parameters).insertParameterTypes(parameters.length, CD_int);
+        code.loadConstant(site).invokestatic(HOOKS, hook, type);
     }
 }

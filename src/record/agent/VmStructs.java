@@ -27,6 +27,9 @@ final class VmStructs {
         for (Row row : rows("gHotSpotVMIntConstant", "Name")) {
             constants.put(row.text("Name"), (long) UNSAFE.getInt(row.column("Value")));
         }
+        for (Row row : rows("gHotSpotVMLongConstant", "Name")) {
+            constants.put(row.text("Name"), UNSAFE.getLong(row.column("Value")));
+        }
     }
 
     /** A static field's address, or any other field's offset. */
@@ -35,7 +38,15 @@ final class VmStructs {
     }
 
     int constant(String name) throws Unsupported {
-        return (int) find(constants, name);
+        return (int) longConstant(name);
+    }
+
+    long longConstant(String name) throws Unsupported {
+        return find(constants, name);
+    }
+
+    long size(String type) throws Unsupported {
+        return find(sizes, type);
     }
 
     boolean isOn(String flag) throws Unsupported {
@@ -47,7 +58,7 @@ final class VmStructs {
         long first = UNSAFE.getAddress(field("JVMFlag::flags"));
         long count = UNSAFE.getLong(field("JVMFlag::numFlags"));
         for (long index = 0; index < count; index++) {
-            long flag = first + index * find(sizes, "JVMFlag");
+            long flag = first + index * size("JVMFlag");
             if (name.equals(textAt(flag + field("JVMFlag::_name")))) {
                 return UNSAFE.getAddress(flag + field("JVMFlag::_addr"));
             }
