@@ -85,6 +85,12 @@ faults! {
     UnparkUnlocked = "unpark-unlocked",
     /// A mutator answers a table swap, but goes on marking the old table.
     KeepsOldTable = "keeps-old-table",
+    /// A barrier sets a bit of a side table with a load and a store.
+    MarkSetUnatomically = "mark-set-unatomically",
+    /// A mutator parks with marks that only its protocol's state for the thread knows of.
+    ParksUnflushed = "parks-unflushed",
+    /// A barrier that reads old values is shown a copy only once all of it is made.
+    CopyHidesAValue = "copy-hides-a-value",
     /// A handle's last buffer is dropped with it.
     BufferDroppedAtExit = "buffer-dropped-at-exit",
     /// A handle's last buffer is handed on twice.

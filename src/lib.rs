@@ -46,6 +46,7 @@ pub mod sync;
 // The pipeline. A store travels through `barrier`, `queue`, `refine` and `remset`.
 pub mod barrier;
 mod pipeline;
+pub mod protocol;
 mod queue;
 mod refine;
 pub mod remset;

@@ -6,7 +6,6 @@
 use std::fmt;
 
 use crate::Pause;
-use crate::barrier::Protocol;
 use crate::heap::{Card, CardState, Heap, Ref, Region, RegionKind, Slot, Tracking, WORD};
 use crate::remset::Entry;
 use crate::sync::Ordering::Relaxed;
@@ -150,17 +149,12 @@ impl Pause<'_> {
         marked.map(|address| Card((address / geometry.card_size()) as u32)).collect()
     }
 
-    /// The state of the card over `address`, taking a mark in either table or on any of its slots.
+    /// The state of the card over `address`, taking any mark on it or on any of its slots.
     fn state_at(&self, address: u64) -> CardState {
-        let (marks, geometry) = (&self.refinery.marks, self.refinery.heap.geometry());
+        let geometry = self.refinery.heap.geometry();
         let card_words = (geometry.card_size() / WORD) as usize;
-        let index = geometry.word_at(address) as usize / card_words;
-        let words = index * card_words..(index + 1) * card_words;
-        if self.refinery.protocol == Protocol::SlotLog && marks.log.any_logged(words) {
-            return CardState::DIRTY;
-        }
-        let mut states = marks.tables().iter().map(|table| table.get(index));
-        states.find(|&state| state != CardState::CLEAN).unwrap_or(CardState::CLEAN)
+        let first = geometry.word_at(address) as usize / card_words * card_words;
+        self.refinery.protocol.state(first..first + card_words)
     }
 }
 

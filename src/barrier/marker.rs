@@ -1,30 +1,31 @@
 //! The steps that barriers are made of.
 
-use std::cell::UnsafeCell;
+use std::any::{TypeId, type_name};
 
-use super::Exit;
-use crate::heap::{CardState, CardView, LogView, Ref, Slot, Slots, WordView};
-use crate::queue::{CardBuffer, Note};
+use super::{Barrier, Context, Exit};
+use crate::heap::{CardState, Ref, Slot, Slots};
+use crate::protocol::{ByteView, Definition, Pair, Refinement, Schedule, Steps};
 use crate::sync::Ordering::Relaxed;
 
-/// What a running mutator keeps at hand for its barrier.
+/// A barrier's access to its protocol's tables and to its thread's buffer.
 ///
-/// Slow paths are given the buffer alone, so that the other fields can stay in registers.
-pub(crate) struct Context<'a> {
-    pub(crate) words: WordView<'a>,
-    pub(crate) cards: CardView<'a>,
-    pub(crate) log: LogView<'a>,
-    pub(crate) region_words: u32,
-    /// In a cell because a barrier may store again, and so run inside itself.
-    pub(crate) buffer: &'a mut UnsafeCell<CardBuffer>,
-}
-
-/// A barrier's access to the card table and to its thread's buffer.
+/// A step that the barrier's protocol lacks panics, and names both. Where the barrier is inlined
+/// that check compiles to nothing.
 pub struct Marker<'a> {
-    pub(crate) context: &'a Context<'a>,
+    context: &'a Context<'a>,
+    /// The barrier's name, and its protocol.
+    barrier: &'static (&'static str, Definition),
 }
 
-impl Marker<'_> {
+/// The steps of every protocol.
+impl<'a> Marker<'a> {
+    /// # Safety
+    /// The context's pipeline runs `B`'s protocol.
+    #[inline(always)]
+    pub(crate) unsafe fn new<B: Barrier>(context: &'a Context<'a>) -> Self {
+        Self { context, barrier: const { &(B::NAME, B::DEFINITION) } }
+    }
+
     /// The exit of a store that no set needs to hear of: one within a region, or of null.
     #[inline(always)]
     pub fn filter(&self, slot: Slot, value: Ref) -> Option<Exit> {
@@ -34,41 +35,74 @@ impl Marker<'_> {
         is_filtered.then_some(if value.is_null() { Exit::Null } else { Exit::SameRegion })
     }
 
+    /// Whether two references point into one region, or are both null.
+    #[inline(always)]
+    pub fn share_a_region(&self, first: Ref, second: Ref) -> bool {
+        first.0 ^ second.0 < self.context.region_words
+    }
+
     /// The reference in `slot`.
     #[inline(always)]
     pub fn load(&self, slot: Slot) -> Ref {
         Ref(self.context.words.word(slot).load(Relaxed))
     }
 
+    /// One slot in each card that `slots` touch.
     #[inline(always)]
-    pub(super) fn push(&self, unit: u32) {
-        self.with_buffer(|buffer| buffer.push(unit));
+    pub fn cards_of(&self, slots: Slots) -> impl Iterator<Item = Slot> + use<> {
+        let shift =
+            if self.barrier.1.has_cards { self.cards().shift } else { self.context.card_shift };
+        let words = slots.words();
+        let cards = if words.is_empty() {
+            0..0
+        } else {
+            words.start >> shift..((words.end - 1) >> shift) + 1
+        };
+        cards.map(move |card| Slot((card << shift) as u32))
     }
 
+    /// The steps of `P`, which must be the barrier's own protocol.
     #[inline(always)]
-    fn with_buffer<R>(&self, step: impl FnOnce(&mut CardBuffer) -> R) -> R {
-        // SAFETY: a context stays on one thread, and only this function reaches the buffer through
-        // a shared one. Each `step` is in this file, and runs no code of a barrier's.
-        step(unsafe { &mut *self.context.buffer.get() })
+    pub fn steps<P: Refinement>(&self) -> Steps<'_, P> {
+        if self.barrier.1.id != TypeId::of::<P>() {
+            lacks(self.barrier.0, type_name::<P>());
+        }
+        // SAFETY: the pipeline runs the barrier's protocol, and that is `P`.
+        unsafe { Steps::new(self.context) }
     }
+}
 
+/// The steps of a protocol that has [a card table](Refinement::CARDS).
+impl<'a> Marker<'a> {
     /// Loads the byte of the slot's card.
     #[inline(always)]
     pub fn card(&self, slot: Slot) -> CardState {
-        CardState(self.context.cards.byte(slot).load(Relaxed))
+        CardState(self.cards().get(slot.0))
     }
 
     /// Makes the slot's card dirty.
     #[inline(always)]
     pub fn mark(&self, slot: Slot) {
-        self.context.cards.byte(slot).store(CardState::DIRTY.0, Relaxed);
+        self.cards().set(slot.0, CardState::DIRTY.0);
     }
 
     /// Makes the slot's card dirty and adds it to this thread's buffer, for a queueing protocol.
     #[inline(always)]
     pub fn mark_and_enqueue(&mut self, slot: Slot) {
+        self.require(Schedule::Queued, "mark_and_enqueue");
         self.mark(slot);
-        self.push(slot.0 >> self.context.cards.shift());
+        self.context.push(slot.0 >> self.cards().shift);
+    }
+
+    /// Marks and enqueues each clean card that `slots` touch.
+    #[inline(always)]
+    pub fn enqueue_clean_cards(&mut self, slots: Slots) {
+        self.require(Schedule::Queued, "enqueue_clean_cards");
+        for slot in self.cards_of(slots) {
+            if self.card(slot) == CardState::CLEAN {
+                self.mark_and_enqueue(slot);
+            }
+        }
     }
 
     /// As [`Marker::mark_and_enqueue`], for a store that [`Marker::filter`] has let through to a
@@ -84,49 +118,50 @@ impl Marker<'_> {
         }
     }
 
+    /// The first half of [`Marker::note_or_mark`]. It says whether it has queued a note.
     #[inline(always)]
-    pub(super) fn try_note(&mut self, slot: Slot, value: Ref) -> bool {
-        self.with_buffer(|buffer| {
-            buffer.try_note(Note::new(slot, value), self.context.cards.shift())
-        })
+    pub fn try_note(&mut self, slot: Slot, value: Ref) -> bool {
+        self.require(Schedule::Queued, "note_or_mark");
+        self.context.try_note(Pair::note(slot, value), self.cards().shift)
     }
 
+    /// The second half of [`Marker::note_or_mark`]. It also lets later stores be noted.
     #[inline(always)]
-    pub(super) fn mark_in_place_of_note(&mut self, slot: Slot) {
+    pub fn mark_in_place_of_note(&mut self, slot: Slot) {
+        self.require(Schedule::Queued, "note_or_mark");
         self.mark(slot);
-        self.with_buffer(|buffer| {
-            buffer.push_in_place_of_note(slot.0 >> self.context.cards.shift())
-        });
+        self.context.push_in_place_of_note(slot.0 >> self.cards().shift);
     }
 
     /// Makes the slot's card dirty and counts it towards the backlog, for swapped tables.
     #[inline(always)]
     pub fn mark_and_count(&mut self, slot: Slot) {
+        self.require(Schedule::Swapped, "mark_and_count");
         self.mark(slot);
-        self.with_buffer(CardBuffer::count_mark);
+        self.context.count(1);
     }
 
-    /// One slot in each card that `slots` touch.
     #[inline(always)]
-    pub fn cards_of(&self, slots: Slots) -> impl Iterator<Item = Slot> + use<> {
-        let (shift, words) = (self.context.cards.shift(), slots.words());
-        let cards = if words.is_empty() {
-            0..0
-        } else {
-            words.start >> shift..((words.end - 1) >> shift) + 1
-        };
-        cards.map(move |card| Slot((card << shift) as u32))
+    fn cards(&self) -> ByteView<'a> {
+        if !self.barrier.1.has_cards {
+            lacks(self.barrier.0, "a card table");
+        }
+        // SAFETY: the views are those of the barrier's protocol, and have each table it declares.
+        unsafe { self.context.views.cards.unwrap_unchecked() }
     }
 
-    /// Marks and enqueues each clean card that `slots` touch.
     #[inline(always)]
-    pub fn enqueue_clean_cards(&mut self, slots: Slots) {
-        for slot in self.cards_of(slots) {
-            if self.card(slot) == CardState::CLEAN {
-                self.mark_and_enqueue(slot);
-            }
+    fn require(&self, schedule: Schedule, step: &'static str) {
+        if self.barrier.1.schedule != schedule {
+            lacks(self.barrier.0, step);
         }
     }
+}
+
+#[cold]
+#[inline(never)]
+fn lacks(barrier: &str, step: &str) -> ! {
+    panic!("barrier {barrier} uses {step}, which belongs to another protocol than its own")
 }
 
 impl Exit {

@@ -1,10 +1,12 @@
-//! What a mutator does after it stores a reference. One barrier to a file.
+//! What a mutator does after it stores a reference.
+//!
+//! The barriers here share the protocols on cards. One with a protocol to itself is in that
+//! protocol's folder, under [`protocol`](crate::protocol).
 
 mod card;
 mod cond_card;
-mod dual_table;
+mod context;
 mod fenceless;
-mod field_log;
 mod g1;
 mod g1_handshake;
 mod g1_notes;
@@ -13,17 +15,18 @@ mod none;
 
 pub use card::CardMark;
 pub use cond_card::CondCardMark;
-pub use dual_table::DualTable;
+pub(crate) use context::Context;
 pub use fenceless::Fenceless;
-pub use field_log::FieldLog;
 pub use g1::G1;
 pub use g1_handshake::G1Handshake;
 pub use g1_notes::G1Notes;
-pub(crate) use marker::Context;
 pub use marker::Marker;
 pub use none::NoBarrier;
 
 use crate::heap::{Ref, Slot, Slots};
+pub use crate::protocol::dual_table::DualTable;
+pub use crate::protocol::field_log::FieldLog;
+use crate::protocol::{Definition, Schedule};
 
 /// A post-write barrier. Its methods are compiled into the store loop, so mark them
 /// `#[inline(always)]`. They must not block.
@@ -34,6 +37,8 @@ pub trait Barrier: 'static {
     const DESCRIPTION: &'static str;
     /// How refinement finds this barrier's marks and keeps from racing with them.
     const PROTOCOL: Protocol;
+    /// The code of that protocol. Set it only with [`Protocol::Custom`].
+    const DEFINITION: Definition = Self::PROTOCOL.definition();
     /// Whether the design, as it ships, leaves cards that point into young regions to the drain.
     /// The command takes this as its default for [`Options::defer_young`](crate::Options).
     const DEFERS_YOUNG: bool = false;
@@ -42,6 +47,9 @@ pub trait Barrier: 'static {
     /// Whether it passes over references into old regions. Such a barrier runs only on a heap that
     /// [tracks young regions alone](crate::heap::Heap::tracking_young_only).
     const YOUNG_ONLY: bool = false;
+    /// Whether [`Barrier::before_store`] runs. A copy is then made as one store for each slot, so
+    /// that the barrier has seen every value that a slot ever holds.
+    const READS_OLD_VALUE: bool = false;
 
     /// Runs after `value` is stored into `slot`. Timed runs ignore the result, at no cost.
     fn after_store(marker: &mut Marker<'_>, slot: Slot, value: Ref) -> Exit;
@@ -64,8 +72,8 @@ pub trait Barrier: 'static {
         Self::after_copy(marker, slots);
     }
 
-    /// May run before a plain store, while the slot has its old value. An exit from here spares
-    /// the store the rest of its barrier, which must be correct without this too.
+    /// With [`Barrier::READS_OLD_VALUE`], runs before a plain store. An exit from here spares the
+    /// store the rest of its barrier, which must be correct without this too.
     #[inline(always)]
     fn before_store(marker: &mut Marker<'_>, slot: Slot, value: Ref) -> Option<Exit> {
         let _ = (marker, slot, value);
@@ -89,8 +97,8 @@ pub(crate) struct Properties {
 impl Properties {
     pub(crate) const fn of<B: Barrier>() -> Self {
         Self {
-            remembers: !matches!(B::PROTOCOL, Protocol::Off),
-            is_concurrent: !matches!(B::PROTOCOL, Protocol::Off | Protocol::SweptAtDrain),
+            remembers: !matches!(B::DEFINITION.schedule, Schedule::Never),
+            is_concurrent: matches!(B::DEFINITION.schedule, Schedule::Queued | Schedule::Swapped),
             defers_young: B::DEFERS_YOUNG,
             uses_holder: B::USES_HOLDER,
             young_only: B::YOUNG_ONLY,
@@ -115,13 +123,15 @@ pub enum Protocol {
     SwappedTables,
     /// As [`Protocol::Handshaken`], for slots instead of cards. Only [`FieldLog`] can log a slot.
     SlotLog,
+    /// The one that [`Barrier::DEFINITION`] names.
+    Custom,
 }
 
 /// Where a store left its barrier.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 #[non_exhaustive]
 pub enum Exit {
-    /// The value is null.
+    /// The value is null or, to a barrier that is [`Barrier::YOUNG_ONLY`], old.
     Null,
     /// The slot and the value are in one region.
     SameRegion,
@@ -137,6 +147,10 @@ pub enum Exit {
 pub trait Visitor {
     /// Does it with `B`.
     fn visit<B: Barrier>(&mut self);
+
+    /// Does it with a `B` that is [`Barrier::YOUNG_ONLY`], and so does not run on every heap. By
+    /// default those are passed over.
+    fn visit_young_only<B: Barrier>(&mut self) {}
 }
 
 /// Visits every barrier of this crate. Listing one here puts it in the command and in the tests.
@@ -155,4 +169,4 @@ pub fn visit_all(visitor: &mut impl Visitor) {
 /// Emits nothing, but has the code that follows laid out away from the fast path.
 #[cold]
 #[inline(always)]
-fn rarely() {}
+pub fn rarely() {}

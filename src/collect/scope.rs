@@ -256,14 +256,18 @@ impl<'a, B: Barrier> Scope<'a, B> {
     /// Copies `len` references with no poll, in the order that an overlap needs.
     fn copy_piece(&self, from: &Root, first: usize, to: &Root, at: usize, len: usize) {
         let ((_, from), (holder, to)) = (self.copied(from, first, len), self.copied(to, at, len));
-        let written = to;
+        let (holder, written) = (self.fields(holder), to);
         fault!(ArrayCopyTrustsSource => let written =
             to.slice(0..if from.iter().all(|it| self.running.load(it).is_null()) { 0 } else { len }));
         let copy = |(Slot(from), Slot(to))| {
             // Acquire pairs with `publishing`, so that the store publishes the object in its turn.
             let value = self.word(from).load(Acquire);
             self.satb_barrier(to);
-            self.word(to).store(value, publishing());
+            if B::READS_OLD_VALUE {
+                self.running.write(Some(holder), Slot(to), Ref(value), publishing());
+            } else {
+                self.word(to).store(value, publishing());
+            }
         };
         let pairs = from.iter().zip(to.iter());
         if to.first < from.first {
@@ -271,7 +275,9 @@ impl<'a, B: Barrier> Scope<'a, B> {
         } else {
             pairs.rev().for_each(copy)
         }
-        self.running.after_copy(Some(self.fields(holder)), written);
+        if !B::READS_OLD_VALUE {
+            self.running.after_copy(Some(holder), written);
+        }
     }
 
     /// Comes before a store to `slot`.

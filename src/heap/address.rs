@@ -20,6 +20,12 @@ impl Ref {
     pub fn is_null(self) -> bool {
         self == Self::NULL
     }
+
+    /// The index of the word that it points to. Null's is 0, in a region below all others.
+    #[inline(always)]
+    pub fn index(self) -> u32 {
+        self.0
+    }
 }
 
 /// A word that holds a reference. [`Heap::slot`](super::Heap::slot) issues them, each for use
@@ -27,6 +33,14 @@ impl Ref {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
 #[repr(transparent)]
 pub struct Slot(pub(crate) u32);
+
+impl Slot {
+    /// The index of its word, as side tables take it.
+    #[inline(always)]
+    pub fn index(self) -> u32 {
+        self.0
+    }
+}
 
 /// Adjacent slots: an array, or part of one.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -78,8 +92,9 @@ impl Slots {
         (0..self.len).map(move |index| Slot(self.first + index))
     }
 
+    /// The indices of their words.
     #[inline]
-    pub(crate) fn words(self) -> Range<usize> {
+    pub fn words(self) -> Range<usize> {
         self.first as usize..self.first as usize + self.len()
     }
 }

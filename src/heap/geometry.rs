@@ -151,9 +151,4 @@ impl Geometry {
     pub(crate) fn words_of(self, region: Region) -> Range<usize> {
         (region.index() + 1) << self.region_shift..(region.index() + 2) << self.region_shift
     }
-
-    /// The places in a card table that cover `words`, which start on a card's boundary.
-    pub(crate) fn marks_over(self, words: Range<usize>) -> Range<usize> {
-        words.start >> self.card_shift..words.end.div_ceil(1 << self.card_shift)
-    }
 }

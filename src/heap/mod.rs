@@ -12,20 +12,19 @@
 
 mod address;
 mod bulk;
+mod card_state;
 mod geometry;
 mod kind;
 mod lifecycle;
-mod marks;
 
 use std::ops::Range;
 
 pub use address::{Card, Ref, Region, Slot, Slots};
+pub use card_state::CardState;
 pub use geometry::Geometry;
 pub(crate) use geometry::WORD;
 pub use kind::RegionKind;
 pub(crate) use lifecycle::Tracking;
-pub use marks::CardState;
-pub(crate) use marks::{CardTable, CardView, LogView, SlotLog};
 
 use crate::error::require;
 use crate::sync::Ordering::Relaxed;
@@ -34,7 +33,7 @@ use crate::{Error, Result, bits};
 
 /// Every table over the heap's words reserves address space for all 2^32 of them. Any slot, even
 /// another heap's, is then in bounds, and no fast path needs a check.
-const WORD_REACH: usize = 1 << 32;
+pub(crate) const WORD_REACH: usize = 1 << 32;
 
 /// The words themselves reach a little further, so that any short run of them is in bounds too.
 const RUN_REACH: usize = WORD_REACH + u16::MAX as usize;

@@ -21,6 +21,7 @@ use super::team::{self, Job};
 use crate::barrier::{Barrier, Exit, Marker, Protocol};
 use crate::collect::{Collection, Collector, Mutator, Scope, Totals};
 use crate::heap::{Ref, Slot, Slots};
+use crate::protocol::Definition;
 use crate::remset::RemSet;
 use crate::workload::allocating::{Allocating, Program, Programs};
 use crate::workload::stream::OPERATION;
@@ -238,6 +239,8 @@ impl<B: Barrier> Barrier for Observed<B> {
     const NAME: &'static str = B::NAME;
     const DESCRIPTION: &'static str = B::DESCRIPTION;
     const PROTOCOL: Protocol = B::PROTOCOL;
+    const DEFINITION: Definition = B::DEFINITION;
+    const READS_OLD_VALUE: bool = B::READS_OLD_VALUE;
     const DEFERS_YOUNG: bool = B::DEFERS_YOUNG;
     const USES_HOLDER: bool = B::USES_HOLDER;
     const YOUNG_ONLY: bool = B::YOUNG_ONLY;

@@ -2,7 +2,7 @@
 
 use super::scene::{Scene, enter, join, options};
 use super::{Model, Verdict};
-use crate::barrier::{Barrier, Protocol};
+use crate::barrier::Barrier;
 use crate::heap::{Ref, Slot};
 use crate::refine::Step;
 use crate::{Mutator, Options, Running};
@@ -80,8 +80,8 @@ fn two_mutators_share_a_card<B: Barrier>() -> Verdict {
             running.poll();
         });
     };
-    // To the slot log, only a slot is what a card is to the others.
-    let slot = usize::from(B::PROTOCOL != Protocol::SlotLog);
+    // To a barrier that logs slots, only a slot is what a card or an object is to the others.
+    let slot = usize::from(B::DEFINITION.has_cards || B::USES_HOLDER);
     let (first, second) = (scene.pipeline.mutator(), scene.pipeline.mutator());
     let other = scene.spawn(move |scene| store_and_exit(scene, second, slot, 2));
     let refiner = scene.spawn_refiner();

@@ -1,16 +1,18 @@
 //! A heap, a barrier, refinement workers and remembered sets, put together.
 
-mod attendance;
 mod mutator;
 mod options;
 mod pause;
+mod running;
+mod state;
 
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-pub use mutator::{Mutator, Running};
+pub use mutator::Mutator;
 pub use options::Options;
 pub use pause::Pause;
+pub use running::Running;
 
 use crate::barrier::{Barrier, Fenceless, Properties};
 use crate::error::require;
@@ -55,7 +57,7 @@ impl<B: Barrier> Pipeline<B> {
             B::NAME
         );
         let shared = Arc::new(Shared {
-            refinery: Refinery::new(heap, B::PROTOCOL, sets, options)?,
+            refinery: Refinery::new(heap, B::DEFINITION, sets, options)?,
             buffer_size: options.buffer,
             mutator_panicked: false.into(),
         });
@@ -81,7 +83,8 @@ impl<B: Barrier> Pipeline<B> {
 
     /// A new mutator, parked. Its handle can be sent to any thread.
     pub fn mutator(&self) -> Mutator<B> {
-        Mutator::new(Arc::clone(&self.shared))
+        // SAFETY: `with_sets` built the refinery from the definition of `B`.
+        unsafe { Mutator::new(Arc::clone(&self.shared)) }
     }
 
     /// Stops every mutator and worker, and refines all that is pending. They stay stopped until

@@ -3,20 +3,20 @@
 use std::mem;
 use std::sync::Arc;
 
-use super::{Backlog, Note, Partial, Unit};
-use crate::sync::Ordering::Relaxed;
+use super::{Backlog, Pair, Unit, Work};
+use crate::protocol::LocalState;
 
 /// Stores that may be noted after each one that marks. So a cold card is seldom scanned, and a hot
 /// one is soon marked.
 const NOTES_PER_MARK: usize = 64;
 
-/// The cards that one mutator has marked or noted, and not yet handed on.
-pub(crate) struct CardBuffer {
+/// What one mutator has queued or counted, and not yet handed on.
+pub(crate) struct LocalBuffer {
     /// Full at `size`. Without capacity until the first push after a hand-over.
     units: Vec<Unit>,
     /// Full at `size` too.
-    notes: Vec<Note>,
-    /// The length of `notes` at which a store must mark its card instead.
+    pairs: Vec<Pair>,
+    /// The length of `pairs` at which a store must mark its card instead.
     note_limit: usize,
     /// The backlog's advice, as of the last mark that asked for it.
     takes_notes: bool,
@@ -27,22 +27,26 @@ pub(crate) struct CardBuffer {
     counted_marks: usize,
     /// A full buffer found the backlog overflowing. A barrier cannot assist, so the next poll will.
     owes_assist: bool,
+    side: usize,
+    pub(crate) local: LocalState,
     owner: u64,
     backlog: Arc<Backlog>,
 }
 
-impl CardBuffer {
-    pub(crate) fn new(backlog: Arc<Backlog>, size: usize) -> Self {
+impl LocalBuffer {
+    pub(crate) fn new(backlog: Arc<Backlog>, size: usize, local: LocalState) -> Self {
         let owner = backlog.new_owner();
         Self {
             units: Vec::new(),
-            notes: Vec::new(),
+            pairs: Vec::new(),
             note_limit: 0,
             takes_notes: false,
             size,
             unpublished_marks: 0,
             counted_marks: 0,
             owes_assist: false,
+            side: 0,
+            local,
             owner,
             backlog,
         }
@@ -63,7 +67,31 @@ impl CardBuffer {
         self.units.reserve_exact(self.size.saturating_sub(self.units.len()));
         self.units.push(unit);
         if self.units.len() >= self.size {
-            self.owes_assist |= self.backlog.hand_on(&self.backlog.dirty, &mut self.units);
+            self.owes_assist |= self.backlog.hand_on(&self.backlog.units, &mut self.units);
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn push_pair(&mut self, pair: Pair) {
+        if self.pairs.len() + 1 < self.pairs.capacity() {
+            self.pairs.push(pair);
+        } else {
+            self.push_first_or_last_pair(pair);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn push_first_or_last_pair(&mut self, pair: Pair) {
+        self.pairs.reserve_exact(self.size.saturating_sub(self.pairs.len()));
+        self.pairs.push(pair);
+        self.hand_on_pairs_if_full();
+    }
+
+    fn hand_on_pairs_if_full(&mut self) {
+        if self.pairs.len() >= self.size {
+            fault!(FullNotesDropped => self.pairs.clear());
+            self.owes_assist |= self.backlog.hand_on(&self.backlog.pairs, &mut self.pairs);
         }
     }
 
@@ -76,15 +104,15 @@ impl CardBuffer {
     /// Takes `note`, unless its card should be marked: because it is a mark's turn, or because the
     /// last note was of the same card, as when an array is being filled.
     #[inline(always)]
-    pub(crate) fn try_note(&mut self, note: Note, card_shift: u32) -> bool {
-        let is_other_card = |last: &Note| (last.slot().0 ^ note.slot().0) >> card_shift != 0;
+    pub(crate) fn try_note(&mut self, note: Pair, card_shift: u32) -> bool {
+        let is_other_card = |last: &Pair| (last.first() ^ note.first()) >> card_shift != 0;
         // A drain takes the capacity and leaves the limit. Testing both also spares the store loop
         // a call that could grow the buffer.
-        let is_taken = self.notes.len() < self.note_limit
-            && self.notes.len() < self.notes.capacity()
-            && self.notes.last().is_none_or(is_other_card);
+        let is_taken = self.pairs.len() < self.note_limit
+            && self.pairs.len() < self.pairs.capacity()
+            && self.pairs.last().is_none_or(is_other_card);
         if is_taken {
-            self.notes.push(note);
+            self.pairs.push(note);
         }
         is_taken
     }
@@ -104,23 +132,17 @@ impl CardBuffer {
     #[inline(never)]
     fn push_and_allow_notes(&mut self, unit: Unit) {
         self.push(unit);
-        if self.notes.len() >= self.size {
-            fault!(FullNotesDropped => self.notes.clear());
-            self.owes_assist |= self.backlog.hand_on(&self.backlog.notes, &mut self.notes);
-        }
-        if !self.backlog.is_asked_for_notes() {
-            self.backlog.is_asked_for_notes.store(true, Relaxed);
-        }
-        self.takes_notes = self.backlog.wants_notes.load(Relaxed);
+        self.hand_on_pairs_if_full();
+        self.takes_notes = self.backlog.ask_for_notes();
         if self.takes_notes {
-            self.notes.reserve_exact(self.size - self.notes.len());
-            self.note_limit = self.size.min(self.notes.len() + NOTES_PER_MARK);
+            self.pairs.reserve_exact(self.size - self.pairs.len());
+            self.note_limit = self.size.min(self.pairs.len() + NOTES_PER_MARK);
         }
     }
 
     #[inline(always)]
-    pub(crate) fn count_mark(&mut self) {
-        self.unpublished_marks += 1;
+    pub(crate) fn count(&mut self, marks: usize) {
+        self.unpublished_marks += marks;
     }
 
     /// Marks are published by the bufferful, as queued cards are.
@@ -135,9 +157,17 @@ impl CardBuffer {
         self.owes_assist |= self.backlog.is_overflowing();
     }
 
-    /// Keeps marks out of the backlog, because the table that holds them is being swept already.
-    pub(crate) fn write_off_marks(&mut self) {
-        self.take_marks();
+    /// The side that this mutator marks until its next answer.
+    #[inline(always)]
+    pub(crate) fn side(&self) -> usize {
+        self.side
+    }
+
+    /// Marks in the side that it leaves stay out of the backlog, since that is being swept already.
+    pub(crate) fn move_to(&mut self, side: usize) {
+        if mem::replace(&mut self.side, side) != side {
+            self.take_marks();
+        }
     }
 
     fn take_marks(&mut self) -> usize {
@@ -160,29 +190,29 @@ impl CardBuffer {
         mem::take(&mut self.owes_assist)
     }
 
-    /// Leaves the cards where a drain finds them, while the mutator is parked.
-    pub(crate) fn shelve(&mut self) {
+    /// Leaves the work where a drain finds it, while the mutator is parked.
+    pub(crate) fn park(&mut self) {
         if self.has_marks_to_publish() {
             self.publish_marks();
         }
         self.update_statistics();
-        if !self.units.is_empty() || !self.notes.is_empty() {
-            let (units, notes) = (mem::take(&mut self.units), mem::take(&mut self.notes));
-            self.backlog.shelve(self.owner, Partial { units, notes });
+        if !self.units.is_empty() || !self.pairs.is_empty() {
+            let (units, pairs) = (mem::take(&mut self.units), mem::take(&mut self.pairs));
+            self.backlog.parked.lock().insert(self.owner, Work { units, pairs });
         }
     }
 
-    /// Takes the cards back, unless a drain has had them.
-    pub(crate) fn unshelve(&mut self) {
-        if let Some(Partial { units, notes }) = self.backlog.unshelve(self.owner) {
-            (self.units, self.notes) = (units, notes);
+    /// Takes the work back, unless a drain has had it.
+    pub(crate) fn unpark(&mut self) {
+        if let Some(Work { units, pairs }) = self.backlog.parked.lock().remove(&self.owner) {
+            (self.units, self.pairs) = (units, pairs);
         }
     }
 }
 
-impl Drop for CardBuffer {
+impl Drop for LocalBuffer {
     fn drop(&mut self) {
-        self.backlog.enqueue_shelved(self.owner);
+        self.backlog.enqueue_parked(self.owner);
         if self.unpublished_marks > 0 {
             self.publish_marks();
         }
@@ -197,11 +227,14 @@ mod tests {
     #[test]
     fn notes_are_taken_only_while_the_cards_in_use_would_overflow_the_backlog() {
         for (cards_in_use, takes_notes) in [(None, true), (Some(401), true), (Some(400), false)] {
-            let backlog = Arc::new(Backlog::new(Some(100)));
-            backlog.advise_notes(cards_in_use);
-            let mut buffer = CardBuffer::new(backlog, 256);
+            let backlog = Arc::new(Backlog::new(Some(100), 0));
+            let mut buffer = LocalBuffer::new(Arc::clone(&backlog), 256, LocalState::default());
+            backlog.advise_notes(|| unreachable!("no barrier has asked"));
+            buffer.push_in_place_of_note(0);
+            backlog.advise_notes(|| cards_in_use);
+            buffer.takes_notes = true;
             buffer.push_in_place_of_note(1);
-            assert_eq!(buffer.try_note(Note::new(Slot(512), Ref(1)), 7), takes_notes);
+            assert_eq!(buffer.try_note(Pair::note(Slot(512), Ref(1)), 7), takes_notes);
         }
     }
 }

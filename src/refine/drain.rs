@@ -1,16 +1,14 @@
 //! Refining all that is pending, while the world is stopped.
 
-use std::mem;
-
 use super::{PIECE, Refiner, Refinery, Role, order};
-use crate::barrier::Protocol;
-use crate::queue::{Pending, Unit};
+use crate::protocol::Schedule;
+use crate::queue::{Unit, Work};
 use crate::safepoint::Stopped;
 use crate::{Error, Result};
 
 /// The smallest shares. Less is done sooner than another thread wakes up.
 const FEWEST_UNITS: usize = 4 * PIECE;
-const FEWEST_NOTES: usize = 32 * PIECE;
+const FEWEST_PAIRS: usize = 32 * PIECE;
 
 /// Shares for each thread, so that one which starts late or gets full cards holds nobody up.
 const SHARES_PER_THREAD: usize = 16;
@@ -19,12 +17,14 @@ impl Refinery {
     /// The pause stands in for every fence and handshake: it has ordered all stores before this.
     pub(crate) fn drain(&self, _world: &Stopped<'_>) -> Result<()> {
         self.contain_panic(|| {
-            let mut pending = self.backlog.take_all();
-            self.in_parallel(&mem::take(&mut pending.notes), FEWEST_NOTES, |refiner, notes| {
-                refiner.insert_notes(self, notes);
+            let Work { units, pairs } = self.clean_all();
+            self.in_parallel(&pairs, FEWEST_PAIRS, |refiner, pairs| {
+                refiner.refine(self, &[], &order::pairs(pairs));
             });
-            self.in_parallel(&self.clean_all(pending), FEWEST_UNITS, |refiner, units| {
-                units.chunks(PIECE).for_each(|piece| refiner.scan(self, piece));
+            let mut units = order::units(units);
+            self.sweep_all(&mut units);
+            self.in_parallel(&units, FEWEST_UNITS, |refiner, units| {
+                refiner.refine(self, units, &[])
             });
             self.sets.write().settle();
         });
@@ -34,29 +34,28 @@ impl Refinery {
         Ok(())
     }
 
-    /// Cleans and returns every pending unit.
-    fn clean_all(&self, Pending { mut dirty, cleaned, deferred, .. }: Pending) -> Vec<Unit> {
-        fault!(DrainLeavesDirty => return [dirty, cleaned, deferred].concat());
-        self.marks.reset(&deferred);
-        self.marks.clean(&mut dirty);
-        dirty.extend(cleaned);
-        dirty.extend(deferred);
-        let mut units = order::units(dirty);
-        if matches!(self.protocol, Protocol::SweptAtDrain | Protocol::SwappedTables) {
-            self.backlog.take_marks();
-            let sweeps: Vec<_> = self
-                .sweeps()
-                .filter(|regions| self.heap.sources(regions.clone()).next().is_some())
-                .collect();
-            // Both tables, since the pause may have come during a swap or a sweep.
-            for table in 0..self.marks.tables().len() {
-                fault!(DrainSkipsOtherTable => if table != self.marks.active_table() { continue });
-                let sweep =
-                    |regions: &_| self.marks.sweep(&self.heap, table, Clone::clone(regions));
-                units.extend(self.pool.map(&sweeps, sweep).concat());
-            }
+    /// Cleans and returns all that is queued, cleaned or deferred.
+    fn clean_all(&self) -> Work {
+        let pending = self.backlog.take_all();
+        fault!(DrainLeavesDirty => return pending.into_work());
+        self.protocol.drain(pending)
+    }
+
+    /// Cleans and appends every mark that is in no queue.
+    fn sweep_all(&self, units: &mut Vec<Unit>) {
+        let sides = match self.schedule {
+            Schedule::Never | Schedule::Queued => return,
+            Schedule::AtDrain => 1,
+            // The pause may have come during a swap or a sweep.
+            Schedule::Swapped => 2,
+        };
+        self.backlog.take_marks();
+        let has_sources = |regions: &_| self.heap.sources(Clone::clone(regions)).next().is_some();
+        let sweeps: Vec<_> = self.sweeps().filter(has_sources).collect();
+        for side in 0..sides {
+            fault!(DrainSkipsOtherTable => if side != self.sides.active() { continue });
+            units.extend(self.pool.map(&sweeps, |part| self.sweep(side, part.clone())).concat());
         }
-        units
     }
 
     fn in_parallel<T: Sync>(

@@ -1,31 +1,32 @@
 //! Turning marked cards into remembered-set entries: clean, order against the mutators, scan,
-//! insert. Workers, assisting mutators and the drain all run this code.
+//! insert. Workers, assisting mutators and the drain all run this code, for every protocol.
 
-mod census;
 mod drain;
-mod marks;
+mod found;
 mod order;
+mod reader;
 mod refiner;
 mod scan;
+mod sides;
 mod statistics;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-pub(crate) use marks::Marks;
+pub use reader::{Defer, Reader};
 pub(crate) use refiner::{Refiner, Role, Step};
 pub use scan::{ScanPath, Scanner};
 pub use statistics::Statistics;
 
-use crate::barrier::Protocol;
-use crate::heap::{CardState, Heap, Region, RegionKind};
-use crate::queue::Backlog;
+use crate::heap::{Heap, Region, RegionKind};
+use crate::protocol::{AnyRefinement, Definition, Schedule};
+use crate::queue::{Backlog, Unit};
 use crate::remset::RemSet;
 use crate::safepoint::Safepoint;
 use crate::sync::{Mutex, Pool, RwLock, capacity};
 use crate::{Options, Result};
 
-/// Units or notes whose entries go to the sets together. A pause or a poll waits for at most one
+/// Units or pairs whose entries go to the sets together. A pause or a poll waits for at most one
 /// step, which scans one piece of units.
 const PIECE: usize = capacity(256, 1);
 
@@ -35,8 +36,9 @@ const SWEEP_CARDS: usize = capacity(1 << 20, 4);
 /// All that mutators and refiners share.
 pub(crate) struct Refinery {
     pub(crate) heap: Heap,
-    pub(crate) protocol: Protocol,
-    pub(crate) marks: Marks,
+    pub(crate) protocol: Box<dyn AnyRefinement>,
+    pub(crate) schedule: Schedule,
+    pub(crate) sides: sides::Sides,
     pub(crate) backlog: Arc<Backlog>,
     pub(crate) safepoint: Safepoint,
     /// Refiners share the lock; a pause takes it whole, to settle or clear the sets.
@@ -51,15 +53,22 @@ pub(crate) struct Refinery {
 impl Refinery {
     pub(crate) fn new(
         heap: Heap,
-        protocol: Protocol,
+        definition: Definition,
         sets: Box<dyn RemSet>,
         options: &Options,
     ) -> Result<Self> {
+        let (protocol, geometry) = ((definition.build)(&heap)?, heap.geometry());
+        // Marks over slots are written even where they are right, so that no barrier meets a page
+        // fault.
+        for region in geometry.all_regions() {
+            protocol.reset(heap.kind(region), geometry.words_of(region), heap.used_words(region));
+        }
         Ok(Self {
-            marks: Marks::new(&heap, protocol)?,
             heap,
             protocol,
-            backlog: Arc::new(Backlog::new(options.backlog)),
+            schedule: definition.schedule,
+            sides: sides::Sides::default(),
+            backlog: Arc::new(Backlog::new(options.backlog, geometry.words())),
             safepoint: Safepoint::default(),
             sets: RwLock::new(sets),
             pool: Pool::new(options.pause_thread_count())?,
@@ -72,17 +81,18 @@ impl Refinery {
     /// Rewrites whatever the barrier reads about `region`, which is about to become `kind`. Nothing
     /// may be pending for the region: it is free, or this is a pause.
     pub(crate) fn reset_marks(&self, region: Region, kind: RegionKind) {
-        let is_young = kind == RegionKind::Young;
-        fault!(YoungMarkOutlivesYouth => if !is_young { return });
-        let geometry = self.heap.geometry();
-        let words = geometry.words_of(region);
-        let state = if is_young { CardState::YOUNG } else { CardState::CLEAN };
-        for table in self.marks.tables() {
-            table.fill(geometry.marks_over(words.clone()), state);
+        fault!(YoungMarkOutlivesYouth => if kind != RegionKind::Young { return });
+        let words = self.heap.geometry().words_of(region);
+        self.protocol.reset(kind, words.clone(), words);
+    }
+
+    /// Cleans and returns the marks of `regions`, in a side that no mutator is marking.
+    fn sweep(&self, side: usize, regions: Range<usize>) -> Vec<Unit> {
+        let mut units = Vec::new();
+        for region in self.heap.sources(regions) {
+            self.protocol.sweep(side, self.heap.used_words(region), &mut units);
         }
-        if self.protocol == Protocol::SlotLog {
-            self.marks.log.fill(words, is_young);
-        }
+        units
     }
 
     /// The heap's regions, divided into sweeps.

@@ -1,13 +1,13 @@
 //! Putting work close to address order, which suits the prefetcher, the TLB and the sets.
 
-use crate::queue::{Note, Unit};
+use crate::queue::{Pair, Unit};
 use crate::{bits, buckets};
 
 /// Units that fill one place in this many of their span are sorted by a bitmap.
 const DENSE: usize = 8;
 
-/// Notes read no cards, so they need only enough order to give the sets runs from one region.
-const NOTES_PER_BUCKET: usize = 16;
+/// Pairs are mostly notes, which read no cards. They need only enough order to give the sets runs from one region.
+const PAIRS_PER_BUCKET: usize = 16;
 
 /// Repeats may be left out.
 pub(super) fn units(mut units: Vec<Unit>) -> Vec<Unit> {
@@ -25,10 +25,9 @@ pub(super) fn units(mut units: Vec<Unit>) -> Vec<Unit> {
     units
 }
 
-pub(super) fn notes(notes: &[Note]) -> Vec<Note> {
-    let place = |note: Note| note.slot().0;
-    let Some(span) = span(notes, place) else { return Vec::new() };
-    roughly(notes, notes.len() / NOTES_PER_BUCKET, span, place)
+pub(super) fn pairs(pairs: &[Pair]) -> Vec<Pair> {
+    let Some(span) = span(pairs, Pair::first) else { return Vec::new() };
+    roughly(pairs, pairs.len() / PAIRS_PER_BUCKET, span, Pair::first)
 }
 
 /// The lowest place, and how far above it the highest is.
@@ -52,7 +51,6 @@ fn roughly<T: Copy>(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::heap::{Ref, Slot};
 
     #[test]
     fn dense_units_come_out_ascending_and_once() {
@@ -63,12 +61,12 @@ mod tests {
     }
 
     #[test]
-    fn sparse_units_and_notes_are_all_kept() {
+    fn sparse_units_and_pairs_are_all_kept() {
         let places = [Unit::MAX, 7, 1 << 31, 1 << 30];
         assert_eq!(units(places.to_vec()), [7, 1 << 30, 1 << 31, Unit::MAX]);
-        let ordered = notes(&places.map(|place| Note::new(Slot(place), Ref(!place))));
-        let slots: Vec<_> = ordered.iter().map(|note| note.slot().0).collect();
+        let ordered = pairs(&places.map(|place| Pair::new(place, !place)));
+        let slots: Vec<_> = ordered.iter().map(|pair| pair.first()).collect();
         assert_eq!(slots, [7, 1 << 31, 1 << 30, Unit::MAX], "two buckets, each in its first order");
-        assert!(ordered.iter().all(|note| note.value().0 == !note.slot().0));
+        assert!(ordered.iter().all(|pair| pair.second() == !pair.first()));
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::Refinery;
 use crate::sync::Counter;
 
-/// Totals since a pipeline started. Under [`FieldLog`](crate::barrier::FieldLog), read slots for
+/// Totals since a pipeline started. Under a barrier that logs slots or objects, read those for
 /// cards.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
 #[non_exhaustive]

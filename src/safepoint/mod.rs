@@ -104,9 +104,6 @@ impl Safepoint {
         HandshakeSlot::new(self.state.lock().new_id())
     }
 
-    /// Removes a parked mutator.
-    pub(crate) fn unregister(&self, _slot: &HandshakeSlot) {}
-
     /// Waits out any pause, then counts the mutator as running. Returns its first answer.
     pub(crate) fn unpark(&self, slot: &HandshakeSlot) -> Result<u64> {
         // The lock orders this against `has_passed`. If that came first and missed the slot, the

@@ -19,7 +19,7 @@ pub(crate) use primitives::{
 };
 
 /// Chooses a capacity. Under loom it is tiny, so that hand-over and growth happen inside a model.
-pub(crate) const fn capacity(native: usize, modelled: usize) -> usize {
+pub const fn capacity(native: usize, modelled: usize) -> usize {
     if cfg!(cardmark_loom) { modelled } else { native }
 }
 

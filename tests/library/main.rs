@@ -8,6 +8,7 @@ mod notes;
 mod panics;
 mod reentry;
 mod sets;
+mod steps;
 mod thresholds;
 
 use cardmark::heap::{Geometry, Heap, RegionKind};

@@ -21,15 +21,15 @@ use std::ops::Range;
 pub use path::ScanPath;
 use targets::Targets;
 
-use crate::heap::{Card, Heap, Ref, Region, RegionKind, Slot};
-use crate::queue::{Note, Unit};
+use super::found::Found;
+use crate::heap::{Card, Heap, Region};
+use crate::queue::Unit;
 use crate::remset::Entry;
 use crate::sync::Ordering::Relaxed;
 use crate::sync::prefetch;
 
-/// How far ahead of the scan cards and slots are prefetched, to cover a miss to memory.
+/// How far ahead of the scan cards are prefetched, to cover a miss to memory.
 const CARDS_AHEAD: usize = 8;
-const SLOTS_AHEAD: usize = 24;
 
 /// The words in a cache line, and how many lines of a card are prefetched. The hardware takes over
 /// on longer cards.
@@ -55,15 +55,7 @@ trait Kernel: Copy {
 pub struct Scanner {
     path: ScanPath,
     targets: Targets,
-    found: Found,
-}
-
-/// The outcome of a scan.
-#[derive(Default)]
-pub(super) struct Found {
-    pub(super) entries: Vec<Entry>,
-    /// Units that point into young regions, if those are deferred. They add no entries.
-    pub(super) deferred: Vec<Unit>,
+    pub(super) found: Found,
 }
 
 impl Scanner {
@@ -122,81 +114,6 @@ impl Scanner {
             }
             let targets = self.targets.of_card().iter().map(|&target| Region(target - 1));
             self.found.add(heap, unit, geometry.card_at(first), targets, defer_young);
-        }
-    }
-
-    /// The slot log's counterpart of a scan.
-    pub(super) fn read_slots(
-        &mut self,
-        heap: &Heap,
-        units: &[Unit],
-        defer_young: bool,
-    ) -> &mut Found {
-        self.found.clear();
-        let fetch = |&unit: &Unit| prefetch(heap.view().word(Slot(unit)));
-        units.iter().take(SLOTS_AHEAD).for_each(fetch);
-        for (index, &unit) in units.iter().enumerate() {
-            units.get(index + SLOTS_AHEAD).inspect(|&upcoming| fetch(upcoming));
-            let entry = entry_for(heap, Slot(unit), heap.load(Slot(unit)));
-            // Neighbouring slots tend to repeat an entry.
-            if let Some(entry) = entry.filter(|entry| self.found.entries.last() != Some(entry)) {
-                self.found.add(heap, unit, entry.card, std::iter::once(entry.target), defer_young);
-            }
-        }
-        &mut self.found
-    }
-
-    /// What `notes` call for. It reads no word of the heap.
-    pub(super) fn read_notes(
-        &mut self,
-        heap: &Heap,
-        notes: &[Note],
-        defer_young: bool,
-    ) -> &mut Found {
-        self.found.clear();
-        let geometry = heap.geometry();
-        for (slot, value) in notes.iter().map(|note| (note.slot(), note.value())) {
-            if let Some(Entry { card, target }) = entry_for(heap, slot, value) {
-                let unit = slot.0 >> geometry.card_shift;
-                self.found.add(heap, unit, card, std::iter::once(target), defer_young);
-            }
-        }
-        &mut self.found
-    }
-}
-
-/// The entry that `value` in `slot` calls for.
-#[inline(always)]
-fn entry_for(heap: &Heap, slot: Slot, value: Ref) -> Option<Entry> {
-    let geometry = heap.geometry();
-    let source = geometry.region_at(slot.0);
-    if value.is_null() || !heap.kind(source).is_source() {
-        return None;
-    }
-    let target = geometry.region_at(value.0);
-    assert!(target.index() < geometry.regions(), "a reference is outside the heap");
-    (target != source).then_some(Entry { target, card: geometry.card_at(slot.0) })
-}
-
-impl Found {
-    fn clear(&mut self) {
-        self.entries.clear();
-        self.deferred.clear();
-    }
-
-    #[inline(always)]
-    fn add(
-        &mut self,
-        heap: &Heap,
-        unit: Unit,
-        card: Card,
-        targets: impl Iterator<Item = Region> + Clone,
-        defer_young: bool,
-    ) {
-        if defer_young && targets.clone().any(|target| heap.kind(target) == RegionKind::Young) {
-            self.deferred.push(unit);
-        } else {
-            self.entries.extend(targets.map(|target| Entry { target, card }));
         }
     }
 }

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::*;
-use crate::heap::{CardState, Geometry};
+use crate::heap::{CardState, Geometry, RegionKind, Slot};
 use crate::sync::AtomicU8;
 
 fn seeded() -> Config {

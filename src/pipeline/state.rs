@@ -1,29 +1,23 @@
 //! A mutator's duties to the rest of the pipeline: the slow side of a poll, and parking.
 
 use crate::Result;
-use crate::heap::CardTable;
-use crate::queue::CardBuffer;
+use crate::protocol::Schedule;
+use crate::queue::LocalBuffer;
 use crate::refine::{Refiner, Refinery, Role, Step};
 use crate::safepoint::HandshakeSlot;
 
 pub(super) const HOLDS_A_PAUSE: &str = "a mutator cannot resume while its thread holds a pause";
 
-pub(super) struct Attendance {
-    seat: HandshakeSlot,
+pub(super) struct MutatorState {
+    slot: HandshakeSlot,
     last_answer: u64,
-    /// The card table to mark until the next answer.
-    table: usize,
     refiner: Refiner,
 }
 
-impl Attendance {
+impl MutatorState {
     pub(super) fn new(refinery: &Refinery) -> Self {
-        let seat = refinery.safepoint.register();
-        Self { seat, last_answer: 0, table: 0, refiner: Refiner::new(Role::Mutator) }
-    }
-
-    pub(super) fn leave(&self, refinery: &Refinery) {
-        refinery.safepoint.unregister(&self.seat);
+        let slot = refinery.safepoint.register();
+        Self { slot, last_answer: 0, refiner: Refiner::new(Role::Mutator) }
     }
 
     #[inline(always)]
@@ -31,14 +25,9 @@ impl Attendance {
         self.last_answer
     }
 
-    #[inline(always)]
-    pub(super) fn table<'a>(&self, refinery: &'a Refinery) -> &'a CardTable {
-        refinery.marks.table(self.table)
-    }
-
     #[cold]
     #[inline(never)]
-    pub(super) fn poll(&mut self, refinery: &Refinery, buffer: &mut CardBuffer) {
+    pub(super) fn poll(&mut self, refinery: &Refinery, buffer: &mut LocalBuffer) {
         self.answer(refinery, buffer);
         if buffer.has_marks_to_publish() {
             buffer.publish_marks();
@@ -49,14 +38,14 @@ impl Attendance {
     }
 
     /// Stands in for the polls of mutators that exit, or end their scopes, before they make one.
-    pub(super) fn assist_if_wanted(&mut self, refinery: &Refinery, buffer: &mut CardBuffer) {
+    pub(super) fn assist_if_wanted(&mut self, refinery: &Refinery, buffer: &mut LocalBuffer) {
         if refinery.backlog.take_call_for_help() {
             self.assist(refinery, buffer);
         }
     }
 
     /// Refines until the backlog no longer overflows.
-    fn assist(&mut self, refinery: &Refinery, buffer: &mut CardBuffer) {
+    fn assist(&mut self, refinery: &Refinery, buffer: &mut LocalBuffer) {
         while refinery.backlog.is_overflowing() {
             fault!(PauseIgnoresAssist => self.park(refinery, buffer));
             let step = self.refiner.step(refinery);
@@ -73,8 +62,8 @@ impl Attendance {
         }
     }
 
-    fn answer(&mut self, refinery: &Refinery, buffer: &mut CardBuffer) {
-        let (answer, must_park) = refinery.safepoint.answer(&self.seat);
+    fn answer(&mut self, refinery: &Refinery, buffer: &mut LocalBuffer) {
+        let (answer, must_park) = refinery.safepoint.answer(&self.slot);
         self.note_answer(answer, refinery, buffer);
         if must_park {
             self.park(refinery, buffer);
@@ -82,14 +71,25 @@ impl Attendance {
         }
     }
 
-    pub(super) fn park(&mut self, refinery: &Refinery, buffer: &mut CardBuffer) {
-        buffer.shelve();
-        refinery.safepoint.park(&self.seat);
+    pub(super) fn park(&mut self, refinery: &Refinery, buffer: &mut LocalBuffer) {
+        Self::flush(refinery, buffer);
+        buffer.park();
+        refinery.safepoint.park(&self.slot);
     }
 
-    pub(super) fn unpark(&mut self, refinery: &Refinery, buffer: &mut CardBuffer) -> Result<()> {
-        let answer = refinery.safepoint.unpark(&self.seat)?;
-        buffer.unshelve();
+    fn flush(refinery: &Refinery, buffer: &mut LocalBuffer) {
+        fault!(ParksUnflushed => return);
+        let side = buffer.side();
+        // A panic must not keep the mutator from parking, or pauses would wait for it for ever.
+        let marks = refinery.contain_panic(|| refinery.protocol.flush(&mut buffer.local, side));
+        if refinery.schedule == Schedule::Swapped {
+            buffer.count(marks.unwrap_or(0));
+        }
+    }
+
+    pub(super) fn unpark(&mut self, refinery: &Refinery, buffer: &mut LocalBuffer) -> Result<()> {
+        let answer = refinery.safepoint.unpark(&self.slot)?;
+        buffer.unpark();
         self.note_answer(answer, refinery, buffer);
         Ok(())
     }
@@ -99,26 +99,25 @@ impl Attendance {
     pub(super) fn try_resume(
         &mut self,
         refinery: &Refinery,
-        buffer: &mut CardBuffer,
+        buffer: &mut LocalBuffer,
     ) -> Result<()> {
         self.unpark(refinery, buffer).inspect_err(|_| {
-            let answer = refinery.safepoint.unpark_in_own_pause(&self.seat);
-            buffer.unshelve();
+            let answer = refinery.safepoint.unpark_in_own_pause(&self.slot);
+            buffer.unpark();
             self.note_answer(answer, refinery, buffer);
         })
     }
 
-    fn resume(&mut self, refinery: &Refinery, buffer: &mut CardBuffer) {
+    fn resume(&mut self, refinery: &Refinery, buffer: &mut LocalBuffer) {
         self.try_resume(refinery, buffer).expect(HOLDS_A_PAUSE);
     }
 
-    /// An answer covers any swap before its ticket, so the table is chosen again after each.
-    fn note_answer(&mut self, answer: u64, refinery: &Refinery, buffer: &mut CardBuffer) {
+    /// An answer covers any swap before its ticket, so the side is chosen again after each.
+    fn note_answer(&mut self, answer: u64, refinery: &Refinery, buffer: &mut LocalBuffer) {
         self.last_answer = answer;
         fault!(KeepsOldTable => return);
-        let table = refinery.marks.active_table();
-        if std::mem::replace(&mut self.table, table) != table {
-            buffer.write_off_marks();
+        if refinery.schedule == Schedule::Swapped {
+            buffer.move_to(refinery.sides.active());
         }
     }
 }

@@ -5,19 +5,25 @@ use crossbeam_utils::CachePadded;
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicIsize, Queue};
 
-pub(super) struct Lane<T> {
+pub(super) struct BufferQueue<T> {
     buffers: Queue<Vec<T>>,
     /// It is raised after a push, so it can be briefly negative.
     count: CachePadded<AtomicIsize>,
+    /// Past this count, refiners take from it.
+    pub(super) limit: isize,
 }
 
-impl<T> Lane<T> {
-    pub(super) fn new() -> Self {
-        Self { buffers: Queue::new(), count: CachePadded::default() }
+impl<T> BufferQueue<T> {
+    pub(super) fn new(limit: usize) -> Self {
+        Self { buffers: Queue::new(), count: CachePadded::default(), limit: limit as isize }
     }
 
     pub(super) fn count(&self) -> isize {
         self.count.load(Relaxed)
+    }
+
+    pub(super) fn is_over_limit(&self) -> bool {
+        self.count() > self.limit
     }
 
     /// Adds a buffer, and returns the count before it.

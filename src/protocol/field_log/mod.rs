@@ -1,0 +1,84 @@
+//! A barrier that remembers slots instead of cards.
+
+use std::ops::Range;
+
+use crate::Result;
+use crate::barrier::{Barrier, Exit, Marker, Protocol, rarely};
+use crate::heap::{CardState, Heap, Ref, RegionKind, Slot, Slots};
+use crate::protocol::{BitTable, Order, Pending, Reader, Refinement, Schedule, Unit, Work};
+
+/// `field-log`: logs each slot once, by a side bit. It follows the protocol of
+/// [`Fenceless`](crate::barrier::Fenceless), and refinement reads one word instead of a card.
+pub struct FieldLog;
+
+impl Barrier for FieldLog {
+    const NAME: &'static str = "field-log";
+    const DESCRIPTION: &'static str = "Logs each slot once, by a side bit; no card is scanned";
+    const PROTOCOL: Protocol = Protocol::SlotLog;
+
+    #[inline(always)]
+    fn after_store(marker: &mut Marker<'_>, slot: Slot, value: Ref) -> Exit {
+        let steps = marker.steps::<SlotLog>();
+        if steps.bits().get(slot.index()) {
+            return Exit::Dirty;
+        }
+        rarely();
+        if let Some(exit) = marker.filter(slot, value) {
+            return exit;
+        }
+        if !steps.bits().set(slot.index()) {
+            return Exit::Dirty;
+        }
+        steps.enqueue(slot.index());
+        Exit::Marked
+    }
+
+    #[inline(always)]
+    fn after_copy(marker: &mut Marker<'_>, slots: Slots) {
+        let steps = marker.steps::<SlotLog>();
+        steps.bits().set_all(slots.words(), |slot| steps.enqueue(slot));
+    }
+}
+
+/// A bit for each slot, set while it needs no logging: it is queued, deferred or young.
+pub(super) struct SlotLog(BitTable);
+
+impl Refinement for SlotLog {
+    const SCHEDULE: Schedule = Schedule::Queued;
+    const BITS: Option<fn(&Self, usize) -> &BitTable> = Some(|this, _| &this.0);
+    type Local = ();
+
+    fn new(heap: &Heap) -> Result<Self> {
+        BitTable::per_slot(heap).map(Self)
+    }
+
+    fn reset(&self, kind: RegionKind, _: Range<usize>, in_use: Range<usize>) {
+        self.0.fill(in_use, kind == RegionKind::Young);
+    }
+
+    fn clean(&self, _: &Reader<'_>, (): &mut (), batch: &mut Work) -> Order {
+        self.unlog(&batch.units);
+        Order::Handshake
+    }
+
+    fn refine(&self, reader: &mut Reader<'_>, slots: &[Unit]) {
+        // A slot that a barrier has logged again is in the queue, and needs no deferring.
+        reader.read_slots(slots, Some(&|slot| self.0.view().set(slot)));
+    }
+
+    fn drain(&self, pending: Pending) -> Work {
+        self.unlog(&pending.queued.units);
+        self.unlog(&pending.deferred.units);
+        pending.into_work()
+    }
+
+    fn state(&self, words: Range<usize>) -> CardState {
+        if self.0.any(words) { CardState::DIRTY } else { CardState::CLEAN }
+    }
+}
+
+impl SlotLog {
+    fn unlog(&self, slots: &[Unit]) {
+        slots.iter().for_each(|&slot| self.0.view().clear(slot));
+    }
+}

@@ -1,0 +1,167 @@
+//! Work that has been prepared, and that any refiner may finish once its handshake has passed.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use super::{Backlog, Pair, Unit, Work};
+use crate::safepoint::{Safepoint, Ticket};
+use crate::sync::Ordering::Relaxed;
+use crate::sync::capacity;
+
+/// The most units that are cleaned together, and so share one sort and one fence or handshake. Up
+/// to this a batch is the whole queue, as a swap of sides takes every mark.
+const BATCH: usize = capacity(1 << 16, 2);
+
+/// The most pairs in a batch. As notes, they take about as long to insert as a piece of cards to scan.
+const PAIR_BATCH: usize = capacity(1 << 13, 2);
+
+/// With fewer tasks than this, the next batch is cleaned first, so that its handshake overlaps them.
+const LOW_WATER: usize = capacity(5, 1);
+
+/// With more tasks than this, no batch is cleaned. A mutator that is slow to answer could otherwise
+/// mark each card again as it is cleaned, and fill this queue without end.
+const HIGH_WATER: usize = 1024;
+
+#[derive(Default)]
+pub(super) struct TaskQueue {
+    tasks: VecDeque<Task>,
+    /// The newest ticket known to have passed.
+    passed: Option<Ticket>,
+    /// Swaps and sweeps that are posted or under way. The sides swap again only at zero.
+    sweeps: usize,
+    closed: bool,
+}
+
+pub(crate) struct Task {
+    pub(crate) job: Job,
+    /// The handshake that must pass first.
+    pub(crate) ticket: Option<Ticket>,
+}
+
+pub(crate) enum Job {
+    /// A piece that has been cleaned or swept.
+    Refine(Work),
+    /// Part of the side that mutators have left, with its share of their marks.
+    Sweep { side: usize, regions: Range<usize>, marks: usize },
+}
+
+impl Job {
+    fn weight(&self) -> usize {
+        match self {
+            Self::Refine(piece) => piece.len(),
+            Self::Sweep { marks, .. } => *marks,
+        }
+    }
+}
+
+/// What a refiner should do next.
+pub(crate) enum Next {
+    Finish(Job),
+    /// Clean these buffers of units and [`Backlog::post`] them.
+    Clean(Vec<Vec<Unit>>),
+    /// The same for pairs.
+    CleanPairs(Vec<Vec<Pair>>),
+    /// Swap the sides over this many marks, and [`Backlog::post_after_sweep`].
+    Swap(usize),
+    Wait(Ticket),
+    Idle,
+}
+
+impl Backlog {
+    pub(crate) fn next(&self, safepoint: &Safepoint, swaps_sides: bool) -> Next {
+        let mut queue = self.tasks.lock();
+        let may_start = self.may_start_batch(&queue);
+        let awaited = queue
+            .tasks
+            .front()
+            .and_then(|task| task.ticket)
+            .filter(|&ticket| Some(ticket) > queue.passed && !safepoint.has_passed(ticket));
+        // Notes come far faster than cards, and would overflow while a batch of those is scanned.
+        let next = if self.may_start_pairs(&queue) {
+            Next::CleanPairs(self.pairs.take(PAIR_BATCH))
+        } else if may_start && (awaited.is_some() || queue.tasks.len() < LOW_WATER) {
+            if swaps_sides {
+                queue.sweeps = 1;
+                Next::Swap(self.take_marks())
+            } else {
+                Next::Clean(self.units.take(BATCH))
+            }
+        } else if let Some(ticket) = awaited {
+            return Next::Wait(ticket);
+        } else if let Some(task) = queue.tasks.pop_front() {
+            queue.passed = queue.passed.max(task.ticket);
+            self.posted.store(self.posted.load(Relaxed) - task.job.weight(), Relaxed);
+            Next::Finish(task.job)
+        } else {
+            return Next::Idle;
+        };
+        // Workers wake one another in turn, and only while there is work for one more.
+        self.wake_if_needed(&queue);
+        next
+    }
+
+    pub(crate) fn post(&self, tasks: Vec<Task>) {
+        self.add_tasks(&mut self.tasks.lock(), tasks);
+    }
+
+    /// Ends a swap or a sweep, and posts the tasks that came of it.
+    pub(crate) fn post_after_sweep(&self, tasks: Vec<Task>) {
+        let mut queue = self.tasks.lock();
+        queue.sweeps += tasks.iter().filter(|task| matches!(task.job, Job::Sweep { .. })).count();
+        queue.sweeps -= 1;
+        self.add_tasks(&mut queue, tasks);
+    }
+
+    /// Sleeps until there is work. Returns false once the backlog is closed.
+    pub(crate) fn wait_for_work(&self) -> bool {
+        let mut queue = self.tasks.lock();
+        while !queue.closed && !self.needs_worker(&queue) {
+            self.has_work.wait(&mut queue);
+        }
+        !queue.closed
+    }
+
+    pub(crate) fn close(&self) {
+        self.tasks.lock().closed = true;
+        self.has_work.notify_all();
+    }
+
+    /// Returns the cleaned pieces, in a pause. Sweeps are dropped: the drain sweeps both sides.
+    pub(super) fn clear_tasks(&self) -> Work {
+        let mut queue = self.tasks.lock();
+        queue.sweeps = 0;
+        self.posted.store(0, Relaxed);
+        let mut cleaned = Work::default();
+        for task in queue.tasks.drain(..) {
+            if let Job::Refine(piece) = task.job {
+                cleaned.extend(&piece);
+            }
+        }
+        cleaned
+    }
+
+    fn add_tasks(&self, queue: &mut TaskQueue, tasks: Vec<Task>) {
+        let weight: usize = tasks.iter().map(|task| task.job.weight()).sum();
+        self.posted.store(self.posted.load(Relaxed) + weight, Relaxed);
+        queue.tasks.extend(tasks);
+        self.wake_if_needed(queue);
+    }
+
+    fn may_start_batch(&self, queue: &TaskQueue) -> bool {
+        queue.sweeps == 0 && queue.tasks.len() <= HIGH_WATER && self.units.is_over_limit()
+    }
+
+    fn may_start_pairs(&self, queue: &TaskQueue) -> bool {
+        queue.tasks.len() <= HIGH_WATER && self.pairs.is_over_limit()
+    }
+
+    fn needs_worker(&self, queue: &TaskQueue) -> bool {
+        !queue.tasks.is_empty() || self.may_start_batch(queue) || self.may_start_pairs(queue)
+    }
+
+    fn wake_if_needed(&self, queue: &TaskQueue) {
+        if self.needs_worker(queue) {
+            self.has_work.notify_one();
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! Reading cards, slots, notes and objects, and inserting the entries that they call for.
+
+use std::iter::once;
+
+use super::found::Found;
+use super::{Refinery, Role, Scanner};
+use crate::heap::{Heap, Ref, RegionKind, Slot};
+use crate::queue::{Pair, Unit};
+use crate::remset::Entry;
+use crate::sync::prefetch;
+
+/// How far ahead slots are prefetched, to cover a miss to memory.
+const SLOTS_AHEAD: usize = 24;
+
+/// How a protocol defers something that points into a young region, if it can. The function marks
+/// it so that barriers pass it by, and returns false if it was pending already. Otherwise it is
+/// listed, and comes back in [`Pending::deferred`](crate::protocol::Pending::deferred).
+///
+/// It is called only under [`Options::defer_young`](crate::Options), and never in a drain.
+pub type Defer<'a, T = Unit> = Option<&'a dyn Fn(T) -> bool>;
+
+/// One refiner's means to turn a piece of work into entries of the sets.
+///
+/// Each way of reading applies the contract's filters, and panics at an index outside the heap,
+/// which fails every later drain.
+pub struct Reader<'a> {
+    pub(super) refinery: &'a Refinery,
+    pub(super) scanner: &'a mut Scanner,
+    pub(super) role: Role,
+}
+
+impl Reader<'_> {
+    /// Scans every slot of `cards`, which are [card indices](crate::protocol::Steps::card_index).
+    pub fn scan_cards(&mut self, cards: &[Unit], defer: Defer<'_>) {
+        self.scanner.scan_units(&self.refinery.heap, cards, self.defers(defer));
+        self.remember(cards.len(), defer, None);
+    }
+
+    /// Reads the slots that have these indices.
+    pub fn read_slots(&mut self, slots: &[Unit], defer: Defer<'_>) {
+        let defers = self.defers(defer);
+        let (heap, found) = self.start();
+        for slot in prefetching(slots, |slot| prefetch(heap.view().word(Slot(slot)))) {
+            if let Some(Entry { card, target }) = new_entry(heap, Slot(slot), &found.entries) {
+                found.add(heap, slot, card, once(target), defers);
+            }
+        }
+        self.remember(slots.len(), defer, None);
+    }
+
+    /// Enters [notes](Pair::note), without reading the heap. What it defers is a note's card.
+    pub fn read_notes(&mut self, notes: &[Pair], defer: Defer<'_>) {
+        fault!(WorkerDropsNotes => if self.role != Role::Drain { return });
+        let defers = self.defers(defer);
+        let (heap, found) = self.start();
+        for (slot, value) in notes.iter().map(|note| (Slot(note.first()), Ref(note.second()))) {
+            if let Some(Entry { card, target }) = entry_for(heap, slot, value) {
+                found.add(heap, slot.0 >> heap.geometry().card_shift, card, once(target), defers);
+            }
+        }
+        self.remember(notes.len(), defer, None);
+        self.refinery.counters.noted.add(notes.len());
+    }
+
+    /// Reads the slots of short [runs](Pair::run) one by one, passing over words that are no slots.
+    pub fn read_runs(&mut self, runs: &[Pair], defer: Defer<'_, Pair>) {
+        let defers = self.defers(defer);
+        let (heap, found) = self.start();
+        let fetch = |run: Pair| {
+            prefetch(heap.view().word(Slot(run.first())));
+            prefetch(heap.slot_bits().as_ptr().wrapping_add(run.first() as usize / 64));
+        };
+        for run in prefetching(runs, fetch) {
+            let (first, start) = (run.first() as usize, found.entries.len());
+            for word in heap.declared(first..first + run.second() as usize) {
+                found.entries.extend(new_entry(heap, Slot(word as u32), &found.entries));
+            }
+            let is_young = |entry: &Entry| heap.kind(entry.target) == RegionKind::Young;
+            if defers && found.entries[start..].iter().any(is_young) {
+                found.entries.truncate(start);
+                found.deferred.pairs.push(run);
+            }
+        }
+        self.remember(runs.len(), None, defer);
+    }
+
+    /// Lets [`Marker::note_or_mark`](crate::barrier::Marker::note_or_mark) take notes until the
+    /// next drain, unless the cards in use are known to be few enough to stay in the backlog. It
+    /// asks for their number only if some barrier has tried to take one.
+    pub fn advise_notes(&self, cards_in_use: impl FnOnce() -> Option<usize>) {
+        self.refinery.backlog.advise_notes(cards_in_use);
+    }
+
+    fn defers<T>(&self, defer: Defer<'_, T>) -> bool {
+        defer.is_some() && self.refinery.defer_young && self.role != Role::Drain
+    }
+
+    fn start(&mut self) -> (&Heap, &mut Found) {
+        self.scanner.found.clear();
+        (&self.refinery.heap, &mut self.scanner.found)
+    }
+
+    /// Inserts or defers what has been found in `count` units or pairs.
+    fn remember(&mut self, count: usize, defer_unit: Defer<'_>, defer_pair: Defer<'_, Pair>) {
+        let Refinery { heap, counters, backlog, sets, .. } = self.refinery;
+        let Found { entries, deferred } = &mut self.scanner.found;
+        fault!(YoungTargetFiltered => crate::faults::drop_young(heap, entries));
+        fault!(SourceMapped => crate::faults::drop_own_object(heap, entries));
+        if !deferred.is_empty() {
+            deferred.units.retain(|&unit| defer_unit.is_some_and(|defer| defer(unit)));
+            deferred.pairs.retain(|&pair| defer_pair.is_some_and(|defer| defer(pair)));
+            backlog.defer(deferred);
+        }
+        if !heap.tracks_old {
+            entries.retain(|entry| heap.is_tracked(entry.target));
+        }
+        if !entries.is_empty() {
+            let tally = sets.read().insert(entries);
+            counters.inserts.add(entries.len());
+            counters.duplicates.add(tally.duplicates);
+            counters.contended.add(tally.contended);
+        }
+        counters.refined[self.role as usize].add(count);
+    }
+}
+
+/// Yields `items`, and calls `fetch` on each well before its turn.
+#[inline(always)]
+fn prefetching<T: Copy>(items: &[T], fetch: impl Fn(T)) -> impl Iterator<Item = T> {
+    items.iter().take(SLOTS_AHEAD).for_each(|&item| fetch(item));
+    items.iter().enumerate().map(move |(index, &item)| {
+        items.get(index + SLOTS_AHEAD).inspect(|&&upcoming| fetch(upcoming));
+        item
+    })
+}
+
+/// The entry that `slot` calls for now, unless it is the last one found, as neighbours' often are.
+#[inline(always)]
+fn new_entry(heap: &Heap, slot: Slot, found: &[Entry]) -> Option<Entry> {
+    entry_for(heap, slot, heap.load(slot)).filter(|entry| found.last() != Some(entry))
+}
+
+/// The entry that `value` in `slot` calls for.
+#[inline(always)]
+fn entry_for(heap: &Heap, slot: Slot, value: Ref) -> Option<Entry> {
+    let geometry = heap.geometry();
+    let source = geometry.region_at(slot.0);
+    if value.is_null() || !heap.kind(source).is_source() {
+        return None;
+    }
+    let target = geometry.region_at(value.0);
+    assert!(target.index() < geometry.regions(), "a reference is outside the heap");
+    (target != source).then_some(Entry { target, card: geometry.card_at(slot.0) })
+}
