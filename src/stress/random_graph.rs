@@ -52,7 +52,7 @@ const SCALES: [Scale; 6] = [
     Scale {
         region: 256 << 10,
         heap_regions: &[32],
-        table_slots: 20_000,
+        table_slots: 40_000,
         filled_slots: 20_000,
         humongous_odds: 10_000,
     },
@@ -156,13 +156,16 @@ impl RandomGraph {
     /// Copies the stash back into the table, and moves another part of the table to a new one.
     fn restash<B: Barrier>(&mut self, scope: &mut Scope<'_, B>) -> Result<()> {
         let slots = self.scale.table_slots;
-        if let Some(len) = self.stash.get(scope).map(|stash| scope.shape(stash).references()) {
+        if let Some(len) = self.stash.get(scope).map(|stash| scope.shape(stash).references() - 1) {
             scope.copy(&self.stash, 0..len, &self.table, self.rng.index(slots - len + 1));
         }
         let len = self.rng.index(slots * 3 / 4);
         let mut array = || {
-            let array = scope.allocate(Shape::reference_array(len));
-            unless_full(array.map(|(array, scope)| scope.root(Some(array))))
+            // A long allocation is the likeliest to meet a pause before its first store.
+            unless_full(scope.allocate(Shape::reference_array(len + 1)).map(|(array, scope)| {
+                scope.store(array, len, self.hand.get(scope));
+                scope.root(Some(array))
+            }))
         };
         let (Some(stash), Some(blank)) = (array()?, array()?) else { return Ok(()) };
         let [first, other] = [(); 2].map(|()| self.rng.index(slots - len + 1));
