@@ -11,7 +11,7 @@ use crate::heap::WORD;
 const NULLS: [&str; 6] = ["null", "nullptr", "nil", "(nil)", "<nil>", "none"];
 
 /// Past this, a number with a decimal point has been rounded.
-const LARGEST_EXACT_FLOAT: u64 = 1 << 53;
+const LARGEST_EXACT_FLOAT: f64 = (1u64 << 53) as f64;
 
 /// How to read an address that has no `0x`.
 #[derive(Clone, Copy, PartialEq, Debug)]
@@ -98,8 +98,7 @@ impl Radix {
         if NULLS.iter().any(|null| text.eq_ignore_ascii_case(null)) {
             return Ok(0);
         }
-        let whole = text.strip_suffix(".0").and_then(|digits| digits.parse().ok());
-        if let Some(whole) = whole.filter(|&it| it < LARGEST_EXACT_FLOAT && self != Self::Hex) {
+        if let Some(whole) = exact_float(text).filter(|_| self != Self::Hex) {
             return Ok(whole);
         }
         let problem = match text.parse::<f64>() {
@@ -112,6 +111,15 @@ impl Radix {
         };
         Err(anyhow!("{} {problem}", quote(text)))
     }
+}
+
+/// `1024.0` or `1.024E+03`, as numerical libraries write them, if every digit is there.
+fn exact_float(text: &str) -> Option<u64> {
+    let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+    let has_every_digit = mantissa.split_once('.')?.1.len() >= exponent.parse().ok()?;
+    let number: f64 = text.parse().ok()?;
+    let is_exact = has_every_digit && number.fract() == 0.0;
+    (is_exact && (0.0..LARGEST_EXACT_FLOAT).contains(&number)).then_some(number as u64)
 }
 
 /// Whether a field was meant as a number, however badly.

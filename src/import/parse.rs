@@ -46,7 +46,7 @@ impl Parser {
         let place = || line.place();
         // Files that were joined keep their byte-order marks.
         let text = line.text.trim_start_matches('\u{feff}');
-        if let Some(comment) = text.trim_start().strip_prefix('#') {
+        if let Some(comment) = comment(text) {
             let names = Fields::of(comment).all;
             if Columns::are_all_known(&names) {
                 self.try_header(&names).with_context(place)?;
@@ -63,7 +63,10 @@ impl Parser {
                 return Ok(None);
             }
             if self.columns.is_none() && self.preamble.len() < LONGEST_PREAMBLE {
-                self.preamble.push((line.number, text.to_owned()));
+                // One field is a title, and can be neither a header nor a store that went wrong.
+                if fields.all.len() > 1 {
+                    self.preamble.push((line.number, text.to_owned()));
+                }
                 return Ok(None);
             }
         }
@@ -145,4 +148,13 @@ impl Parser {
             site: get(Column::Site),
         })
     }
+}
+
+/// A spreadsheet's `#REF!` or `#N/A` is none, but a slot that was lost.
+fn comment(line: &str) -> Option<&str> {
+    let rest = line.trim_start().strip_prefix('#')?;
+    let word = rest.split([',', ';', '\t']).next().unwrap_or_default();
+    let is_code = |name: &str| name.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'/' | b'0'));
+    let is_error = word == "N/A" || word.strip_suffix(['!', '?']).is_some_and(is_code);
+    (!is_error).then_some(rest)
 }
