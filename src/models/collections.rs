@@ -24,7 +24,7 @@ pub(super) fn models<B: Barrier>() -> Vec<Model> {
         Model::new(name, 2, move || -> Verdict { play().map_err(|error| error.to_string()) })
             .bounded(2)
     };
-    vec![
+    let mut models = vec![
         model("collection_races_a_store", collection_races_a_store::<B>),
         model("young_region_is_reused", young_region_is_reused::<B>),
         model("card_outlives_its_region", card_outlives_its_region::<B>),
@@ -36,16 +36,19 @@ pub(super) fn models<B: Barrier>() -> Vec<Model> {
         model("store_races_marking", || store_races_marking::<B>(false)),
         model("exit_races_marking", || store_races_marking::<B>(true)),
         model("full_satb_buffer_races_marking", full_satb_buffer_races_marking::<B>),
-        model("store_races_tracking", store_races_tracking::<B>),
         model("reclaim_races_marking", reclaim_races_marking::<B>),
-    ]
+    ];
+    if !B::YOUNG_ONLY {
+        models.push(model("store_races_tracking", store_races_tracking::<B>));
+    }
+    models
 }
 
 struct Stage<B: Barrier>(Arc<Collector<B>>);
 
 impl<B: Barrier> Stage<B> {
     fn new(regions: u64, refiners: usize) -> Result<Self> {
-        Self::tracking(Track::All, regions, refiners)
+        Self::tracking(if B::YOUNG_ONLY { Track::Young } else { Track::All }, regions, refiners)
     }
 
     fn tracking(track: Track, regions: u64, refiners: usize) -> Result<Self> {
