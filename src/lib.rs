@@ -64,6 +64,8 @@ pub mod whitebox;
 pub mod cli;
 #[cfg(all(feature = "cli", not(cardmark_loom)))]
 pub mod conformance;
+#[cfg(all(feature = "cli", not(cardmark_loom)))]
+mod dump;
 #[cfg(all(feature = "cli", fuzzing))]
 pub mod fuzzing;
 #[cfg(all(feature = "cli", not(cardmark_loom)))]

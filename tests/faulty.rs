@@ -2,6 +2,10 @@
 //!
 //! This program is both the test and, in its children, the command with those registered.
 
+#[allow(dead_code)]
+#[path = "command/hprof.rs"]
+mod hprof;
+
 use std::process::{Command, ExitCode};
 use std::{env, thread};
 
@@ -34,6 +38,9 @@ const CASES: &[(&str, &str)] = &[
         "error: g1 with forgets on churn",
     ),
     ("stress --workload lru --barrier g1 --remset forgets", "with seed 1"),
+    ("run --trace DUMP --remset forgets", "372 entries that the sets lack"),
+    ("run --trace DUMP --remset invents", "entries that no reference calls for"),
+    ("run --trace DUMP --remset panics", "refinement panicked"),
     ("replay data/traces/h2.json.gz --remset panics", "refinement panicked"),
     ("replay data/traces/h2.json.gz --barrier panics", "panicked"),
 ];
@@ -42,7 +49,10 @@ fn main() -> ExitCode {
     if env::var_os(AS_COMMAND).is_some() {
         return cli::main(&registry());
     }
+    let dump = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&dump, hprof::ring(12, 1 << 20, 20).file(None)).unwrap();
     for (arguments, cause) in CASES {
+        let arguments = arguments.replace("DUMP", dump.path().to_str().unwrap());
         let mut command = Command::new(env::current_exe().unwrap());
         command.args(arguments.split(' ')).env(AS_COMMAND, "1").env("RUST_BACKTRACE", "0");
         let output = command.current_dir(env!("CARGO_MANIFEST_DIR")).output().unwrap();

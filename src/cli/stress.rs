@@ -132,6 +132,7 @@ fn loads(
         remset: vec![remset.to_owned()],
         workload: Vec::new(),
         trace: Vec::new(),
+        needs_stores: true,
         ..selection.clone()
     };
     if unnamed.mutators.is_empty() {

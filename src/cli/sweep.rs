@@ -84,7 +84,7 @@ fn run_laps(
     let mut order: Vec<_> = trials.iter().enumerate().collect();
     for &passes in laps {
         for (&(index, trial), &pass) in itertools::iproduct!(&order, passes) {
-            let round = progress.step(label(trial), || (trial.barrier.round)(trial, pass));
+            let round = progress.step(label(trial), || trial.round(pass));
             let round = round.with_context(|| label(trial))?;
             match outcomes.lock().get_mut(index) {
                 Some(outcome) => outcome.add(pass, round),
@@ -100,5 +100,9 @@ fn run_laps(
 
 pub fn label(trial: &Trial) -> String {
     let workload = text::printable(&trial.load.name);
-    format!("{} with {} on {workload}", trial.barrier.name, trial.options.remset.name())
+    let sets = trial.options.remset.name();
+    match trial.load.workload.dumped() {
+        Some(_) => format!("{sets} on {workload}"),
+        None => format!("{} with {sets} on {workload}", trial.barrier.name),
+    }
 }

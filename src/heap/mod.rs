@@ -69,6 +69,8 @@ impl Heap {
     /// If `kinds` does not match the geometry, a continuation continues nothing, or the system
     /// refuses the address space.
     pub fn new(geometry: Geometry, kinds: &[RegionKind]) -> Result<Self> {
+        // A set may have been handed the geometry of a heap dump, which references cannot reach.
+        Geometry::new(geometry.region_size(), geometry.card_size(), geometry.regions())?;
         require!(
             kinds.len() == geometry.regions(),
             "{} kinds were given for {} regions",

@@ -36,7 +36,9 @@ pub(super) struct Demand {
 /// Fails if a round of `trial` would take more than `available` bytes.
 pub(crate) fn check(trial: &Trial, available: u64) -> Result<()> {
     let parts = |demand: Demand| {
-        let checks = demand.entries.saturating_mul(CHECK_BYTES);
+        // A dump's entries are in memory already, and its check keeps a flag for each.
+        let is_dump = trial.load.workload.dumped().is_some();
+        let checks = demand.entries.saturating_mul(if is_dump { 1 } else { CHECK_BYTES });
         let remembers = u64::from(trial.barrier.properties.remembers);
         [demand.heap_bytes, remembers * sets_bytes(trial, demand), remembers * checks]
     };
@@ -47,6 +49,12 @@ pub(crate) fn check(trial: &Trial, available: u64) -> Result<()> {
     }
     let parts = parts(trial.load.demand()?);
     let [heap, sets, checks] = parts.map(|bytes| rough_size(bytes as f64));
+    ensure!(
+        total(parts) <= available || trial.load.workload.dumped().is_none(),
+        "{} would take about {sets}, and only {} of memory is available",
+        trial.options.remset.name(),
+        rough_size(available as f64),
+    );
     ensure!(
         total(parts) <= available,
         "a round would take about {} (the heap {heap}, the sets {sets}, the checks {checks}), and \
@@ -83,13 +91,19 @@ impl Demand {
         let regions = geometry.regions() as u64;
         let entries = load.stores.min(geometry.cards() as u64 * regions);
         let heap_bytes = with_side_tables(geometry.heap_size());
-        let has_streams =
-            load.workload.recorded().is_none() && load.workload.allocating().is_none();
-        has_streams.then_some(Self { heap_bytes, entries, pairs: entries.min(regions * regions) })
+        load.workload.has_streams().then_some(Self {
+            heap_bytes,
+            entries,
+            pairs: entries.min(regions * regions),
+        })
     }
 
     pub fn of(load: &Load) -> Result<Self> {
         let geometry = load.workload.geometry;
+        if let Some(dump) = load.workload.dumped() {
+            let (entries, pairs) = (dump.entries(), dump.pairs().count() as u64);
+            return Ok(Self { heap_bytes: 0, entries, pairs });
+        }
         if load.workload.allocating().is_some() {
             // Its pages are all touched before the clock starts. Its sets depend on the program.
             return Ok(Self {

@@ -4,6 +4,7 @@ mod barrier_entry;
 pub(crate) mod baseline;
 mod clocks;
 mod collected;
+mod dumped;
 pub(crate) mod footprint;
 mod latency;
 pub(crate) mod machine;
@@ -19,6 +20,7 @@ pub(crate) mod round;
 mod sited;
 pub(crate) mod statistics;
 mod team;
+mod usage;
 
 pub(crate) use barrier_entry::BarrierEntry;
 pub(crate) use collected::Observed;

@@ -7,9 +7,10 @@ use anyhow::Result;
 use rustc_hash::FxHashSet;
 use serde_json::{Map, Value, json};
 
-use super::BarrierEntry;
-use super::footprint::Demand;
+use super::footprint::{self, Demand};
 use super::placement::Placement;
+use super::round::{Pass, Round};
+use super::{BarrierEntry, dumped, memory};
 use crate::Options;
 use crate::heap::Heap;
 use crate::remset::Entry;
@@ -109,13 +110,24 @@ impl Load {
 impl Trial {
     /// Fails now on what would fail in the first round.
     pub fn check(&self) -> Result<()> {
+        if let Some(available) = self.load.workload.dumped().and_then(|_| memory::available()) {
+            footprint::check(self, available)?;
+        }
         self.options.build_sets(self.load.workload.geometry)?;
         Ok(())
     }
 
+    pub fn round(&self, pass: Pass) -> Result<Round> {
+        match self.load.workload.dumped() {
+            Some(dump) => dumped::run(self, dump),
+            None => (self.barrier.round)(self, pass),
+        }
+    }
+
     /// The mutators, and the refiners if the barrier starts any.
     pub fn threads(&self) -> usize {
-        let has_refiners = self.barrier.properties.is_concurrent;
+        let has_refiners =
+            self.barrier.properties.is_concurrent && self.load.workload.dumped().is_none();
         self.load.workload.shape.mutators + if has_refiners { self.options.refiners } else { 0 }
     }
 
@@ -170,6 +182,11 @@ impl Trial {
             ("seed", json!(seed)),
             ("stores", json!(load.stores)),
         ];
-        settings.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+        let mut settings =
+            settings.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
+        if load.workload.dumped().is_some() {
+            dumped::keep_only(dumped::SETTINGS, &mut settings);
+        }
+        settings
     }
 }

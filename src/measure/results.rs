@@ -5,10 +5,10 @@ use serde_json::{Map, Value, json};
 
 use super::baseline::Baseline;
 use super::latency::Latency;
-use super::placement;
 use super::plan::Trial;
 use super::round::{Exits, Pass, Round};
 use super::statistics::{median, median_interval};
+use super::{dumped, placement};
 
 /// The version of the result file's format.
 pub(crate) const FORMAT: u32 = 1;
@@ -90,7 +90,9 @@ impl Outcome {
         }
         let has_sets = self.trial.barrier.properties.remembers;
         let collects = self.trial.load.workload.allocating().is_some();
-        let is_fast_path_only = !collects && row["cards_refined"] == row["cards_drained"];
+        let is_dump = self.trial.load.workload.dumped().is_some();
+        let is_fast_path_only =
+            !collects && !is_dump && row["cards_refined"] == row["cards_drained"];
         row.insert("lost".into(), json!(has_sets.then_some(self.lost)));
         row.insert("spurious".into(), json!(has_sets.then_some(self.spurious)));
         row.insert("fast_path_only".into(), json!(is_fast_path_only));
@@ -113,6 +115,9 @@ impl Outcome {
             sample.values_mut().for_each(|time| *time = Value::Null);
         }
         sample.extend(fields(&round.counts));
+        if self.trial.load.workload.dumped().is_some() {
+            dumped::keep_only(dumped::FIGURES, &mut sample);
+        }
         sample
     }
 

@@ -12,8 +12,8 @@ use super::paced::{Pace, play_paced};
 use super::placement::confined;
 use super::plan::{Load, Trial};
 use super::play::{ExitCounter, Thinking, play, play_with};
-use super::recorded;
 use super::team::{self, Finished, Job};
+use super::{recorded, usage};
 use crate::barrier::Barrier;
 use crate::heap::Heap;
 use crate::remset::{Entry, RemSet};
@@ -44,7 +44,7 @@ pub(crate) struct Round {
     pub check: Check,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub(crate) struct Times {
     pub stores_per_sec: f64,
     pub wall_ns_per_store: f64,
@@ -56,13 +56,15 @@ pub(crate) struct Times {
     /// All drains but those within the collector's pauses.
     pub total_drain_ms: f64,
     pub handshake_wait_ms: f64,
+    /// Reading the sets that a collection would need, and scanning their cards.
+    pub use_ms: Option<f64>,
     pub iterate_ms: f64,
     pub clear_ms: f64,
     #[serde(flatten)]
     pub pauses: Option<Pauses>,
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub(crate) struct Counts {
     pub cards_enqueued: u64,
     pub cards_refined: u64,
@@ -76,6 +78,8 @@ pub(crate) struct Counts {
     pub busiest_shard_share: Option<f64>,
     pub remset_entries: u64,
     pub remset_bytes: u64,
+    /// The cards that `use_ms` scans.
+    pub use_cards: Option<u64>,
     #[serde(flatten)]
     pub collections: Option<Collections>,
 }
@@ -210,14 +214,14 @@ pub(super) fn measure_sets(
     check: impl FnOnce(&Pause<'_>) -> Check,
 ) -> Round {
     let regions = || trial.load.workload.geometry.all_regions();
+    let used = trial.barrier.properties.remembers.then(|| usage::in_heap(&pause));
     let mut entries = 0;
     let iterate = timed(|| pause.read(regions(), |_| entries += 1));
-    let counts = count(trial, &pause, entries);
+    let counts = Counts { use_cards: used.map(|it| it.cards), ..count(trial, &pause, entries) };
     let check = check(&pause);
     let clear = timed(|| pause.clear(regions()));
 
     let per_store = |time: Duration| time.as_nanos() as f64 / trial.load.stores as f64;
-    let milliseconds = |time: Duration| time.as_nanos() as f64 / 1e6;
     let times = Times {
         stores_per_sec: 1e9 / per_store(clocks.wall),
         wall_ns_per_store: per_store(clocks.wall),
@@ -227,6 +231,7 @@ pub(super) fn measure_sets(
         longest_drain_ms: milliseconds(clocks.longest_drain),
         total_drain_ms: milliseconds(clocks.all_drains),
         handshake_wait_ms: milliseconds(pause.refinery.statistics().handshake_wait),
+        use_ms: used.map(|used| milliseconds(used.time)),
         iterate_ms: milliseconds(iterate),
         clear_ms: milliseconds(clear),
         pauses: None,
@@ -234,7 +239,19 @@ pub(super) fn measure_sets(
     Round { times, counts, exits: clocks.exits, latency: clocks.latency, check }
 }
 
-fn timed(work: impl FnOnce()) -> Duration {
+pub(super) fn milliseconds(time: Duration) -> f64 {
+    time.as_nanos() as f64 / 1e6
+}
+
+pub(super) fn busiest_share(loads: &[u64]) -> Option<f64> {
+    share(*loads.iter().max()?, loads.iter().sum())
+}
+
+fn share(part: u64, whole: u64) -> Option<f64> {
+    (whole > 0).then(|| part as f64 / whole as f64)
+}
+
+pub(super) fn timed(work: impl FnOnce()) -> Duration {
     let start = Instant::now();
     work();
     start.elapsed()
@@ -243,7 +260,6 @@ fn timed(work: impl FnOnce()) -> Duration {
 fn count(trial: &Trial, pause: &Pause<'_>, entries: u64) -> Counts {
     let statistics = pause.refinery.statistics();
     let loads = pause.refinery.sets.read().shard_loads();
-    let share = |part: u64, whole: u64| (whole > 0).then(|| part as f64 / whole as f64);
     let has_sets = trial.barrier.properties.remembers;
     Counts {
         cards_enqueued: statistics.cards_enqueued,
@@ -256,10 +272,10 @@ fn count(trial: &Trial, pause: &Pause<'_>, entries: u64) -> Counts {
         inserts: statistics.inserts,
         duplicate_inserts: statistics.duplicate_inserts,
         contended_inserts: statistics.contended_inserts,
-        busiest_shard_share: loads.iter().max().and_then(|&most| share(most, loads.iter().sum())),
+        busiest_shard_share: busiest_share(&loads),
         remset_entries: entries,
         remset_bytes: if has_sets { pause.remset_bytes() as u64 } else { 0 },
-        collections: None,
+        ..Counts::default()
     }
 }
 

@@ -28,7 +28,7 @@ use crate::{Options, Result};
 
 /// Units or pairs whose entries go to the sets together. A pause or a poll waits for at most one
 /// step, which scans one piece of units.
-const PIECE: usize = capacity(256, 1);
+pub(crate) const PIECE: usize = capacity(256, 1);
 
 /// Cards of the table that one sweep covers, so that refiners can share a large table.
 const SWEEP_CARDS: usize = capacity(1 << 20, 4);

@@ -111,6 +111,7 @@ pub(super) fn title(field: &str) -> String {
         "longest_drain_ms" => "Longest drain (ms)",
         "total_drain_ms" => "All drains (ms)",
         "object" => "Object size",
+        "use_ms" => "Time to use the sets (ms)",
         "pause_threads" => "Pause threads",
         "site_copies" => "Copies of the barrier",
         "track" => "Tracked regions",

@@ -9,6 +9,9 @@ use crate::measure::statistics::Ratio;
 const CONTENDING: [&str; 7] =
     ["barrier", "remset", "shards", "defer_young", "remset_budget", "object", "file"];
 
+/// Sets are coarse from this many times the entries of exact ones, which vary a little themselves.
+const COARSE: f64 = 1.2;
+
 /// The rows that ran the same load.
 pub(super) struct Ranking<'a> {
     /// Its rows are the floor, the others from fastest to slowest, then those without a time.
@@ -36,7 +39,8 @@ pub(super) fn among<'a>(rows: &[&'a Row], contending: &[&'static str]) -> Vec<Ra
             naming.push(fields::TRACK);
         }
         if naming.is_empty() {
-            naming.push("barrier");
+            let has_barrier = panel.rows.iter().any(|row| fields::applies(row, "barrier"));
+            naming.push(if has_barrier { "barrier" } else { "remset" });
         }
         let time = |row: &Row| row.time().unwrap_or(f64::INFINITY);
         panel
@@ -53,9 +57,34 @@ impl<'a> Ranking<'a> {
         group::matching(&self.panel.rows, |row| !row.is_floor() && row.time().is_some())
     }
 
+    /// Whether its rows differ in their sets.
+    pub fn compares_sets(&self) -> bool {
+        let rows = &self.panel.rows;
+        ["remset", "shards", "group"].iter().any(|setting| group::varies(rows, setting))
+            || rows.iter().any(|row| row.number("remset_budget").is_some())
+    }
+
     pub fn name(&self, row: &Row) -> String {
         let name = fields::describe(row, &self.naming);
         if name.is_empty() { fields::describe(row, &["barrier", "remset"]) } else { name }
+    }
+}
+
+/// What a row's sets cost their user, if a budget has made them coarser than a rival's.
+pub(super) fn coarseness(row: &Row, rivals: &[&Row]) -> Option<String> {
+    row.number("remset_budget")?;
+    let exact = rivals.iter().find(|rival| rival.number("remset_budget").is_none());
+    let times =
+        |field| Some(row.number(field)? / exact?.number(field)?).filter(|it| it.is_finite());
+    match (times("remset_entries"), times("use_ms")) {
+        (None, _) => Some("may be coarse".to_owned()),
+        (Some(..COARSE), _) => None,
+        (Some(entries), None) => Some(format!("coarse: {}× the entries", text::number(entries))),
+        (Some(entries), Some(time)) => Some(format!(
+            "coarse: {}× the entries, {}× the time to use",
+            text::number(entries),
+            text::number(time)
+        )),
     }
 }
 

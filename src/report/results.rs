@@ -81,7 +81,13 @@ impl Row {
     fn new(mut row: Value) -> Result<Self> {
         ensure!(row.is_object(), "it must be an object");
         for name in ["barrier", "workload"] {
-            ensure!(row[name].is_string(), "\"{name}\" must be a name, not {}", row[name]);
+            // A heap dump's rows have a null barrier.
+            let is_moot = name == "barrier" && row.get(name).is_some_and(Value::is_null);
+            ensure!(
+                is_moot || row[name].is_string(),
+                "\"{name}\" must be a name, not {}",
+                row[name]
+            );
         }
         check_amount(&row, "lost")?;
         check_amount(&row, "spurious")?;

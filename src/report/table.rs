@@ -6,7 +6,7 @@ use super::{group, text};
 use crate::measure::statistics::noise;
 
 /// The figures after the wall time. Each has a column if any row has it.
-const FIGURES: [&str; 9] = [
+const FIGURES: [&str; 10] = [
     "cpu_ns_per_store",
     "mutator_ns_per_store",
     "stores_per_sec",
@@ -15,6 +15,7 @@ const FIGURES: [&str; 9] = [
     "collections",
     "pause_ms",
     "remset_bytes",
+    "use_ms",
     "latency.operation_ns.p99",
 ];
 

@@ -29,6 +29,13 @@ pub(crate) fn render(file: &ResultFile, explain: bool) -> String {
             .to_owned(),
     );
     let mut page = sections.join("\n\n");
+    if rows.iter().any(|row| row.get("barrier").is_null()) {
+        page += "\nIn a heap dump, a store is one reference.";
+    }
+    if ranking::by_load(&rows).iter().any(shows_use) {
+        page += "\nUse is reading the sets that a collection would need and scanning their cards, \
+                 outside the wall time.";
+    }
     if rows.iter().any(|row| row.get("latency").is_object()) {
         page += "\nAn operation is 64 stores, or one copy. Lag runs from dirtying a card to its insert.";
         if let Some(clock) = file.machine.get("clock_ns").and_then(|clock| clock.as_f64()) {
@@ -54,7 +61,7 @@ fn times(ranking: &Ranking<'_>) -> String {
         let longest = row.number("longest_drain_ms");
         longest.filter(|_| longest != row.number("drain_ms")).map(text::number)
     };
-    let columns: [Column<'_>; 10] = [
+    let columns: [Column<'_>; 11] = [
         ("wall", &|row| {
             fields::loss(row).or(row.time().map(text::number)).or(Some("FAILED".into()))
         }),
@@ -66,9 +73,14 @@ fn times(ranking: &Ranking<'_>) -> String {
         ("collections", &|row| row.get("collections").as_u64().map(|count| count.to_string())),
         ("pause ms", &figure("pause_ms")),
         ("sets", &bytes),
+        ("use ms", &|row| figure("use_ms")(row).filter(|_| shows_use(ranking))),
         ("", &|row| Some(standing(ranking, row))),
     ];
     table(ranking, &ranking.panel.rows, &columns)
+}
+
+fn shows_use(ranking: &Ranking<'_>) -> bool {
+    ranking.compares_sets() || ranking.panel.rows.iter().any(|row| row.get("barrier").is_null())
 }
 
 /// The row's time over its baseline's.
@@ -122,7 +134,7 @@ fn standing(ranking: &Ranking<'_>, row: &Row) -> String {
         _ => None,
     };
     let remark = fields::is_fast_path_only(row).then(|| "fast path only".to_owned());
-    place.into_iter().chain(remark).join("; ")
+    place.into_iter().chain(remark).chain(ranking::coarseness(row, &contenders)).join("; ")
 }
 
 fn explanation(ranking: &Ranking<'_>) -> String {
@@ -155,7 +167,9 @@ fn explanation(ranking: &Ranking<'_>) -> String {
         ("busiest shard", &share("busiest_shard_share")),
     ];
     let rows = ranking.contenders();
-    format!("{}\n\n{}", table(ranking, &rows, &barrier), table(ranking, &rows, &refinement))
+    let has_barrier = rows.iter().any(|row| !row.get("barrier").is_null());
+    let barrier = has_barrier.then(|| table(ranking, &rows, &barrier));
+    barrier.into_iter().chain([table(ranking, &rows, &refinement)]).join("\n\n")
 }
 
 fn table(ranking: &Ranking<'_>, rows: &[&Row], columns: &[Column<'_>]) -> String {

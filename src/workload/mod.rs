@@ -5,6 +5,7 @@
 
 pub(crate) mod allocating;
 mod bulk;
+mod dumped;
 mod false_sharing;
 mod filtered;
 mod hot;
@@ -22,6 +23,8 @@ pub(crate) mod trace;
 mod trace_file;
 mod zipf;
 
+use std::sync::Arc;
+
 use anyhow::{Result, ensure};
 
 pub use allocating::Program;
@@ -33,6 +36,7 @@ use stream::{Block, Looped, Share, Stream, Tiling, Write};
 pub(crate) use trace_file::TraceFile;
 
 use crate::collect::Track;
+use crate::dump::Dump;
 use crate::heap::{Geometry, Heap, Ref, RegionKind, Slot, Slots, WORD};
 use crate::remset::Entry;
 use crate::sync::Ordering::Relaxed;
@@ -170,6 +174,8 @@ enum Plan {
     Recorded(Playback),
     /// Has programs in place of streams.
     Allocating(Allocating),
+    /// Has entries, and neither a heap nor stores.
+    Dumped(Arc<Dump>),
 }
 
 impl Workload {
@@ -179,6 +185,14 @@ impl Workload {
 
     pub fn recorded(&self) -> Option<&Playback> {
         if let Plan::Recorded(playback) = &self.plan { Some(playback) } else { None }
+    }
+
+    pub fn dumped(&self) -> Option<&Dump> {
+        if let Plan::Dumped(dump) = &self.plan { Some(dump) } else { None }
+    }
+
+    pub fn has_streams(&self) -> bool {
+        matches!(self.plan, Plan::Synthetic(_) | Plan::Logged(_))
     }
 
     pub fn is_logged(&self) -> bool {
@@ -199,7 +213,7 @@ impl Workload {
                 .map(|mutator| threads.of(mutator))
                 .map(|(table, weight)| (Box::new(Looped(table)) as Box<dyn Stream>, weight))
                 .collect(),
-            Plan::Recorded(_) | Plan::Allocating(_) => Vec::new(),
+            Plan::Recorded(_) | Plan::Allocating(_) | Plan::Dumped(_) => Vec::new(),
         };
         let total: u128 = streams.iter().map(|&(_, weight)| u128::from(weight)).sum();
         let (mut weight_so_far, mut dealt) = (0, 0);

@@ -1,30 +1,33 @@
 //! The kinds of file that `--trace` and `inspect` take, told apart by their first bytes.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::log::WriteLog;
 use super::recorded::{self, Source};
-use super::{Shape, Workload, trace};
+use super::{Shape, Workload, dumped, trace};
+use crate::dump::{self, Dump, Grid};
 use crate::input::Input;
 use crate::recording::{self, Recording};
 
 pub(crate) enum TraceFile {
     Log(WriteLog),
     Recording(Arc<Source>),
+    /// Under each grid that was asked for.
+    Dump(Vec<Arc<Dump>>),
 }
 
 impl TraceFile {
-    pub fn open(path: &Path) -> Result<Self> {
-        Input::with(path, |input| {
-            if recording::starts(input.head()) {
-                Recording::read(input).map(Source::new).map(Self::Recording)
-            } else {
-                WriteLog::read(input).map(Self::Log)
-            }
-        })
+    /// A heap dump is read only once, so `grids` has all the sizes that it will be built with.
+    pub fn read(input: Input, grids: &[Grid]) -> Result<Self> {
+        if recording::starts(input.head()) {
+            Recording::read(input).map(Source::new).map(Self::Recording)
+        } else if dump::starts(input.head()) {
+            Ok(Self::Dump(Dump::read(input, grids)?.into_iter().map(Arc::new).collect()))
+        } else {
+            WriteLog::read(input).map(Self::Log)
+        }
     }
 
     /// The size that it was recorded with, if another can be chosen.
@@ -37,6 +40,7 @@ impl TraceFile {
         match self {
             Self::Log(log) => trace::build(log, shape),
             Self::Recording(source) => recorded::build(source, shape),
+            Self::Dump(dumps) => dumped::build(dumps, shape),
         }
     }
 }

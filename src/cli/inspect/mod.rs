@@ -1,5 +1,6 @@
-//! `cardmark inspect`: what a recording or a write log is made of.
+//! `cardmark inspect`: what a recording, a heap dump or a write log is made of.
 
+mod dump;
 mod log;
 mod recording;
 
@@ -9,15 +10,21 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::{Verdict, output, values};
+use crate::dump::summary::Summary;
+use crate::dump::{Dump, Grid};
 use crate::input::Input;
 use crate::recording::Survey;
+use crate::workload::Shape;
 use crate::workload::log::WriteLog;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A recording or a write log, gzipped or not; - is stdin
+    /// A recording, a heap dump or a write log, gzipped or not; - is stdin
     file: PathBuf,
-    /// Count a recording's cards as if they had this size [default: its own]
+    /// The size of a heap dump's regions [default: 1MiB]
+    #[arg(long, value_name = "SIZE", value_parser = values::power_of_two)]
+    region: Option<u64>,
+    /// Count cards as if they had this size [default: a recording's own, or 512]
     #[arg(long, value_name = "SIZE", value_parser = values::power_of_two)]
     card: Option<u64>,
     /// Print one JSON document
@@ -25,8 +32,23 @@ pub struct Arguments {
     json: bool,
 }
 
-pub fn run(Arguments { file, card, json }: Arguments) -> Result<Verdict> {
+pub fn run(Arguments { file, region, card, json }: Arguments) -> Result<Verdict> {
     let describe = |input: Input| {
+        if crate::dump::starts(input.head()) {
+            let usual = Shape::DEFAULT;
+            let grid =
+                Grid { region: region.unwrap_or(usual.region), card: card.unwrap_or(usual.card) };
+            let dumps = Dump::read(input, &[grid])?;
+            let summary = Summary::of(&dumps[0]);
+            return Ok(if json {
+                serde_json::to_string(&summary)?
+            } else {
+                dump::in_words(&summary)
+            });
+        }
+        if region.is_some() {
+            output::note("warning: --region has an effect only on a heap dump");
+        }
         if crate::recording::starts(input.head()) {
             let survey = Survey::of(input, card)?;
             return Ok(if json {

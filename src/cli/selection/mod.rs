@@ -25,16 +25,16 @@ pub struct Selection {
     /// Barriers, or `all` [default: none,card,g1,dual-table,fenceless; fenceless when sets are compared]
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     pub barrier: Vec<String>,
-    /// Remembered sets, or `all` [default: adaptive]
+    /// Remembered sets, or `all` [default: adaptive; all for a heap dump]
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     pub remset: Vec<String>,
     /// Workloads, or `all` [default: cache,compiler,hot,mixed,scatter; scatter,mesh,popular when sets are compared]
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     pub workload: Vec<String>,
-    /// A recording or a write log, as a workload named after the file; may be repeated
+    /// A recording, a heap dump or a write log, as a workload named after the file; may be repeated
     #[arg(long, value_name = "FILE")]
     pub trace: Vec<PathBuf>,
-    /// Mutator threads [default: the cores that refiners leave]
+    /// Mutator threads, or those that build a dump's sets [default: the cores that refiners leave]
     #[arg(long, value_delimiter = ',', value_name = "COUNTS", value_parser = values::mutators)]
     pub mutators: Vec<usize>,
     /// Refinement threads [default: a quarter of the cores, or those that mutators leave]
@@ -61,7 +61,7 @@ pub struct Selection {
     /// Memory past which adaptive coarsens to whole source regions [default: exact sets]
     #[arg(long, value_delimiter = ',', value_name = "SIZES", value_parser = units::size)]
     pub remset_budget: Vec<u64>,
-    /// Region size; a trace keeps its own [default: 1MiB]
+    /// Region size; a recording or a write log keeps its own [default: 1MiB]
     #[arg(long, value_delimiter = ',', value_name = "SIZES", value_parser = values::power_of_two)]
     pub region: Vec<u64>,
     /// Card size; a write log keeps its own [default: 512, or a recording's own]
@@ -103,6 +103,9 @@ pub struct Selection {
     /// Give each mutator, then each refiner, a CPU, as in 0-3,8; repeat the flag to sweep it
     #[arg(long, value_name = "compact|spread|CPULIST")]
     pub pin: Vec<Placement>,
+    /// Whether a heap dump is refused.
+    #[arg(skip)]
+    pub needs_stores: bool,
 }
 
 impl Selection {
@@ -133,7 +136,16 @@ impl Selection {
         };
         let any_collects = any_shape(&|shape| shape.collected.heap.is_some());
         let any_object = trials.iter().any(|trial| !trial.settings()["object"].is_null());
+        let any_stores = trials.iter().any(|trial| trial.load.workload.dumped().is_none());
         let flags = [
+            ("--barrier", self.barrier.is_empty() || any_stores),
+            ("--refiners", self.refiners.iter().all(|&count| count == 0) || any_stores),
+            ("--pause-threads", self.pause_threads.is_empty() || any_stores),
+            ("--backlog", self.backlog.iter().all(|it| it.0 == Some(BACKLOG)) || any_stores),
+            ("--defer-young", self.defer_young.is_empty() || any_stores),
+            ("--buffer", self.buffer.is_empty() || any_stores),
+            ("--work", self.work.is_empty() || any_stores),
+            ("--rate", self.rate.is_empty() || any_stores),
             ("--shards", self.shards.is_empty() || any_set(|set| set.takes_shards())),
             ("--remset-budget", self.remset_budget.is_empty() || any_set(|set| set.coarsens())),
             ("--region", self.region.iter().all(|&size| any_shape(&|shape| shape.region == size))),

@@ -3,9 +3,12 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+use itertools::{Itertools, iproduct};
 
+use super::trials::or;
 use super::{Selection, choose};
-use crate::input;
+use crate::dump::{self, Grid};
+use crate::input::{self, Input};
 use crate::registry::Registry;
 use crate::workload::{Shape, TraceFile, Workload, WorkloadEntry};
 
@@ -16,6 +19,7 @@ const SET_WORKLOADS: &[&str] = &["scatter", "mesh", "popular"];
 /// A workload that can be built in any shape.
 pub(super) struct Source {
     pub name: String,
+    pub is_dump: bool,
     card: Option<u64>,
     build: Box<Build>,
 }
@@ -33,6 +37,7 @@ impl Selection {
             choose(&self.workload, defaults, &registry.workloads, |name| registry.workload(name))?;
         let source = |entry: WorkloadEntry| Source {
             name: entry.recipe.name.to_owned(),
+            is_dump: false,
             card: None,
             build: Box::new(move |shape| entry.build(shape)),
         };
@@ -44,9 +49,15 @@ impl Selection {
                 "two workloads would be named {name:?}; rename {}",
                 path.display()
             );
-            let file = TraceFile::open(path)?;
+            let file = Input::with(path, |input| {
+                if self.needs_stores {
+                    dump::refuse(input.head())?;
+                }
+                TraceFile::read(input, &self.grids())
+            })?;
             sources.push(Source {
                 name,
+                is_dump: matches!(file, TraceFile::Dump(_)),
                 card: file.card_size(),
                 build: Box::new(move |shape| file.build(shape)),
             });
@@ -54,12 +65,21 @@ impl Selection {
         Ok(sources)
     }
 
-    /// A recording has its own defaults for the card size and the mutators.
+    fn grids(&self) -> Vec<Grid> {
+        let Shape { region, card, .. } = Shape::DEFAULT;
+        let sizes = iproduct!(or(&self.region, region), or(&self.card, card));
+        sizes.map(|(region, card)| Grid { region, card }).unique().collect()
+    }
+
+    /// A recording has its own defaults for the card size and the mutators, and a dump for the latter.
     pub(super) fn build(&self, source: &Source, mut shape: Shape) -> Result<Workload> {
         let build =
             |shape| (source.build)(&shape).with_context(|| format!("workload {}", source.name));
         if self.card.is_empty() {
             shape.card = source.card.unwrap_or(shape.card);
+        }
+        if source.is_dump && self.mutators.is_empty() {
+            shape.mutators = self.cores();
         }
         let workload = build(shape)?;
         match workload.recorded().map(|playback| playback.survey().threads.len()) {
@@ -74,7 +94,7 @@ impl Selection {
 /// `runs/app.json.gz` and `app.cmr` are `app`.
 fn trace_name(path: &Path) -> String {
     let mut name = Path::new(path.file_name().unwrap_or_default());
-    for known in ["gz", "json", "cmr"] {
+    for known in ["gz", "json", "cmr", "hprof"] {
         if name.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(known)) {
             name = Path::new(name.file_stem().unwrap_or_default());
         }

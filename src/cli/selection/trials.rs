@@ -42,8 +42,15 @@ impl Selection {
         let sources = self.sources(registry)?;
         self.check_size(barriers.len() * remsets.len() * sources.len())?;
 
+        let placeholder = vec![BarrierEntry::of::<Fenceless>()];
         let (mut trials, mut seen) = (Vec::new(), HashSet::new());
         for (source, (track, barriers)) in iproduct!(&sources, self.tracks(&barriers)?) {
+            // Only sets can be compared on a dump. Its trials have a barrier that they never run.
+            let (barriers, remsets) = match source.is_dump {
+                true if self.remset.is_empty() => (&placeholder, &registry.remsets),
+                true => (&placeholder, &remsets),
+                false => (&barriers, &remsets),
+            };
             for shape in self.shapes(track, seed) {
                 let workload = Arc::new(self.build(source, shape)?);
                 // A collector would lose objects behind a barrier that remembers nothing.
@@ -55,7 +62,7 @@ impl Selection {
                     source.name
                 );
                 for load in self.loads(&source.name, &workload, stores) {
-                    let combined = self.combine(&load, &remsets, &barriers);
+                    let combined = self.combine(&load, remsets, &barriers);
                     // Combinations that differ only in a setting that has no effect run once.
                     let is_new =
                         |trial: &Trial| seen.insert(Value::Object(trial.settings()).to_string());
@@ -111,18 +118,22 @@ impl Selection {
             .collect()
     }
 
-    /// Leaves out a set at a count of shards that it refuses, if the sweep has one that it takes.
+    /// Leaves out a set at a count of shards that it refuses, if the sweep has one that it takes,
+    /// and a set that cannot hold a dump, if another can.
     fn without_refused(&self, trials: Vec<Trial>) -> Result<Vec<Trial>> {
         let (trials, refusals): (Vec<Trial>, Vec<_>) = trials
             .into_iter()
             .map(|trial| {
-                trial.check().map_err(|error| (trial.options.remset.name(), error)).map(|()| trial)
+                let (name, load) = (trial.options.remset.name(), Arc::clone(&trial.load));
+                trial.check().map_err(|error| (name, load, error)).map(|()| trial)
             })
             .partition_result();
-        for (name, error) in refusals.into_iter().unique_by(|(_, error)| error.to_string()) {
-            if self.shards.len() < 2
-                || trials.iter().all(|trial| trial.options.remset.name() != name)
-            {
+        for (name, load, error) in refusals.into_iter().unique_by(|(.., error)| error.to_string()) {
+            let has_other_shards = self.shards.len() > 1
+                && trials.iter().any(|trial| trial.options.remset.name() == name);
+            let has_other_sets = load.workload.dumped().is_some()
+                && trials.iter().any(|trial| Arc::ptr_eq(&trial.load, &load));
+            if !(has_other_shards || has_other_sets) {
                 return Err(error);
             }
             output::note(format_args!("warning: left out, since {error}"));
@@ -209,6 +220,9 @@ impl Selection {
                 load.stores = load.stores.min(Load::most_stores_at(rate));
             }
             (load.rate, load.placement) = (rate, placement);
+            if workload.dumped().is_some() {
+                (load.stores, load.work, load.rate) = (workload.default_stores, 0, None);
+            }
             Arc::new(load)
         };
         let settings = iproduct!(or(&self.work, 0), or(&self.rate, Rate(None)), or_none(&self.pin));
@@ -268,7 +282,7 @@ fn is_all(name: &str) -> bool {
     name.eq_ignore_ascii_case("all")
 }
 
-fn or<T: Clone>(given: &[T], default: T) -> Vec<T> {
+pub(super) fn or<T: Clone>(given: &[T], default: T) -> Vec<T> {
     if given.is_empty() { vec![default] } else { given.to_vec() }
 }
 

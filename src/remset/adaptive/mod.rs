@@ -48,6 +48,7 @@ const LONGEST_RUN: usize = capacity(16, 1);
 const SMALLEST_TABLE: usize = capacity(8, 2);
 
 fn build(&Config { geometry, budget, .. }: &Config) -> Result<Box<dyn RemSet>> {
+    crate::error::require!(geometry.regions() <= 1 << 16, "adaptive takes at most 65,536 regions");
     let spans = Spans::new(geometry);
     let rows: Box<[Row]> = (0..geometry.cards() >> spans.shift).map(|_| Row::default()).collect();
     // A row can have had a table of every size, which together are under twice the largest.

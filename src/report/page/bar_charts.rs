@@ -41,6 +41,11 @@ pub(super) fn times(rows: &[&Row]) -> Charts {
             let note = "† Fast path only: every card was left to the final drain.";
             caption.notes.push(Note::Plain(note.into()));
         }
+        for row in &contenders {
+            let coarseness = ranking::coarseness(row, &contenders);
+            let note = coarseness.map(|remark| format!("{}: {remark}.", ranking.name(row)));
+            caption.notes.extend(note.map(Note::Plain));
+        }
         let bars: Vec<_> =
             ranking.panel.rows.iter().map(|r| bar(&ranking, r, &contenders)).collect();
         for bars in bars.chunks(MOST_BARS) {

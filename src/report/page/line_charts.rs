@@ -91,9 +91,17 @@ pub(super) fn backlogs(rows: &[&Row]) -> Charts {
 }
 
 pub(super) fn memory(rows: &[&Row]) -> Charts {
+    sets_against(rows, "remset_bytes")
+}
+
+pub(super) fn uses(rows: &[&Row]) -> Charts {
+    sets_against(&group::matching(rows, |row| row.number("use_ms").is_some()), "use_ms")
+}
+
+fn sets_against(rows: &[&Row], x: &str) -> Charts {
     let legend = Legend::new(rows, "remset");
     let along = &["shards", "remset_budget"];
-    let recipe = Recipe { x: "remset_bytes", y: WALL_TIME, legend: &legend, along };
+    let recipe = Recipe { x, y: WALL_TIME, legend: &legend, along };
     let with_sets = group::matching(rows, |row| !row.is_floor() && fields::applies(row, "remset"));
     let panels = recipe.panels(&with_sets);
     let comparisons = panels.iter().filter(|panel| panel.rows.len() > 1);

@@ -1,7 +1,7 @@
 //! Which charts a report has. A section appears only if the results hold its data.
 
 use super::bar_charts::{exits, times};
-use super::line_charts::{backlogs, latencies, memory, sweeps};
+use super::line_charts::{backlogs, latencies, memory, sweeps, uses};
 use crate::report::chart::Chart;
 use crate::report::fields::SETTINGS;
 use crate::report::group;
@@ -48,6 +48,12 @@ pub(super) fn all(rows: &[&Row]) -> Vec<Section> {
             "Time against memory",
             memory(rows),
             "The remembered sets after the final drain. Down and to the left is better.",
+        ),
+        section(
+            "Time to build against time to use",
+            uses(rows),
+            "Using the sets is reading those that a collection would need, and scanning their \
+             cards. Coarse sets pay here. Down and to the left is better.",
         ),
         section(
             "Where stores leave the barrier",

@@ -110,6 +110,9 @@ fn finding(ranking: &Ranking) -> Option<Markup> {
         _ => None,
     });
     let floor = ranking.panel.rows.iter().find(|row| row.is_floor()).and_then(|row| time(row));
+    let uses = contenders.iter().filter_map(|&row| Some((row, row.number("use_ms")?)));
+    let quickest_to_use = uses.min_by(|a, b| a.1.total_cmp(&b.1));
+    let quickest_to_use = quickest_to_use.filter(|_| best.number("use_ms").is_some());
     Some(html! {
         strong { (ranking.panel.title()) ": " }
         (name(best))
@@ -118,11 +121,19 @@ fn finding(ranking: &Ranking) -> Option<Markup> {
         @else { " has the lowest median, " }
         (time(best)?) " ns per store"
         @if fields::is_fast_path_only(best) { " (fast path only)" }
+        @if let Some(coarseness) = ranking::coarseness(best, &contenders) { " (" (coarseness) ")" }
         @if !tied.is_empty() { ", with no clear difference from " em { (text::first_few(&tied, 3)) } }
         "."
         @if let Some((next, ratio)) = clear.next() {
             " " (name(next)) " takes " (ratio) " as long"
             @if let Some((last, ratio)) = clear.next_back() { ", and " (name(last)) " " (ratio) }
+            "."
+        }
+        @if let Some((quickest, least)) = quickest_to_use.filter(|_| ranking.compares_sets()) {
+            " Its sets take " (text::number(best.number("use_ms")?)) " ms to use"
+            @if quickest.identity() != best.identity() {
+                ", and those of " (name(quickest)) " " (text::number(least))
+            }
             "."
         }
         @if unjudged { " Some results have too few rounds to compare." }

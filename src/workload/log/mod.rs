@@ -13,7 +13,7 @@ pub(crate) use summary::{Busy, Summary};
 use super::stream::Write;
 use crate::heap::{Geometry, Heap, Ref, RegionKind, Slot, WORD};
 use crate::input::Input;
-use crate::recording;
+use crate::{dump, recording};
 
 pub(crate) const MAX_WRITES: usize = 100_000_000;
 
@@ -33,6 +33,7 @@ impl WriteLog {
                 !recording::starts(input.head()),
                 "it is a recording, not a write log; `run --trace` and `inspect` take those"
             );
+            dump::refuse(input.head())?;
             Self::read(input)
         })
     }

@@ -1,0 +1,68 @@
+//! A heap dump, in words.
+
+use itertools::Itertools;
+
+use super::shares;
+use crate::dump::summary::{Band, Summary, Target};
+use crate::dump::{ClassShare, Layout};
+use crate::report::text;
+
+/// The targets and the classes that a terminal gets.
+const TARGETS: usize = 5;
+const CLASSES: usize = 10;
+
+pub(super) fn in_words(summary: &Summary<'_>) -> String {
+    let counted = |count: u64, one, many| text::counted(count as usize, one, many);
+    let Layout { header, reference, is_from_dump, .. } = summary.layout;
+    let heap = format!(
+        "{} with {}, in {} of {} that span {}.\n\
+         Headers of {header} bytes and references of {reference}, {}.\n\
+         With cards of {}, the sets hold {} in {} of regions.",
+        counted(summary.objects, "object", "objects"),
+        counted(summary.references, "reference", "references"),
+        text::counted(summary.regions, "region", "regions"),
+        text::size(summary.region_size),
+        text::size(summary.span),
+        if is_from_dump { "as the dump says" } else { "assumed since the dump does not say" },
+        text::size(summary.card),
+        counted(summary.entries, "entry", "entries"),
+        counted(summary.pairs, "pair", "pairs"),
+    );
+    if summary.entries == 0 {
+        return heap;
+    }
+    let target = |&Target { region, entries }| (format!("region {region}"), entries as usize);
+    let targets = summary.targets.iter().take(TARGETS).map(target).collect_vec();
+    let targets = shares("Most popular targets, by entries", &targets, summary.entries as usize);
+    [heap, spread(summary)].into_iter().chain(targets).chain([classes(summary)]).join("\n\n")
+}
+
+fn percent(part: u64, whole: u64) -> String {
+    format!("{:>5.1}%", 100.0 * part as f64 / whole as f64)
+}
+
+fn spread(summary: &Summary<'_>) -> String {
+    let line = |&Band { least, most, pairs, entries }| {
+        let cards = if least == most { least.to_string() } else { format!("{least} to {most}") };
+        let shares = [percent(pairs, summary.pairs), percent(entries, summary.entries)];
+        format!("  {cards:>14} {pairs:>10} {} {entries:>11} {}", shares[0], shares[1])
+    };
+    format!(
+        "Pairs of a source and a target, by the cards in each\n\
+         {:>16}      pairs  share     entries  share\n{}",
+        "cards",
+        summary.spread.iter().map(line).join("\n")
+    )
+}
+
+fn classes(summary: &Summary<'_>) -> String {
+    let line = |ClassShare { class, references, entries }: &ClassShare| {
+        let share = percent(*entries, summary.entries);
+        format!("  {entries:>10} {share} {references:>11}  {}", text::printable(class))
+    };
+    let classes = summary.classes.iter().filter(|class| class.entries > 0).take(CLASSES);
+    format!(
+        "Classes, by the entries that their objects cause\n     entries  share  references  class\n{}",
+        classes.map(line).join("\n")
+    )
+}

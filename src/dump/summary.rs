@@ -1,0 +1,98 @@
+//! How a dump's entries are spread, as `inspect` shows it.
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::{Census, ClassShare, Dump, Layout};
+
+/// The most cards that a pair of regions has in each band but the last.
+const BANDS: [u64; 5] = [1, 4, 16, 128, 1024];
+
+/// The most rows and columns of the map.
+const MAP_SIDE: usize = 256;
+
+#[derive(Serialize)]
+pub(crate) struct Summary<'a> {
+    pub objects: u64,
+    pub references: u64,
+    pub entries: u64,
+    pub region_size: u64,
+    pub card: u64,
+    /// Those in use.
+    pub regions: usize,
+    /// The bytes from the start of the first to the end of the last.
+    pub span: u64,
+    pub layout: Layout,
+    pub pairs: u64,
+    pub spread: Vec<Band>,
+    /// Those that have entries, most first.
+    pub targets: Vec<Target>,
+    pub classes: &'a [ClassShare],
+    pub map: Map,
+}
+
+/// The pairs of a source and a target that have from `least` to `most` cards.
+#[derive(Serialize)]
+pub(crate) struct Band {
+    pub least: u64,
+    pub most: u64,
+    pub pairs: u64,
+    pub entries: u64,
+}
+
+#[derive(Serialize)]
+pub(crate) struct Target {
+    /// Counted from the lowest in use.
+    pub region: u64,
+    pub entries: u64,
+}
+
+/// Which regions point into which. Those that are not in use have no row or column.
+#[derive(Serialize)]
+pub(crate) struct Map {
+    pub regions_per_cell: usize,
+    /// The first region of each row, and so of each column.
+    pub regions: Vec<u64>,
+    /// By source, then by target.
+    pub entries: Vec<Vec<u64>>,
+}
+
+impl<'a> Summary<'a> {
+    pub fn of(dump: &'a Dump) -> Self {
+        let (geometry, Census { objects, references, layout }) = (dump.geometry, dump.census);
+        let mut spread = bands(geometry.cards_per_region() as u64);
+        let regions_per_cell = geometry.regions().div_ceil(MAP_SIDE);
+        let regions = dump.places.iter().copied().step_by(regions_per_cell).collect_vec();
+        let mut cells = vec![vec![0; regions.len()]; regions.len()];
+        for (source, target, cards) in dump.pairs() {
+            let band = &mut spread[BANDS.partition_point(|&most| most < cards)];
+            (band.pairs, band.entries) = (band.pairs + 1, band.entries + cards);
+            cells[source.index() / regions_per_cell][target.index() / regions_per_cell] += cards;
+        }
+        let targets = dump.places.iter().zip(dump.witness.sizes()).filter(|(_, size)| *size > 0);
+        let targets = targets.map(|(&region, entries)| Target { region, entries });
+        Self {
+            objects,
+            references,
+            entries: dump.entries(),
+            region_size: geometry.region_size(),
+            card: geometry.card_size(),
+            regions: geometry.regions(),
+            span: dump.places.last().map_or(0, |last| (last + 1) * geometry.region_size()),
+            layout,
+            pairs: spread.iter().map(|band| band.pairs).sum(),
+            spread,
+            targets: targets.sorted_by_key(|target| Reverse(target.entries)).collect(),
+            classes: &dump.classes,
+            map: Map { regions_per_cell, regions, entries: cells },
+        }
+    }
+}
+
+fn bands(cards_per_region: u64) -> Vec<Band> {
+    let smaller = BANDS.into_iter().filter(|&most| most < cards_per_region);
+    let bounds = [0].into_iter().chain(smaller).chain([cards_per_region]).tuple_windows();
+    bounds.map(|(below, most)| Band { least: below + 1, most, pairs: 0, entries: 0 }).collect()
+}
