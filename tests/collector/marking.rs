@@ -224,3 +224,76 @@ fn an_array_is_traced_whole_across_parts_and_steps() {
         collector.collect(Collection::Marking).and_then(|()| collector.verify()).unwrap();
     }
 }
+
+#[test]
+fn what_is_promoted_beside_dead_objects_during_marking_keeps_its_region_and_its_slots() {
+    for dead in [1, 2, 16, 17] {
+        let collector = collector(16, 4);
+        let whitebox = collector.whitebox();
+        let dying = list(&collector, dead);
+        collector.collect(Collection::Full).unwrap();
+        let shared = region(&collector, &dying).region;
+        drop(dying);
+        whitebox.run_marking_to(Phase::Started).unwrap();
+        let promoted = list(&collector, 2);
+        (0..2).for_each(|_| collector.collect(Collection::Young).unwrap());
+        assert_eq!(region(&collector, &promoted).region, shared);
+        whitebox.run_marking_to(Phase::Idle).unwrap();
+        collector.verify().unwrap();
+    }
+}
+
+#[test]
+fn a_dead_objects_reference_into_a_freed_region_is_hidden_from_scans() {
+    let collector = collector(16, 4);
+    let (_live, dying) = (list(&collector, 100), list(&collector, 1));
+    link(&collector, &dying, 0, Some(&allocate(&collector, sized(REGION))));
+    collector.collect(Collection::Full).unwrap();
+    drop(dying);
+    collector.collect(Collection::Marking).unwrap();
+    assert!(regions_of_kind(&collector, Humongous).is_empty());
+    collector.verify().unwrap();
+}
+
+#[test]
+fn no_mark_outlasts_its_marking() {
+    for phase in HELD {
+        let collector = collector(16, 4);
+        let table = table_of_nodes(&collector, 5000);
+        collector.whitebox().run_marking_to(phase).unwrap();
+        let old = region(&collector, &table).region;
+        collector.whitebox().collect_regions(&[old]).unwrap();
+        collector.whitebox().run_marking_to(Phase::Idle).unwrap();
+        for field in 0..2 {
+            link(&collector, &table, field, Some(&list(&collector, 2)));
+            collector.collect(Collection::Marking).and_then(|()| collector.verify()).unwrap();
+        }
+    }
+}
+
+#[test]
+fn a_region_is_a_candidate_only_while_under_65_hundredths_of_it_live() {
+    let limit = REGION * 65 / 100 / 8 * 8;
+    for (live, is_candidate) in [(limit, true), (limit + 8, false)] {
+        let collector = collector(16, 4);
+        let sizes = [REGION / 2, live - REGION / 2, 16];
+        let [_large, _rest, dying] = sizes.map(|size| allocate(&collector, sized(size)));
+        collector.collect(Collection::Full).unwrap();
+        drop(dying);
+        collector.collect(Collection::Marking).unwrap();
+        collector.collect(Collection::Mixed).unwrap();
+        assert_eq!(collector.totals().mixed, u64::from(is_candidate), "{live} bytes");
+    }
+}
+
+#[test]
+fn a_marking_that_allocation_starts_ends_by_itself() {
+    let collector = collector(16, 2);
+    let _ballast = allocate(&collector, sized(8 * REGION));
+    let has_ended = |_| {
+        list(&collector, 1000);
+        thread::yield_now();
+        collector.totals().markings > 0
+    };
+    assert!((0..5000).any(has_ended));
+}
