@@ -40,6 +40,7 @@ mod bits;
 mod buckets;
 mod error;
 pub mod heap;
+mod invariant;
 mod safepoint;
 pub mod sync;
 

@@ -17,6 +17,7 @@ pub use running::Running;
 use crate::barrier::{Barrier, Fenceless, Properties};
 use crate::error::require;
 use crate::heap::Heap;
+use crate::invariant::Invariant;
 use crate::refine::{Refiner, Refinery, Role, Statistics};
 use crate::remset::RemSet;
 use crate::sync::Ordering::Relaxed;
@@ -27,7 +28,7 @@ use crate::{Error, Result};
 pub struct Pipeline<B: Barrier = Fenceless> {
     pub(crate) shared: Arc<Shared>,
     workers: Vec<JoinHandle<()>>,
-    barrier: PhantomData<fn() -> B>,
+    barrier: Invariant<B>,
 }
 
 /// What outlives the pipeline for as long as a mutator's handle does.

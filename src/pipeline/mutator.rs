@@ -7,6 +7,7 @@ use super::state::MutatorState;
 use super::{Running, Shared};
 use crate::Result;
 use crate::barrier::{Barrier, Fenceless};
+use crate::invariant::Invariant;
 use crate::queue::LocalBuffer;
 use crate::sync::Ordering::Relaxed;
 
@@ -17,7 +18,7 @@ pub struct Mutator<B: Barrier = Fenceless> {
     shared: Arc<Shared>,
     state: MutatorState,
     buffer: LocalBuffer,
-    barrier: PhantomData<fn() -> B>,
+    barrier: Invariant<B>,
 }
 
 impl<B: Barrier> Mutator<B> {

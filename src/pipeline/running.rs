@@ -6,6 +6,7 @@ use std::panic::{self, AssertUnwindSafe};
 use super::state::{HOLDS_A_PAUSE, MutatorState};
 use crate::barrier::{Barrier, Context, Exit, Fenceless, Marker};
 use crate::heap::{Ref, Slot, Slots, WordView};
+use crate::invariant::Invariant;
 use crate::protocol::Schedule;
 use crate::queue::LocalBuffer;
 use crate::refine::Refinery;
@@ -24,7 +25,7 @@ pub struct Running<'a, B: Barrier = Fenceless> {
     context: Context<'a>,
     signal: &'a AtomicU64,
     state: &'a mut MutatorState,
-    on_one_thread: PhantomData<*const B>,
+    on_one_thread: PhantomData<*const Invariant<B>>,
 }
 
 impl<'a, B: Barrier> Running<'a, B> {

@@ -6,6 +6,7 @@ use std::ptr;
 use super::{BitView, ByteView, Pair, Refinement, Schedule, Unit};
 use crate::barrier::Context;
 use crate::heap::{Ref, RegionKind, Slot};
+use crate::invariant::Invariant;
 
 /// The steps of protocol `P`, from [`Marker::steps`](crate::barrier::Marker::steps). One that `P`
 /// has not declared does not compile:
@@ -31,7 +32,7 @@ use crate::heap::{Ref, RegionKind, Slot};
 /// ```
 pub struct Steps<'a, P> {
     context: &'a Context<'a>,
-    protocol: PhantomData<&'a P>,
+    protocol: Invariant<P>,
 }
 
 impl<'a, P: Refinement> Steps<'a, P> {

@@ -187,7 +187,7 @@ impl<'a> Interpreter<'a> {
             // The look comes just before the store, so that the barrier seldom finds the card
             // clean. That would queue it again, and repair what the store before has lost.
             self.context.slow_stores.make(&mut self.slow_store_position, slow_stores);
-            if !m.is_dirty(None, slot) {
+            if !m.is_dirty(holder, slot) {
                 self.tally.races += u64::from(stores > 0);
                 break;
             }

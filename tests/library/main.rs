@@ -1,7 +1,9 @@
 //! The library, as an embedder uses it.
 
+mod any_pipeline;
 mod bounds;
 mod copies;
+mod foreign;
 mod heap;
 mod mutators;
 mod notes;

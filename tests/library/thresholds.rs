@@ -6,72 +6,16 @@
 
 use std::collections::BTreeSet;
 
-use cardmark::barrier::{self, Barrier, Protocol, Visitor};
+use cardmark::Options;
 use cardmark::heap::RegionKind::{Old, Young};
-use cardmark::heap::{Card, Geometry, Heap, Ref, Region, Slot, Slots};
+use cardmark::heap::{Card, Geometry, Heap, Ref, Region, Slots};
 use cardmark::remset::{self, Entry, RegionSet};
-use cardmark::{Options, Pause, Pipeline};
+
+use crate::any_pipeline::{AnyPipeline, Open, Step, barriers};
 
 /// Each power of two up to `2^largest`, with its neighbours.
 fn edges(largest: u32) -> BTreeSet<usize> {
     (0..=largest).flat_map(|bits| [(1 << bits) - 1, 1 << bits, (1 << bits) + 1]).collect()
-}
-
-enum Step {
-    Store(Slot, Ref),
-    Copy(Slots, Slots),
-    PollingCopy(Slots, Slots),
-    Poll,
-}
-
-/// A pipeline with its barrier's type erased, so that the tests are compiled once.
-trait AnyPipeline {
-    fn heap(&self) -> &Heap;
-    fn run(&self, steps: &[Step]);
-    fn drain(&self) -> Pause<'_>;
-}
-
-impl<B: Barrier> AnyPipeline for Pipeline<B> {
-    fn heap(&self) -> &Heap {
-        self.heap()
-    }
-
-    fn run(&self, steps: &[Step]) {
-        let outcome = self.mutator().enter(|m| {
-            for step in steps {
-                match *step {
-                    Step::Store(slot, value) => m.store(slot, value),
-                    Step::Copy(from, to) => m.copy(from, to),
-                    Step::PollingCopy(from, to) => m.copy_polling(None, from, to),
-                    Step::Poll => m.poll(),
-                }
-            }
-        });
-        outcome.unwrap();
-    }
-
-    fn drain(&self) -> Pause<'_> {
-        self.drain().unwrap()
-    }
-}
-
-type Open = fn(Heap, &Options) -> Box<dyn AnyPipeline>;
-
-fn barriers() -> Vec<(&'static str, Open)> {
-    struct All(Vec<(&'static str, Open)>);
-    impl Visitor for All {
-        fn visit<B: Barrier>(&mut self) {
-            if B::PROTOCOL != Protocol::Off {
-                self.0.push((B::NAME, |heap, options| {
-                    let heap = if B::YOUNG_ONLY { heap.tracking_young_only() } else { heap };
-                    Box::new(Pipeline::<B>::new(heap, options).unwrap())
-                }));
-            }
-        }
-    }
-    let mut all = All(Vec::new());
-    barrier::visit_all(&mut all);
-    all.0
 }
 
 /// Cards of four slots.

@@ -69,6 +69,8 @@ impl Scanner {
     /// # Panics
     /// If the heap has no such card.
     pub fn scan(&mut self, heap: &Heap, cards: &[Card]) -> &[Entry] {
+        let count = heap.geometry().cards();
+        assert!(cards.iter().all(|card| (card.0 as usize) < count), "a card is outside the heap");
         let bias = heap.geometry().cards_per_region() as u32;
         let units: Vec<Unit> = cards.iter().map(|card| card.0 + bias).collect();
         &self.scan_units(heap, &units, false).entries
