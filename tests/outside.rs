@@ -143,7 +143,7 @@ fn install_and_run(source: &[&str]) {
     let table = stdout_of(
         installed.current_dir(&empty).args("--stores 2k --rounds 1 --sources 1".split(' ')),
     );
-    assert!(table.contains("javac") && table.contains("fenceless"), "{table}");
+    assert!(table.contains("cache") && table.contains("fenceless"), "{table}");
 }
 
 #[test]

@@ -92,3 +92,13 @@ fn a_bad_one_exits_2_with_the_cause_and_the_place() {
     }
     assert_refused(&with_input("replay -", SAMPLE), "it is a recording");
 }
+
+#[test]
+fn on_cache_most_cards_are_refined_before_the_drains() {
+    for row in rows("--workload cache --barrier g1,fenceless --rounds 1 --mutators 1 --refiners 1")
+    {
+        let [refined, drained] =
+            ["cards_refined", "cards_drained"].map(|it| row[it].as_u64().unwrap());
+        assert!(refined >= 2 * drained && drained > 0, "{drained} of {refined}");
+    }
+}

@@ -13,7 +13,7 @@ use crate::registry::Registry;
 use crate::workload::{Shape, TraceFile, Workload, WorkloadEntry};
 
 /// What runs when barriers are being compared, and when sets are.
-const BARRIER_WORKLOADS: &[&str] = &["hot", "mixed", "scatter", "javac", "h2"];
+const BARRIER_WORKLOADS: &[&str] = &["cache", "compiler", "hot", "mixed", "scatter"];
 const SET_WORKLOADS: &[&str] = &["scatter", "mesh", "popular"];
 
 /// A workload that can be built in any shape.
