@@ -36,6 +36,11 @@ impl<'a> Pace<'a> {
         Self { start: Instant::now(), ns_per_store, stores_made: 0, latencies }
     }
 
+    /// Whether it has neither a schedule to keep nor latencies to record.
+    pub fn is_idle(&self) -> bool {
+        self.ns_per_store.is_none() && self.latencies.is_none()
+    }
+
     /// The schedule never slips, so an operation that starts late is charged for its wait.
     #[inline]
     pub fn turn(&self) -> Turn {

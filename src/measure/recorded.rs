@@ -73,17 +73,18 @@ fn jobs<'a, B: Barrier>(
             let mut exits = Exits::default();
             let mut operations = (pass == Pass::Operations).then(Histogram::default);
             let pace = Pace::new(part.stores, span, operations.as_mut());
-            let task = Task { heap, part, holders, pace };
+            let task = Task { heap, part, holders };
             if pass == Pass::Counting {
-                exits = sited::observe(mutator, task, ExitCounter::new(load.work))?.counts;
+                exits = sited::observe(mutator, task, pace, ExitCounter::new(load.work))?.counts;
             } else if let Some(probe) = probe {
                 sited::observe(
                     mutator,
                     task,
+                    pace,
                     Stamping { probe, thinking: Thinking::new(load.work) },
                 )?;
             } else {
-                sited::play(mutator, task, load.work)?;
+                sited::play(mutator, task, pace, load.work)?;
             }
             Ok(Notes { exits, operations, damage: None })
         }) as Job<'a, Notes>

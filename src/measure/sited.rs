@@ -20,38 +20,49 @@ pub(super) struct Task<'a> {
     pub part: &'a Part,
     /// One for each of the part's writes, if the barrier uses them.
     pub holders: &'a [Slots],
-    pub pace: Pace<'a>,
 }
 
 /// Plays `task`, with `work` steps of computation after each store.
-pub(super) fn play<B: Barrier>(mutator: &mut Mutator<B>, task: Task<'_>, work: u32) -> Result<()> {
-    #[cfg(target_arch = "x86_64")]
-    if is_x86_feature_detected!("bmi2") {
-        // SAFETY: this CPU has BMI2.
-        return unsafe { play_with_bmi2(mutator, task, work) };
+pub(super) fn play<B: Barrier>(
+    mutator: &mut Mutator<B>,
+    task: Task<'_>,
+    pace: Pace<'_>,
+    work: u32,
+) -> Result<()> {
+    // With no clock and no work to keep, the loop has registers for all that a barrier reads.
+    if work == 0 && pace.is_idle() {
+        #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("bmi2") {
+            // SAFETY: this CPU has BMI2.
+            return unsafe { play_with_bmi2(mutator, task) };
+        }
+        #[cfg(not(target_arch = "x86_64"))]
+        return play_with::<B, _, true>(mutator, task, None, ());
     }
-    play_with::<B, _, true>(mutator, task, Thinking::new(work)).map(drop)
+    play_with::<B, _, true>(mutator, task, Some(pace), Thinking::new(work)).map(drop)
 }
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "bmi2")]
-fn play_with_bmi2<B: Barrier>(mutator: &mut Mutator<B>, task: Task<'_>, work: u32) -> Result<()> {
-    play_with::<B, _, true>(mutator, task, Thinking::new(work)).map(drop)
+fn play_with_bmi2<B: Barrier>(mutator: &mut Mutator<B>, task: Task<'_>) -> Result<()> {
+    play_with::<B, _, true>(mutator, task, None, ())
 }
 
 /// Plays `task` through one copy of the barrier, for a pass that is not timed.
 pub(super) fn observe<B: Barrier, A: Accompaniment>(
     mutator: &mut Mutator<B>,
     task: Task<'_>,
+    pace: Pace<'_>,
     accompaniment: A,
 ) -> Result<A> {
-    play_with::<B, A, false>(mutator, task, accompaniment)
+    play_with::<B, A, false>(mutator, task, Some(pace), accompaniment)
 }
 
 #[inline(always)]
 fn play_with<B: Barrier, A: Accompaniment, const BY_SITE: bool>(
     mutator: &mut Mutator<B>,
-    Task { heap, part, holders, mut pace }: Task<'_>,
+    Task { heap, part, holders }: Task<'_>,
+    mut pace: Option<Pace<'_>>,
     mut accompaniment: A,
 ) -> Result<A> {
     let holder = |index: usize| B::USES_HOLDER.then(|| holders[index]);
@@ -59,7 +70,10 @@ fn play_with<B: Barrier, A: Accompaniment, const BY_SITE: bool>(
         #[inline(always)]
         |m| {
             for operation in &part.operations {
-                let began = pace.wait(m);
+                let began = match &pace {
+                    Some(pace) => pace.wait(m),
+                    None => None,
+                };
                 let stores = match *operation {
                     Operation::Stores(ref run) => {
                         let run = run.start as usize..run.end as usize;
@@ -81,9 +95,13 @@ fn play_with<B: Barrier, A: Accompaniment, const BY_SITE: bool>(
                     }
                 };
                 m.poll();
-                pace.finish(began, stores);
+                if let Some(pace) = &mut pace {
+                    pace.finish(began, stores);
+                }
             }
-            pace.wait(m);
+            if let Some(pace) = &pace {
+                pace.wait(m);
+            }
             accompaniment
         },
     )
