@@ -9,6 +9,8 @@
 //! mutators to the lock, to wake the sleeper or to stop.
 
 mod answers;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
