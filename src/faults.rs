@@ -133,6 +133,8 @@ faults! {
     BitSetUnatomically = "bit-set-unatomically",
     /// `adaptive` adds to its containers, and grows them, without the row's lock.
     GrowthUnlocked = "growth-unlocked",
+    /// `card-set` goes on with an array that has been replaced, and may be another slot's by now.
+    ReusedArrayTrusted = "reused-array-trusted",
     /// A region keeps its young marks when it is reused as an old one.
     YoungMarkOutlivesYouth = "young-mark-outlives-youth",
     /// A freed region keeps its side bits, so a card over its next object is scanned by them.

@@ -93,7 +93,8 @@ impl Pause<'_> {
                 && !heap.used_words(*region).is_empty()
         };
         let sources: Vec<Region> = geometry.all_regions().filter(in_use).collect();
-        let mut needs = self.refinery.pool.map(&sources, |&source| Needs::of(heap, source));
+        let names = self.set_names();
+        let mut needs = self.refinery.pool.map(&sources, |&source| Needs::of(heap, source, &names));
         let mut by_region: Vec<Option<&mut Needs>> = geometry.all_regions().map(|_| None).collect();
         for (source, needs) in sources.iter().zip(&mut needs) {
             by_region[source.index()] = Some(needs);
@@ -176,10 +177,12 @@ struct Needs {
 }
 
 impl Needs {
-    fn of(heap: &Heap, source: Region) -> Self {
+    /// `names` has, for each target, the region that its set is read as.
+    fn of(heap: &Heap, source: Region, names: &[Region]) -> Self {
         let mut needs: Vec<Need> = Vec::new();
         for_each_reference(heap, source, |slot, value| {
-            if let Some(entry) = required_entry(heap, slot, value)
+            if let Some(Entry { card, target }) = required_entry(heap, slot, value)
+                && let entry = (Entry { card, target: names[target.index()] })
                 && needs.last().is_none_or(|last| last.entry != entry)
             {
                 needs.push(Need { entry, slot: (slot / WORD) as u32, is_met: false });

@@ -111,6 +111,7 @@ fn matrix(selection: &Selection, registry: &Registry, seed: u64) -> Result<Matri
         backlog: selection.backlog.iter().map(|backlog| backlog.0).collect(),
         buffer: selection.buffer.clone(),
         remset_budget: selection.remset_budget.clone(),
+        group: selection.group.clone(),
         region: selection.region.clone(),
         card: selection.card.clone(),
         sources: selection.sources.clone(),

@@ -3,7 +3,7 @@
 use super::engine::{Engine, Era, Path, World};
 use super::evacuate::Tenure;
 use super::totals::Collection;
-use crate::heap::{Region, WORD};
+use crate::heap::{Region, RegionKind, WORD};
 use crate::{Error, Result};
 
 /// Marking begins once old and humongous regions are this many hundredths of the heap.
@@ -75,19 +75,47 @@ impl World<'_> {
         regions * 100 >= self.heap.geometry().regions() * MARKING_THRESHOLD
     }
 
-    /// The emptiest candidates, up to half the young size in live words and at least one. There are
-    /// none until marking has ended, and their sets are complete.
+    /// The emptiest candidates with their groups, up to half the young size in live words and at
+    /// least one. There are none until marking has ended, and their sets are complete.
     fn next_candidates(&mut self) -> Vec<Region> {
         let regions = self.space.young_regions.min(self.space.free.regions() / 2);
         let mut budget = (regions << self.heap.geometry().region_shift) / 2;
         let mut chosen = Vec::new();
         while !self.marking.is_under_way()
-            && let Some(candidate) =
-                self.marking.candidates.pop_if(|it| it.live_words <= budget || chosen.is_empty())
+            && let Some(emptiest) = self.marking.candidates.last()
         {
-            budget = budget.saturating_sub(candidate.live_words);
-            chosen.push(candidate.region);
+            let group = self.group_of(emptiest.region);
+            let live_words = group.iter().map(|&region| self.live_words(region)).sum();
+            if live_words > budget && !chosen.is_empty() {
+                break;
+            }
+            budget = budget.saturating_sub(live_words);
+            for region in &group {
+                let candidates = &mut self.marking.candidates;
+                candidates
+                    .iter()
+                    .rposition(|it| it.region == *region)
+                    .map(|it| candidates.remove(it));
+            }
+            chosen.extend(group);
         }
         chosen
+    }
+
+    /// The old regions that share a set with `region`, and so are evacuated with it.
+    fn group_of(&self, region: Region) -> Vec<Region> {
+        let has_set = |it| self.heap.kind(it) == RegionKind::Old && self.heap.is_tracked(it);
+        match &self.engine.refinery().groups {
+            Some(groups) if has_set(region) => {
+                groups.old_group(region).filter(|&it| has_set(it)).collect()
+            }
+            _ => vec![region],
+        }
+    }
+
+    /// All that a region holds counts as live, unless it is a candidate.
+    fn live_words(&self, region: Region) -> usize {
+        let candidate = self.marking.candidates.iter().rfind(|it| it.region == region);
+        candidate.map_or_else(|| self.space.used(region).len(), |it| it.live_words)
     }
 }

@@ -86,6 +86,20 @@ impl Witness {
         self.sets.iter().map(|cards| cards.len() as u64)
     }
 
+    /// The same, with each region's cards in the set of the region that `names` has for it.
+    pub fn merged(&self, names: &[Region]) -> Self {
+        let mut sets = vec![Vec::new(); self.sets.len()];
+        for (cards, name) in self.sets.iter().zip(names) {
+            sets[name.index()].extend_from_slice(cards);
+        }
+        let distinct = |mut cards: Vec<u32>| {
+            cards.sort_unstable();
+            cards.dedup();
+            cards.into()
+        };
+        Self { sets: sets.into_iter().map(distinct).collect() }
+    }
+
     /// The entries that `read` leaves out, and those that it adds or repeats.
     pub fn compare(&self, read: impl FnOnce(&mut dyn FnMut(Entry))) -> [Differences; 2] {
         let mut seen: Vec<_> = self.sets.iter().map(|cards| vec![false; cards.len()]).collect();

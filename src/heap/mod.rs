@@ -18,6 +18,7 @@ mod kind;
 mod lifecycle;
 
 use std::ops::Range;
+use std::sync::Arc;
 
 pub use address::{Card, Ref, Region, Slot, Slots};
 pub use card_state::CardState;
@@ -44,7 +45,7 @@ pub struct Heap {
     words: Table<AtomicU32>,
     /// A bit for each word that holds a reference, so that cards are scanned without parsing.
     slot_bits: Table<AtomicU64>,
-    regions: Box<[RegionState]>,
+    regions: Arc<[RegionState]>,
     /// A bit for each region that has a slot.
     occupied: Box<[AtomicU64]>,
     has_huge_pages: std::sync::atomic::AtomicBool,
@@ -60,6 +61,13 @@ struct RegionState {
     top: AtomicU32,
     /// An old region's [`Tracking`], unless all of them are tracked.
     tracking: AtomicU32,
+}
+
+impl RegionState {
+    #[inline]
+    fn kind(&self) -> RegionKind {
+        RegionKind::ALL[self.kind.load(Relaxed) as usize]
+    }
 }
 
 impl Heap {
@@ -125,7 +133,13 @@ impl Heap {
     /// If the heap has no such region.
     #[inline]
     pub fn kind(&self, region: Region) -> RegionKind {
-        RegionKind::ALL[self.regions[region.index()].kind.load(Relaxed) as usize]
+        self.regions[region.index()].kind()
+    }
+
+    /// [`kind`](Self::kind), for whoever cannot borrow the heap.
+    pub(crate) fn kinds(&self) -> impl Fn(Region) -> RegionKind + use<> {
+        let regions = Arc::clone(&self.regions);
+        move |region| regions[region.index()].kind()
     }
 
     /// A reference to the object at `address`.

@@ -12,8 +12,9 @@ use super::round::{self, Check, Counts, Round, Times};
 use super::team::{self, Finished, Job};
 use super::usage;
 use crate::Error;
-use crate::dump::Dump;
-use crate::remset::{Entry, RegionSet, RemSet, Tally};
+use crate::dump::{Dump, Witness};
+use crate::heap::RegionKind;
+use crate::remset::{Entry, Groups, RegionSet, RemSet, Tally};
 
 /// Threads claim runs of batches. With so many for each, they end close together.
 const RUNS_PER_THREAD: usize = 16;
@@ -59,7 +60,8 @@ pub(super) fn keep_only(names: &[&str], fields: &mut Map<String, Value>) {
 
 pub(super) fn run(trial: &Trial, dump: &Dump) -> Result<Round> {
     let geometry = dump.geometry;
-    let mut sets = trial.options.build_sets(geometry)?;
+    let groups = Groups::new(trial.options.group, geometry, |_| RegionKind::Old);
+    let mut sets = Groups::over(groups.as_ref(), trial.options.build_sets(geometry)?);
     let batches = dump.batches();
     let threads = trial.load.workload.shape.mutators;
     let team = insert_all(&*sets, &runs(&batches, threads), threads, &trial.cpus()[0])?;
@@ -80,7 +82,10 @@ pub(super) fn run(trial: &Trial, dump: &Dump) -> Result<Round> {
         use_cards: Some(used.cards),
         ..Counts::default()
     };
-    let check = check(trial, dump, &*sets, &all);
+    let check = match groups {
+        Some(groups) => check(trial, &dump.witness.merged(&groups.names()), &*sets, &all),
+        None => check(trial, &dump.witness, &*sets, &all),
+    };
     let start = Instant::now();
     sets.clear(&all);
 
@@ -135,8 +140,8 @@ pub(super) fn insert_all<T: AsRef<[Entry]> + Sync>(
     })
 }
 
-fn check(trial: &Trial, dump: &Dump, sets: &dyn RemSet, all: &RegionSet) -> Check {
-    let [lost, mut added] = dump.witness.compare(|visit| sets.read(all, visit));
+fn check(trial: &Trial, witness: &Witness, sets: &dyn RemSet, all: &RegionSet) -> Check {
+    let [lost, mut added] = witness.compare(|visit| sets.read(all, visit));
     if !trial.is_exact() {
         added = Default::default();
     }

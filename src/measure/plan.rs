@@ -165,6 +165,7 @@ impl Trial {
             ("backlog", options.backlog.map_or(json!("unbounded"), Value::from)),
             ("defer_young", json!(if options.defer_young { "on" } else { "off" })),
             ("remset_budget", json!(self.budget())),
+            ("group", json!(options.group.to_string())),
             ("region", json!(region)),
             ("card", json!(card)),
             ("buffer", json!(options.buffer)),

@@ -291,7 +291,7 @@ pub(super) fn check<'a>(
     let report = pause.verify();
     let mut spurious = Vec::new();
     if trial.is_exact() {
-        spurious = excess(&pause.sorted_entries(), allowed());
+        spurious = excess(&pause.sorted_entries(), &pause.as_grouped(allowed()));
     }
     let excess = spurious.first().map(|Entry { card, target }| {
         let count = spurious.len();

@@ -5,7 +5,7 @@ use std::thread::available_parallelism;
 use crate::Result;
 use crate::error::require;
 use crate::heap::Geometry;
-use crate::remset::{self, RemSet, Strategy};
+use crate::remset::{self, Group, RemSet, Strategy};
 
 /// A pipeline's settings. Start from the default and set fields.
 #[derive(Clone, Debug)]
@@ -27,6 +27,8 @@ pub struct Options {
     pub shards: usize,
     /// Bytes past which a strategy that can coarsen does so. By default every set is exact.
     pub remset_budget: Option<usize>,
+    /// The regions that share one set, under any strategy. By default none do.
+    pub group: Group,
     /// Threads for the drain and for collections, from 1 to 1,024. The default, `None`, is one for
     /// each core that the thread which starts the pipeline may use.
     pub pause_threads: Option<usize>,
@@ -42,6 +44,7 @@ impl Default for Options {
             remset: remset::ADAPTIVE,
             shards: 256,
             remset_budget: None,
+            group: Group::None,
             pause_threads: None,
         }
     }
@@ -85,6 +88,7 @@ impl Options {
     }
 
     /// Empty sets for a heap of `geometry`, as a pipeline with these options would make them.
+    /// They know of no kinds of region, and so are not grouped.
     ///
     /// # Errors
     /// If an option is out of range or does not suit the strategy.

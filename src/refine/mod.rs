@@ -21,7 +21,7 @@ pub use statistics::Statistics;
 use crate::heap::{Heap, Region, RegionKind};
 use crate::protocol::{AnyRefinement, Definition, Schedule};
 use crate::queue::{Backlog, Unit};
-use crate::remset::RemSet;
+use crate::remset::{Groups, RemSet};
 use crate::safepoint::Safepoint;
 use crate::sync::{Mutex, Pool, RwLock, capacity};
 use crate::{Options, Result};
@@ -43,6 +43,8 @@ pub(crate) struct Refinery {
     pub(crate) safepoint: Safepoint,
     /// Refiners share the lock; a pause takes it whole, to settle or clear the sets.
     pub(crate) sets: RwLock<Box<dyn RemSet>>,
+    /// Present if regions share sets.
+    pub(crate) groups: Option<Arc<Groups>>,
     pub(crate) pool: Pool,
     /// Kept between drains, since a scanner's tables grow with the heap.
     spare_refiners: Mutex<Vec<Refiner>>,
@@ -63,6 +65,7 @@ impl Refinery {
         for region in geometry.all_regions() {
             protocol.reset(heap.kind(region), geometry.words_of(region), heap.used_words(region));
         }
+        let groups = Groups::new(options.group, heap.geometry(), heap.kinds());
         Ok(Self {
             heap,
             protocol,
@@ -70,7 +73,8 @@ impl Refinery {
             sides: sides::Sides::default(),
             backlog: Arc::new(Backlog::new(options.backlog, geometry.words())),
             safepoint: Safepoint::default(),
-            sets: RwLock::new(sets),
+            sets: RwLock::new(Groups::over(groups.as_ref(), sets)),
+            groups,
             pool: Pool::new(options.pause_thread_count())?,
             spare_refiners: Mutex::default(),
             defer_young: options.defer_young,

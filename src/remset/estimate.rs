@@ -41,6 +41,18 @@ pub(super) fn bins_hit(bins: f64, balls: f64) -> f64 {
     bins * (1.0 - (1.0 - 1.0 / bins).powf(balls))
 }
 
+/// The share of containers with more than `cards` cards, if those after each one's first are
+/// Poisson-distributed.
+pub(super) fn share_above(cards: usize, mean_cards: f64) -> f64 {
+    let rate = (mean_cards - 1.0).max(f64::MIN_POSITIVE);
+    let (mut share, mut log_chance) = (1.0, -rate);
+    for count in 1..=cards {
+        share -= log_chance.exp();
+        log_chance += (rate / count as f64).ln();
+    }
+    share.max(0.0)
+}
+
 /// The bytes of `tables` SwissTables that share `items` of type `T` evenly.
 pub(super) fn hash_tables<T>(tables: f64, items: f64) -> f64 {
     // A table is at most 7/8 full. It has a control byte for each bucket, and 16 more.

@@ -4,26 +4,35 @@ mod adaptive;
 mod bitmap;
 mod by_source;
 mod by_target;
+mod card_set;
 mod dash_map;
 mod estimate;
 mod global;
+mod group;
 mod hashed;
+mod lock_free;
 mod per_worker;
 mod recent;
 mod region_set;
+mod roaring;
 mod sharded;
 mod striped;
 
 use std::fmt;
 
+pub use self::roaring::ROARING;
 pub use adaptive::ADAPTIVE;
 pub use bitmap::BITMAP;
 pub use by_source::BY_SOURCE;
 pub use by_target::BY_TARGET;
+pub use card_set::CARD_SET;
 pub use dash_map::DASHMAP;
 use estimate::Estimate;
 pub(crate) use estimate::Occupancy;
 pub use global::GLOBAL;
+pub use group::Group;
+pub(crate) use group::Groups;
+pub use lock_free::LOCK_FREE;
 pub use per_worker::PER_WORKER;
 pub use region_set::RegionSet;
 pub use striped::STRIPED;
@@ -32,8 +41,10 @@ use crate::Result;
 use crate::heap::{Card, Geometry, Region};
 
 /// Every strategy of this crate. Listing one here puts it in the command and in the tests.
-pub const ALL: &[Strategy] =
-    &[GLOBAL, BY_TARGET, STRIPED, DASHMAP, BY_SOURCE, PER_WORKER, BITMAP, ADAPTIVE];
+pub const ALL: &[Strategy] = &[
+    GLOBAL, BY_TARGET, STRIPED, DASHMAP, BY_SOURCE, PER_WORKER, LOCK_FREE, ROARING, CARD_SET,
+    BITMAP, ADAPTIVE,
+];
 
 /// A card that points into a region.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]

@@ -12,8 +12,13 @@ pub(super) const TRACK: &str = "track";
 /// Older files have a null `track` for a workload that allocates nothing. It tracked every region.
 pub(super) const TRACK_OF_OLDER_ROWS: &str = "all";
 
+pub(super) const GROUP: &str = "group";
+
+/// Older files have no `group`. Each region had its own set.
+pub(super) const GROUP_OF_OLDER_ROWS: &str = "none";
+
 /// Every setting. One whose default depends on another comes after it.
-pub(crate) const SETTINGS: [&str; 26] = [
+pub(crate) const SETTINGS: [&str; 27] = [
     "workload",
     "barrier",
     "remset",
@@ -24,6 +29,7 @@ pub(crate) const SETTINGS: [&str; 26] = [
     "backlog",
     "defer_young",
     "remset_budget",
+    GROUP,
     "region",
     "card",
     "buffer",
@@ -114,6 +120,7 @@ pub(super) fn title(field: &str) -> String {
         "use_ms" => "Time to use the sets (ms)",
         "pause_threads" => "Pause threads",
         "site_copies" => "Copies of the barrier",
+        "group" => "Regions that share a set",
         "track" => "Tracked regions",
         "pause_ms" => "Mean pause (ms)",
         "remset_bytes" => "Remembered-set memory (bytes)",

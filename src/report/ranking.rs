@@ -6,8 +6,8 @@ use super::{fields, group, text};
 use crate::measure::statistics::Ratio;
 
 /// The choices that compete under one load.
-const CONTENDING: [&str; 7] =
-    ["barrier", "remset", "shards", "defer_young", "remset_budget", "object", "file"];
+const CONTENDING: [&str; 8] =
+    ["barrier", "remset", "shards", "defer_young", "remset_budget", "group", "object", "file"];
 
 /// Sets are coarse from this many times the entries of exact ones, which vary a little themselves.
 const COARSE: f64 = 1.2;

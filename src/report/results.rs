@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value};
 
-use super::fields::{SETTINGS, TRACK, TRACK_OF_OLDER_ROWS, WALL_TIME};
+use super::fields::{GROUP, GROUP_OF_OLDER_ROWS, SETTINGS, TRACK, TRACK_OF_OLDER_ROWS, WALL_TIME};
 use super::text;
 use crate::input::{self, Input};
 use crate::measure::results::FORMAT;
@@ -111,9 +111,13 @@ impl Row {
     /// A field such as `backlog` or `latency.lag_ns.p99`. A missing one is null.
     pub fn get(&self, field: &str) -> &Value {
         static ALL: LazyLock<Value> = LazyLock::new(|| TRACK_OF_OLDER_ROWS.into());
-        // Another system's row has no such key, and no such setting.
-        let is_implied = field == TRACK && self.0.get(TRACK).is_some_and(Value::is_null);
-        if is_implied { &ALL } else { self.stored(field) }
+        static NONE: LazyLock<Value> = LazyLock::new(|| GROUP_OF_OLDER_ROWS.into());
+        // Another system's row has no `track` at all, and neither setting.
+        match (field, self.stored(field)) {
+            (TRACK, Value::Null) if self.0.get(TRACK).is_some() => &ALL,
+            (GROUP, Value::Null) if self.0.get(TRACK).is_some() => &NONE,
+            (_, stored) => stored,
+        }
     }
 
     /// The same, as the file has it.

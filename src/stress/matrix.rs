@@ -1,5 +1,6 @@
 //! What a test covers, and what it varies.
 
+use std::num::NonZeroU32;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -13,7 +14,7 @@ use crate::Options;
 use crate::collect::Track;
 use crate::heap::Geometry;
 use crate::measure::machine::cores;
-use crate::remset::Strategy;
+use crate::remset::{Group, Strategy};
 use crate::workload::Workload;
 
 /// Every combination of the first four lists is covered. Each run draws one value from each of
@@ -31,6 +32,7 @@ pub(crate) struct Matrix {
     pub backlog: Vec<Option<usize>>,
     pub buffer: Vec<usize>,
     pub remset_budget: Vec<u64>,
+    pub group: Vec<Group>,
     pub region: Vec<u64>,
     pub card: Vec<u64>,
     pub sources: Vec<u64>,
@@ -86,6 +88,7 @@ impl Matrix {
         let oversubscribed = (cores() + 1).min(256);
         let backlogs = [Some(0), Some(0), Some(0), Some(1), Some(4), Some(16), Some(128), None];
         let budgets: Vec<_> = self.remset_budget.iter().map(|&size| Some(size as usize)).collect();
+        let threes = Group::Old(NonZeroU32::new(3).expect("it is not zero"));
         let options = Options {
             pause_threads: Some(rng.pick_or(&self.pause_threads, &[1, 2, oversubscribed])),
             remset,
@@ -97,6 +100,10 @@ impl Matrix {
             remset_budget: rng
                 .pick_or(&budgets, &[None, None, None, Some(0)])
                 .filter(|_| remset.coarsens()),
+            group: rng.pick_or(
+                &self.group,
+                &[Group::None, Group::None, Group::None, Group::None, Group::Young, threes],
+            ),
         };
         let (mutators, input) = match load {
             Some(load) => (load.workload.shape.mutators, Input::Excerpts(load.clone())),

@@ -136,7 +136,7 @@ impl StressRun {
         let report = pause.verify();
         ensure!(report.is_clean(), Failure::Loss(report));
         if self.options.remset_budget.is_none()
-            && let Some(entry) = script.first_uncalled_for(&held)
+            && let Some(entry) = script.first_uncalled_for(&held, &pause.set_names())
         {
             return Err(Failure::Spurious(entry).into());
         }
@@ -152,6 +152,7 @@ impl StressRun {
         let mut flags = vec![
             ("barrier", barrier.name.to_owned()),
             ("remset", options.remset.name().to_owned()),
+            ("group", options.group.to_string()),
             ("defer-young", if options.defer_young { "on" } else { "off" }.to_owned()),
             ("backlog", options.backlog.map_or("unbounded".to_owned(), |cards| cards.to_string())),
         ];

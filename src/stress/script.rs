@@ -6,7 +6,7 @@ use rustc_hash::FxHashSet;
 use super::execute::AnyPipeline;
 use super::holders::Holders;
 use super::rng::Rng;
-use crate::heap::{Heap, Ref, Slot, Slots};
+use crate::heap::{Heap, Ref, Region, Slot, Slots};
 use crate::remset::Entry;
 use crate::verify::required_entry;
 
@@ -179,9 +179,12 @@ impl<'a> Script<'a> {
     }
 
     /// The first of the sorted entries `held` that no write calls for, or that comes twice.
-    pub fn first_uncalled_for(&self, held: &[Entry]) -> Option<Entry> {
+    /// `names` has, for each target, the region that its set is read as.
+    pub fn first_uncalled_for(&self, held: &[Entry], names: &[Region]) -> Option<Entry> {
+        let named = |&entry: &Entry| Entry { target: names[entry.target.index()], ..entry };
+        let called_for: FxHashSet<Entry> = self.called_for.iter().map(named).collect();
         let repeated = || held.windows(2).find(|pair| pair[0] == pair[1]).map(|pair| pair[0]);
-        held.iter().copied().find(|entry| !self.called_for.contains(entry)).or_else(repeated)
+        held.iter().copied().find(|entry| !called_for.contains(entry)).or_else(repeated)
     }
 
     pub fn written(&self) -> impl Iterator<Item = Slot> {

@@ -5,6 +5,7 @@ mod arrays;
 mod collections;
 mod counting;
 mod graphs;
+mod groups;
 mod humongous;
 mod marking;
 mod policies;

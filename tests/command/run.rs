@@ -171,3 +171,17 @@ fn a_setting_without_effect_is_warned_of() {
     assert_eq!(json(&output)["results"][0]["skew"], Value::Null);
     assert!(text(&output.stderr).contains("warning: --skew has no effect"));
 }
+
+#[test]
+fn groups_share_entries_and_keep_both_bounds() {
+    let flags = "--barrier fenceless --group none,young,4 --sources 8 --targets 8 --region 64KiB --stores 50k --rounds 1";
+    // Every card of the sources comes to point into every target but its own region.
+    for (workload, sets) in [("scatter", [8, 1, 1]), ("mesh", [7, 7, 2])] {
+        let rows = rows(&format!("{flags} --workload {workload}"));
+        for ((row, group), sets) in rows.iter().zip(["none", "young", "4"]).zip(sets) {
+            assert_eq!([&row["group"], &row["lost"]], [&json!(group), &json!(0)]);
+            let per_card = number(row, "remset_entries") / (8.0 * 128.0);
+            assert_eq!(per_card.round(), f64::from(sets), "{workload} with {group}");
+        }
+    }
+}

@@ -4,6 +4,7 @@ mod any_pipeline;
 mod bounds;
 mod copies;
 mod foreign;
+mod groups;
 mod heap;
 mod mutators;
 mod notes;

@@ -58,9 +58,12 @@ pub struct Selection {
         hide_possible_values = true
     )]
     pub defer_young: Vec<Switch>,
-    /// Memory past which adaptive coarsens to whole source regions [default: exact sets]
+    /// Memory past which adaptive and card-set coarsen [default: exact sets]
     #[arg(long, value_delimiter = ',', value_name = "SIZES", value_parser = units::size)]
     pub remset_budget: Vec<u64>,
+    /// Regions that share one set: all young ones, and with N also each N old ones [default: none]
+    #[arg(long, value_delimiter = ',', value_name = "none|young|N")]
+    pub group: Vec<crate::remset::Group>,
     /// Region size; a recording or a write log keeps its own [default: 1MiB]
     #[arg(long, value_delimiter = ',', value_name = "SIZES", value_parser = values::power_of_two)]
     pub region: Vec<u64>,

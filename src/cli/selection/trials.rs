@@ -155,6 +155,7 @@ impl Selection {
             self.backlog.len(),
             self.defer_young.len(),
             self.remset_budget.len(),
+            self.group.len(),
             self.region.len(),
             self.card.len(),
             self.buffer.len(),
@@ -258,7 +259,9 @@ impl Selection {
             shards: shards as usize,
             ..defaults
         };
-        combinations.map(options).collect()
+        iproduct!(combinations.map(options), or(&self.group, defaults.group))
+            .map(|(options, group)| Options { group, ..options })
+            .collect()
     }
 }
 

@@ -84,6 +84,7 @@ impl World<'_> {
         let fates = self.fates(old, tenure, humongous);
         let collection_set = [&self.space.eden, &self.space.survivors, old].concat();
         let pieces = self.pieces(&collection_set, &fates);
+        self.engine.refinery().groups.iter().for_each(|groups| groups.close(&collection_set));
         self.space.unfilled.retain(|region| !fates[region.index() + 1].moves());
         let Copied { reached, has_failed, was_parallel } = self.copy_live_objects(fates, pieces);
         if has_failed {

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, VecDeque};
 
-use crate::report::fields::{SETTINGS, TRACK, TRACK_OF_OLDER_ROWS};
+use crate::report::fields::{GROUP, GROUP_OF_OLDER_ROWS, SETTINGS, TRACK, TRACK_OF_OLDER_ROWS};
 use crate::report::results::{Key, ResultFile, Row};
 
 const PAUSE_THREADS: &str = "pause_threads";
@@ -64,6 +64,7 @@ fn passes(old: &ResultFile, new: &ResultFile) -> Vec<Vec<&'static str>> {
 fn key<'a>(file: &ResultFile, row: &'a Row, setting: &str) -> Key<'a> {
     match (setting, row.key(setting)) {
         (TRACK, Key::Null) => Key::Text(TRACK_OF_OLDER_ROWS.into()),
+        (GROUP, Key::Null) => Key::Text(GROUP_OF_OLDER_ROWS.into()),
         (PAUSE_THREADS, Key::Null) => {
             pause_threads(file, row).map_or(Key::Null, |threads| Key::Number(threads.to_bits()))
         }

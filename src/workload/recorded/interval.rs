@@ -40,7 +40,7 @@ impl Interval {
     /// Gives the heap this interval's regions, with no slots, and empties the sets that the
     /// collection before it would have.
     pub fn set_up_regions(&self, pause: &mut Pause<'_>) {
-        pause.clear(self.cleared.iter().copied());
+        pause.clear_groups(&self.cleared);
         let heap = &pause.refinery.heap;
         let mut start = Region(0);
         for (region, &kind) in heap.geometry().all_regions().zip(&self.kinds) {
