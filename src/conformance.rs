@@ -28,7 +28,7 @@ use crate::remset::{Entry, RegionSet, RemSet, Strategy};
 use crate::workload::allocating::Collected;
 use crate::workload::log::WriteLog;
 use crate::workload::stream::{Random, lower, upper};
-use crate::workload::{Shape, WorkloadEntry};
+use crate::workload::{self, Shape, WorkloadEntry};
 
 /// Small regions keep each round's heap to a few megabytes.
 const SHAPE: Shape = Shape {
@@ -143,7 +143,9 @@ fn check_loads(
             bail!(failure);
         }
         let has_used_the_sets = round.counts.collections.is_none_or(|it| it.collections > 0);
-        ensure!(has_used_the_sets, "nothing was collected");
+        // Another crate's workload may allocate as little as it likes.
+        let is_ours = || workload::every().iter().any(|recipe| recipe.name == load.name);
+        ensure!(has_used_the_sets || !is_ours(), "nothing was collected");
         Ok(())
     };
     loads.iter().try_for_each(|load| {

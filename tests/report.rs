@@ -175,6 +175,12 @@ fn older_rows_find_their_partners() {
         assert_eq!((&partner["track"], &partner["pause_threads"]), (&json!("all"), &json!(2)));
         assert_eq!(outcome.stderr, "");
     }
+    let deferring = |it, threads| row(1.0, json!({"defer_young": it, "pause_threads": threads}));
+    let before = on_two_cores(&[row(1.0, json!({})), deferring("off", None)]);
+    let after = on_two_cores(&[with("all", 2), deferring("on", Some(2))]);
+    let unmatched = ["old.json:\n  w, b, defer-young off\n", "new.json:\n  w, b, defer-young on\n"];
+    assert_has(&diff(&before, &after, "").stdout, &unmatched);
+
     let [one, two] = [1, 2].map(|threads| on_two_cores(&[with("all", threads)]));
     let guessed = diff(&old, &one, "");
     assert_eq!(guessed.status, 0);

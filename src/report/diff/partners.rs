@@ -5,7 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use crate::report::fields::{GROUP, GROUP_OF_OLDER_ROWS, SETTINGS, TRACK, TRACK_OF_OLDER_ROWS};
 use crate::report::results::{Key, ResultFile, Row};
 
-const PAUSE_THREADS: &str = "pause_threads";
+pub(super) const PAUSE_THREADS: &str = "pause_threads";
 
 /// The settings that a match may overlook, in each of three passes: the closest rows pair first.
 const OVERLOOKED: [&[&str]; 3] = [&[], &["seed"], &["seed", "stores"]];

@@ -5,6 +5,7 @@ use std::fmt;
 use comfy_table::{CellAlignment, Table, presets};
 use serde_json::{Map, Value, json};
 
+use super::partners::PAUSE_THREADS;
 use super::{Diff, Pair};
 use crate::measure::statistics::Change;
 use crate::report::fields::{self, SETTINGS, WALL_TIME};
@@ -31,7 +32,10 @@ impl Diff<'_> {
         let unmatched = self.only_old.iter().chain(&self.only_new).copied();
         let rows: Vec<&Row> = matched.chain(unmatched).collect();
         let (names, others) = SETTINGS.split_at(2);
-        [names, &group::telling_apart(&rows, names, others)].concat()
+        // One that an older file merely lacks would hide the setting that keeps two rows apart.
+        let is_told = |name: &&str| *name != PAUSE_THREADS || group::varies(&rows, name);
+        let others = Vec::from_iter(others.iter().copied().filter(is_told));
+        [names, &group::telling_apart(&rows, names, &others)].concat()
     }
 
     fn table(&self, settings: &[&str]) -> Table {
