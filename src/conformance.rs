@@ -14,12 +14,14 @@ use std::sync::Arc;
 use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::Options;
 use crate::cli::Registry;
-use crate::heap::{Card, Geometry, Region};
+use crate::collect::Track;
+use crate::heap::{Card, Geometry, Region, RegionKind};
 use crate::measure::BarrierEntry;
 use crate::measure::plan::{Load, Trial};
 use crate::measure::replay::Replay;
@@ -48,7 +50,8 @@ const ALLOCATING_STORES: u64 = 400_000;
 /// Checks each strategy against a plain model. Then, for each pair of a barrier and a strategy,
 /// replays the contract's cases and runs every workload that allocates nothing. The allocating
 /// workloads, whose heaps are slow to fill, run under the collector with each barrier and with each
-/// strategy, though not with each pair. Workloads have 8 mutators and 3 refiners.
+/// strategy, though not with each pair. Workloads have 8 mutators and 3 refiners, and track only
+/// young regions for a barrier that remembers no others.
 ///
 /// # Errors
 /// With the first failure, naming the pair and the case. Also if there is no pair to check.
@@ -63,7 +66,7 @@ fn check_pairs(registry: &Registry) -> Result<()> {
         !barriers.is_empty() && !registry.remsets.is_empty(),
         "there is no barrier and set to check"
     );
-    let (cases, loads) = (contract_cases()?, loads(registry)?);
+    let (cases, loads) = (contract_cases()?, loads(registry, &barriers)?);
     let (allocating, loads): (Vec<_>, Vec<_>) =
         loads.into_iter().partition(|load| load.workload.allocating().is_some());
     for &remset in &registry.remsets {
@@ -100,22 +103,33 @@ fn contract_cases() -> Result<Vec<Case>> {
     Ok(serde_json::from_str(include_str!("../data/contract.json"))?)
 }
 
-fn loads(registry: &Registry) -> Result<Vec<Arc<Load>>> {
-    let load = |entry: &WorkloadEntry| {
-        let workload = Arc::new(entry.build(&SHAPE)?);
+fn track_for(barrier: &BarrierEntry) -> Track {
+    if barrier.properties.young_only { Track::Young } else { Track::All }
+}
+
+/// Each workload, under each way of tracking that some barrier needs.
+fn loads(registry: &Registry, barriers: &[&BarrierEntry]) -> Result<Vec<Arc<Load>>> {
+    let is_needed = |track: &Track| barriers.iter().any(|barrier| track_for(barrier) == *track);
+    let tracks = [Track::All, Track::Young].into_iter().filter(is_needed);
+    let load = |(track, entry): (Track, &WorkloadEntry)| {
+        let workload = Arc::new(entry.build(&Shape { track, ..SHAPE })?);
         let stores = if workload.allocating().is_some() { ALLOCATING_STORES } else { STORES };
         Ok(Arc::new(Load::new(entry.recipe.name, workload, Some(stores), 0)))
     };
-    registry.workloads.iter().map(load).collect()
+    tracks.cartesian_product(&registry.workloads).map(load).collect()
 }
 
 fn check_cases(barrier: BarrierEntry, remset: Strategy, cases: &[Case]) -> Result<()> {
     for Case { name, log, expected } in cases {
         let log = WriteLog::read(log.to_string().as_bytes())?;
+        let mut expected = expected.clone();
+        if barrier.properties.young_only {
+            expected.retain(|&target, _| log.kinds[target as usize] != RegionKind::Old);
+        }
         for (mutators, refiners) in [(1, 0), (3, 2)] {
             let options = Options { remset, refiners, ..Options::default() };
             let sets = (barrier.replay)(&Replay { log: &log, mutators, options })?.sets;
-            ensure!(sets == *expected, "case {name} gave {sets:?}, not {expected:?}");
+            ensure!(sets == expected, "case {name} gave {sets:?}, not {expected:?}");
         }
     }
     Ok(())
@@ -148,7 +162,8 @@ fn check_loads(
         ensure!(has_used_the_sets || !is_ours(), "nothing was collected");
         Ok(())
     };
-    loads.iter().try_for_each(|load| {
+    let suits = |load: &&Arc<Load>| load.workload.shape.track == track_for(&barrier);
+    loads.iter().filter(suits).try_for_each(|load| {
         check(load)
             .with_context(|| format!("workload {} with defer_young {defer_young}", load.name))
     })

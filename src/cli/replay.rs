@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use itertools::Itertools;
 
 use super::{Registry, Verdict, output, values};
@@ -36,6 +36,12 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, registry: &Registry) -> Result<Verdict> {
     let Arguments { refiners, .. } = arguments;
     let barrier = registry.barrier(&arguments.barrier)?;
+    ensure!(
+        !barrier.properties.young_only,
+        "barrier {} remembers only young targets, so it cannot give a log's whole sets; \
+         `run --trace` plays the log through it",
+        barrier.name
+    );
     let options =
         Options { refiners, remset: registry.remset(&arguments.remset)?, ..Options::default() };
     let mutators = arguments.mutators.unwrap_or(cores().saturating_sub(refiners).max(1));

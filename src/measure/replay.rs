@@ -38,7 +38,7 @@ pub(crate) struct Replay<'a> {
 
 #[derive(Default)]
 pub(crate) struct Replayed {
-    /// The cards of each region that has any, ascending.
+    /// The cards of each region that has any, ascending. A young-only barrier gives old ones none.
     pub sets: BTreeMap<u32, Vec<u32>>,
     /// The verifier's report, if it found a loss.
     pub failure: Option<Report>,
@@ -60,7 +60,9 @@ pub(super) fn run<B: Barrier>(replay: &Replay<'_>) -> Result<Replayed> {
     let tiling = Tiling::new(DEFAULT_OBJECT.min(geometry.region_size()));
     let mut replayed = Replayed::default();
     for part in distinct_writes(log).chunks(PART) {
-        let pipeline = Pipeline::<B>::new(Heap::new(geometry, &log.kinds)?, &options)?;
+        let heap = Heap::new(geometry, &log.kinds)?;
+        let heap = if B::YOUNG_ONLY { heap.tracking_young_only() } else { heap };
+        let pipeline = Pipeline::<B>::new(heap, &options)?;
         let mut handles: Vec<_> = (0..*mutators).map(|_| pipeline.mutator()).collect();
         let mut play_and_drain = |(rank, wave): (usize, &Vec<Write>)| {
             wave.iter().for_each(|write| pipeline.heap().declare(write.slot.into()));

@@ -1,0 +1,125 @@
+//! .NET's barrier for regions, after dotnet/runtime 67389 and 111636.
+//!
+//! It looks both regions up in a table, sets the card's bit atomically if that is clear, and marks
+//! the card's bundle. Nothing is refined until the drain, which passes over clean bundles.
+//!
+//! This file uses the public API alone. It is also the example of a protocol from outside.
+
+use std::ops::Range;
+
+use cardmark::Result;
+use cardmark::barrier::{Barrier, Exit, Marker, Protocol, rarely};
+use cardmark::heap::{CardState, Heap, Ref, RegionKind, Slot, Slots};
+use cardmark::protocol::{BitTable, ByteTable, Definition, Refinement, Schedule, Steps, Unit};
+
+/// The cards under one byte of the bundle table: two cache lines of bits.
+const BUNDLE_CARDS: u64 = 1024;
+
+/// A region that has no set. Null's region is one, since a table starts out zeroed.
+const OLD: u8 = 0;
+/// Both a source and a target, since its set lets a young collection reclaim it.
+const HUMONGOUS: u8 = 1;
+const YOUNG: u8 = 2;
+
+/// `region-card`: marks a card only for a reference from an older region to a younger one.
+pub struct RegionCard;
+
+impl Barrier for RegionCard {
+    const NAME: &'static str = "region-card";
+    const DESCRIPTION: &'static str = ".NET's: generations by table, a bit for each card, bundles";
+    const PROTOCOL: Protocol = Protocol::Custom;
+    const DEFINITION: Definition = Definition::of::<BundledCards>();
+    const YOUNG_ONLY: bool = true;
+
+    #[inline(always)]
+    fn after_store(marker: &mut Marker<'_>, slot: Slot, value: Ref) -> Exit {
+        let steps = marker.steps::<BundledCards>();
+        if steps.bytes().get(slot.index()) == YOUNG {
+            return Exit::Young;
+        }
+        if steps.bytes().get(value.index()) == OLD {
+            return Exit::Null;
+        }
+        mark(&steps, slot)
+    }
+
+    /// As in .NET, a copy marks its cards without looking at the values.
+    #[inline(always)]
+    fn after_copy(marker: &mut Marker<'_>, slots: Slots) {
+        let steps = marker.steps::<BundledCards>();
+        for slot in marker.cards_of(slots) {
+            if steps.bytes().get(slot.index()) != YOUNG {
+                mark(&steps, slot);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn mark(steps: &Steps<'_, BundledCards>, slot: Slot) -> Exit {
+    let card = steps.card_index(slot);
+    if steps.bits().get(card) {
+        return Exit::Dirty;
+    }
+    rarely();
+    steps.bits().set(card);
+    let bundles = steps.protocol().bundles.view();
+    if bundles.get(slot.index()) == 0 {
+        bundles.set(slot.index(), 1);
+    }
+    Exit::Marked
+}
+
+/// Only the drain clears a mark, and the pause orders every store before it.
+struct BundledCards {
+    generations: ByteTable,
+    cards: BitTable,
+    bundles: ByteTable,
+    card_words: usize,
+}
+
+impl Refinement for BundledCards {
+    const SCHEDULE: Schedule = Schedule::AtDrain;
+    const BYTES: Option<fn(&Self, usize) -> &ByteTable> = Some(|this, _| &this.generations);
+    const BITS: Option<fn(&Self, usize) -> &BitTable> = Some(|this, _| &this.cards);
+    type Local = ();
+
+    fn new(heap: &Heap) -> Result<Self> {
+        let geometry = heap.geometry();
+        Ok(Self {
+            generations: ByteTable::new(heap, geometry.region_size())?,
+            cards: BitTable::per_card(heap)?,
+            bundles: ByteTable::new(heap, BUNDLE_CARDS * geometry.card_size())?,
+            card_words: geometry.card_size() as usize / size_of::<Ref>(),
+        })
+    }
+
+    fn reset(&self, kind: RegionKind, words: Range<usize>, in_use: Range<usize>) {
+        let generation = match kind {
+            RegionKind::Young => YOUNG,
+            RegionKind::Humongous | RegionKind::Continuation => HUMONGOUS,
+            _ => OLD,
+        };
+        self.generations.fill(words, generation);
+        if generation != YOUNG {
+            self.cards.fill(self.cards_over(in_use.clone()), false);
+            self.bundles.fill(in_use, 0);
+        }
+    }
+
+    fn sweep(&self, _: usize, words: Range<usize>, cards: &mut Vec<Unit>) {
+        for bundle in self.bundles.take(words) {
+            self.cards.take(self.cards_over(bundle), None, cards);
+        }
+    }
+
+    fn state(&self, words: Range<usize>) -> CardState {
+        if self.cards.any(self.cards_over(words)) { CardState::DIRTY } else { CardState::CLEAN }
+    }
+}
+
+impl BundledCards {
+    fn cards_over(&self, words: Range<usize>) -> Range<usize> {
+        words.start / self.card_words..words.end.div_ceil(self.card_words)
+    }
+}
