@@ -15,6 +15,7 @@ impl Visitor for EachBarrier<'_> {
     fn visit<B: Barrier>(&mut self) {
         let geometry = Geometry::new(REGION, 512, 2).unwrap();
         let heap = Heap::new(geometry, &[RegionKind::Old, RegionKind::Young]).unwrap();
+        let heap = if B::YOUNG_ONLY { heap.tracking_young_only() } else { heap };
         let (old, young) = (heap.slots(0, SLOTS).unwrap(), heap.slots(REGION, SLOTS).unwrap());
         let value = heap.reference(REGION).unwrap();
         let shuffled: Vec<_> = (0..SLOTS).map(|index| old.at(index * 1237 % SLOTS)).collect();
@@ -25,7 +26,7 @@ impl Visitor for EachBarrier<'_> {
             bencher.iter(|| {
                 mutator.enter(|m| {
                     for operation in shuffled.chunks(64) {
-                        operation.iter().for_each(|&slot| m.store(slot, value));
+                        operation.iter().for_each(|&slot| m.store_in(old, slot, value));
                         m.poll();
                     }
                 })
@@ -35,12 +36,16 @@ impl Visitor for EachBarrier<'_> {
             bencher.iter(|| {
                 mutator.enter(|m| {
                     for part in (0..SLOTS).step_by(16).map(|start| start..start + 16) {
-                        m.copy(young.slice(part.clone()), old.slice(part));
+                        m.copy_in(old, young.slice(part.clone()), old.slice(part));
                         m.poll();
                     }
                 })
             });
         });
+    }
+
+    fn visit_young_only<B: Barrier>(&mut self) {
+        self.visit::<B>();
     }
 }
 

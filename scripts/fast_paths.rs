@@ -4,18 +4,22 @@ use std::hint::black_box;
 
 use cardmark::Running;
 use cardmark::barrier::{self, Barrier, Visitor};
-use cardmark::heap::{Ref, Slot};
+use cardmark::heap::{Ref, Slot, Slots};
 
 #[inline(never)]
-fn one_store<B: Barrier>(m: &mut Running<'_, B>, slot: Slot, value: Ref) {
-    m.store(slot, value);
+fn one_store<B: Barrier>(m: &mut Running<'_, B>, slot: Slot, value: Ref, holder: Slots) {
+    m.store_in(holder, slot, value);
 }
 
 struct Keep;
 
 impl Visitor for Keep {
     fn visit<B: Barrier>(&mut self) {
-        black_box(one_store::<B> as fn(&mut Running<'_, B>, Slot, Ref));
+        black_box(one_store::<B> as fn(&mut Running<'_, B>, Slot, Ref, Slots));
+    }
+
+    fn visit_young_only<B: Barrier>(&mut self) {
+        self.visit::<B>();
     }
 }
 

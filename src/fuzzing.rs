@@ -25,7 +25,7 @@ const MAX_CARDS: usize = 1 << 16;
 pub fn replay(bytes: &[u8]) -> Option<BTreeMap<u32, Vec<u32>>> {
     let log = WriteLog::read(bytes).ok().filter(|log| log.geometry.cards() <= MAX_CARDS)?;
     let Registry { mut barriers, remsets, .. } = Registry::builtin();
-    barriers.retain(|barrier| barrier.properties.remembers);
+    barriers.retain(|barrier| barrier.properties.remembers && !barrier.properties.young_only);
     let barrier = barriers[bytes.len() % barriers.len()];
     let remset = remsets[bytes.len() / barriers.len() % remsets.len()];
     let options = Options { remset, refiners: 0, ..Options::default() };

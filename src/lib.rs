@@ -35,6 +35,9 @@ macro_rules! fault {
     ($($ignored:tt)+) => {};
 }
 
+// For the protocol that is an outside example too, and so names this crate as others do.
+extern crate self as cardmark;
+
 // The ground.
 mod bits;
 mod buckets;

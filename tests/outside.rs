@@ -34,7 +34,16 @@ fn stdout_of(command: &mut Command) -> String {
     String::from_utf8(output.stdout).unwrap()
 }
 
-/// A crate in a temporary folder, with both examples' strategies as its own.
+/// As [`stdout_of`], for a run of cargo that must warn of nothing.
+#[track_caller]
+fn without_warnings(cargo: &mut Command) -> String {
+    let output = cargo.output().unwrap();
+    let text = all_text(&output);
+    assert!(output.status.success() && !text.contains("warning"), "{cargo:?}: {text}");
+    text
+}
+
+/// A crate in a temporary folder, with the examples' barrier, protocol and set as its own.
 struct Outsider(tempfile::TempDir);
 
 impl Outsider {
@@ -52,6 +61,9 @@ impl Outsider {
         outsider.write("Cargo.toml", &manifest);
         outsider.write("src/set.rs", include_str!("../examples/custom_remset/strategy.rs"));
         outsider.write("src/barrier.rs", include_str!("../examples/custom_barrier/strategy.rs"));
+        let protocol = include_str!("../src/protocol/region_card/mod.rs");
+        assert!(protocol.lines().count() < 200);
+        outsider.write("src/protocol.rs", &protocol.replace("\"region-card\"", "\"own-card\""));
         outsider
     }
 
@@ -76,13 +88,18 @@ fn an_outside_crate_gets_the_whole_command() {
     let outsider = Outsider::new(true);
     outsider.write(
         "src/main.rs",
-        "mod barrier; mod set;
+        "mod barrier; mod protocol; mod set;
+        use cardmark::cli::Registry;
+        #[test] fn conforms() {
+            let registry = Registry::empty().with_remset(cardmark::remset::ADAPTIVE);
+            cardmark::conformance::check(&registry.with_barrier::<protocol::RegionCard>()).unwrap();
+        }
         fn main() -> std::process::ExitCode {
-            let registry = cardmark::cli::Registry::builtin();
+            let registry = Registry::builtin().with_barrier::<protocol::RegionCard>();
             cardmark::cli::main(&registry.with_barrier::<barrier::Unfiltered>().with_remset(set::ORDERED))
         }",
     );
-    stdout_of(&mut cargo(outsider.0.path(), "build --offline"));
+    without_warnings(&mut cargo(outsider.0.path(), "build --offline"));
     let run = |arguments: &str| {
         let mut command = Command::new(target_folder().join("debug/outsider"));
         stdout_of(command.current_dir(outsider.0.path()).args(arguments.split(' ')))
@@ -96,9 +113,40 @@ fn an_outside_crate_gets_the_whole_command() {
     run(&format!("run {theirs} --workload hot --stores 10k --rounds 1 --out run.json"));
     run("report run.json --out run.csv");
     assert!(fs::read_to_string(outsider.path("run.csv")).unwrap().contains("unfiltered,ordered"));
-    let stress: Value =
-        serde_json::from_str(&run(&format!("stress {theirs} --seconds 1 --json"))).unwrap();
-    assert!(stress["stores"].as_u64().unwrap() > 0, "{stress}");
+    let table = run("run --barrier own-card --workload hot,churn --stores 10k --rounds 1");
+    assert!(table.contains("own-card"), "{table}");
+    for theirs in [theirs, "--barrier own-card --remset ordered"] {
+        let stress: Value =
+            serde_json::from_str(&run(&format!("stress {theirs} --seconds 1 --json"))).unwrap();
+        assert!(stress["stores"].as_u64().unwrap() > 0, "{stress}");
+    }
+    assert!(without_warnings(&mut cargo(outsider.0.path(), "test --offline")).contains("1 passed"));
+}
+
+/// Compiles each barrier and each protocol's folder in a crate whose root is our public API.
+#[test]
+#[ignore = "compiles another crate"]
+fn our_barriers_and_protocols_use_only_what_is_public() {
+    let outsider = Outsider::new(true);
+    let mut root =
+        "#![allow(unused)] macro_rules! fault { ($($any:tt)+) => {} } pub use cardmark::*;"
+            .to_owned();
+    let shared = ["mod", "context", "marker", "definition", "refinement", "steps", "tables"];
+    for module in ["barrier", "protocol"] {
+        root += &format!("mod {module} {{ pub use cardmark::{module}::*;");
+        for entry in fs::read_dir(Path::new(ROOT).join("src").join(module)).unwrap() {
+            let path = entry.unwrap().path();
+            let name = path.file_stem().unwrap().to_str().unwrap();
+            let file = if path.is_dir() { path.join("mod.rs") } else { path.clone() };
+            if !shared.contains(&name) {
+                root += &format!("#[path = {file:?}] mod {name};");
+            }
+        }
+        root += "}";
+    }
+    assert!(root.contains("mod fenceless;") && root.contains("mod card_queue;"), "{root}");
+    outsider.write("src/lib.rs", &root);
+    stdout_of(&mut cargo(outsider.0.path(), "build --offline"));
 }
 
 #[test]
@@ -107,7 +155,10 @@ fn loom_passes_an_outside_strategy_and_catches_a_racy_one() {
     let outsider = Outsider::new(false);
     outsider.write(
         "src/lib.rs",
-        "pub mod barrier; pub mod set;
+        "pub mod barrier; pub mod protocol; pub mod set;
+        #[test] fn protocol() {
+            for model in cardmark::models::for_barrier::<protocol::RegionCard>() { model.check(); }
+        }
         #[test] fn set() {
             for model in cardmark::models::for_remset(set::ORDERED) { model.check(); }
         }
@@ -118,18 +169,20 @@ fn loom_passes_an_outside_strategy_and_catches_a_racy_one() {
     );
     let mut test = cargo(outsider.0.path(), "test --lib");
     test.env("RUSTFLAGS", "--cfg cardmark_loom");
-    assert!(stdout_of(&mut test).contains("2 passed"));
+    assert!(without_warnings(&mut test).contains("3 passed"));
 
     // The set lets go of its lock between reading and writing. The barrier has refiners fence
-    // instead of handshaking, and has no fence of its own to pair with theirs.
+    // instead of handshaking, and has no fence of its own to pair with theirs. The protocol
+    // marks no bundle.
     outsider.replace(
         "src/set.rs",
         "let is_new = set.lock().insert(entry.card);",
         "let mut copy = set.lock().clone(); let is_new = copy.insert(entry.card); *set.lock() = copy;",
     );
     outsider.replace("src/barrier.rs", "Protocol::Handshaken", "Protocol::Fenced");
+    outsider.replace("src/protocol.rs", "bundles.set(slot.index(), 1)", "()");
     let verdict = all_text(&test.output().unwrap());
-    assert!(verdict.contains("0 passed; 2 failed"), "{verdict}");
+    assert!(verdict.contains("0 passed; 3 failed"), "{verdict}");
     assert!(verdict.contains("first_inserts_race fails in execution"), "{verdict}");
     assert!(verdict.contains("is not in the set of target region"), "{verdict}");
 }

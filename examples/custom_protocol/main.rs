@@ -2,6 +2,8 @@
 //!
 //! `cargo run --release --example custom_protocol -- run --barrier region-card,cond-card`
 
+// The crate's own `region-card` is this same file, which here sees only the public API.
+#[path = "../../src/protocol/region_card/mod.rs"]
 mod region_card;
 
 use cardmark::cli::{self, Registry};

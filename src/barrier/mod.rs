@@ -26,6 +26,10 @@ pub use none::NoBarrier;
 use crate::heap::{Ref, Slot, Slots};
 pub use crate::protocol::dual_table::DualTable;
 pub use crate::protocol::field_log::FieldLog;
+pub use crate::protocol::object_log::ObjectLog;
+pub use crate::protocol::region_card::RegionCard;
+pub use crate::protocol::slot_bitmap::SlotBitmap;
+pub use crate::protocol::store_buffer::StoreBuffer;
 use crate::protocol::{Definition, Schedule};
 
 /// A post-write barrier. Its methods are compiled into the store loop, so mark them
@@ -123,6 +127,12 @@ pub enum Protocol {
     SwappedTables,
     /// As [`Protocol::Handshaken`], for slots instead of cards. Only [`FieldLog`] can log a slot.
     SlotLog,
+    /// As [`Protocol::SlotLog`], for the objects that [`ObjectLog`] logs.
+    ObjectLog,
+    /// [`StoreBuffer`] queues each store with its value. Nothing is marked or cleaned.
+    StoreBuffer,
+    /// As [`Protocol::SwappedTables`], with the bit for each slot that [`SlotBitmap`] sets.
+    SwappedBitmaps,
     /// The one that [`Barrier::DEFINITION`] names.
     Custom,
 }
@@ -163,6 +173,10 @@ pub fn visit_all(visitor: &mut impl Visitor) {
     visitor.visit::<G1Notes>();
     visitor.visit::<DualTable>();
     visitor.visit::<FieldLog>();
+    visitor.visit::<ObjectLog>();
+    visitor.visit::<SlotBitmap>();
+    visitor.visit_young_only::<StoreBuffer>();
+    visitor.visit_young_only::<RegionCard>();
     visitor.visit::<Fenceless>();
 }
 

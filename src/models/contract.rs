@@ -1,6 +1,6 @@
 //! The contract's corners, on one thread.
 
-use super::scene::{drain, enter, options};
+use super::scene::{drain, enter, options, tracking_for};
 use super::{Model, Verdict};
 use crate::Pipeline;
 use crate::barrier::Barrier;
@@ -30,7 +30,9 @@ fn contract<B: Barrier>() -> Verdict {
     let pipeline = write_all::<B>().expect("the writes are valid");
     drain(&pipeline)?;
     let held = pipeline.drain().map_err(|error| error.to_string())?.sorted_entries();
-    let expected = WRITES.iter().filter_map(|write| write.2);
+    // Region 0 is the old one.
+    let has_set = |&(_, target): &(u32, u32)| !B::YOUNG_ONLY || target != 0;
+    let expected = WRITES.iter().filter_map(|write| write.2).filter(has_set);
     let expected =
         expected.map(|(card, target)| Entry { card: Card(card), target: Region(target) });
     if !expected.eq(held.iter().copied()) {
@@ -41,7 +43,7 @@ fn contract<B: Barrier>() -> Verdict {
 
 fn write_all<B: Barrier>() -> crate::Result<Pipeline<B>> {
     let heap = Heap::new(Geometry::new(16, 8, 4)?, &[Old, Young, Humongous, Continuation])?;
-    let pipeline = Pipeline::new(heap, &options())?;
+    let pipeline = Pipeline::new(tracking_for::<B>(heap), &options())?;
     for (slot, value, _) in WRITES {
         let (slot, value) = (pipeline.heap().slot(slot)?, pipeline.heap().reference(value)?);
         enter(&mut pipeline.mutator(), |running| running.store(slot, value));

@@ -17,6 +17,7 @@ mod notes;
 mod pauses;
 mod scene;
 mod sets;
+mod side_tables;
 mod stores;
 mod workers;
 
@@ -38,6 +39,7 @@ pub fn for_barrier<B: Barrier>() -> Vec<Model> {
     [
         stores::models::<B>(),
         copies::models::<B>(),
+        side_tables::models::<B>(),
         handshakes::models::<B>(),
         notes::models::<B>(),
         pauses::models::<B>(),

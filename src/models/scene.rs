@@ -49,6 +49,7 @@ impl<B: Barrier> Scene<B> {
     ) -> Self {
         let build = || -> crate::Result<Self> {
             let heap = Heap::new(Geometry::new(REGION, CARD, 4)?, &[Old, Young, Young, Young])?;
+            let heap = tracking_for::<B>(heap);
             let (old, young) = (heap.slots(0, 4)?, heap.slots(3 * REGION, 2)?);
             let object = |region| heap.reference(region * REGION);
             let objects = [object(1)?, object(2)?, object(3)?];
@@ -67,8 +68,10 @@ impl<B: Barrier> Scene<B> {
         self.objects[region - 1]
     }
 
+    /// Stores into an object that is the two slots of a card.
     pub(super) fn store(&self, running: &mut Running<'_, B>, slot: usize, region: usize) {
-        running.store(self.slot(slot), self.object(region));
+        let holder = self.old.slice(slot / 2 * 2..slot / 2 * 2 + 2);
+        running.store_in(holder, self.slot(slot), self.object(region));
     }
 
     /// A parked mutator that has made one store, and still holds its card.
@@ -128,6 +131,11 @@ impl<B: Barrier> Scene<B> {
     pub(super) fn drain(&self) -> Verdict {
         drain(&self.pipeline)
     }
+}
+
+/// `heap`, tracking as much as `B` can.
+pub(super) fn tracking_for<B: Barrier>(heap: Heap) -> Heap {
+    if B::YOUNG_ONLY { heap.tracking_young_only() } else { heap }
 }
 
 /// Drains what is pending, and checks the sets against the heap.

@@ -16,7 +16,11 @@ mod card_queue;
 mod card_sweep;
 pub(crate) mod dual_table;
 pub(crate) mod field_log;
+pub(crate) mod object_log;
 mod off;
+pub(crate) mod region_card;
+pub(crate) mod slot_bitmap;
+pub(crate) mod store_buffer;
 
 pub use definition::Definition;
 pub(crate) use definition::{AnyRefinement, LocalState, Views};
@@ -38,6 +42,9 @@ impl Protocol {
             Self::Handshaken => Definition::of::<card_queue::CardQueue<false>>(),
             Self::SwappedTables => Definition::of::<dual_table::SwappedTables>(),
             Self::SlotLog => Definition::of::<field_log::SlotLog>(),
+            Self::ObjectLog => Definition::of::<object_log::LoggedObjects>(),
+            Self::StoreBuffer => Definition::of::<store_buffer::Regions>(),
+            Self::SwappedBitmaps => Definition::of::<slot_bitmap::SwappedBitmaps>(),
             Self::Custom => Definition::MISSING,
         }
     }

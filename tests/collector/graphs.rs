@@ -174,11 +174,16 @@ impl Visitor for EverySet {
         for (&strategy, track) in strategies.zip(tracks.skip(self.0.into())) {
             self.0 += 1;
             let mut config = small_config(512, 8);
-            (config.pipeline.remset, config.track) = (strategy, track);
+            (config.pipeline.remset, config.track) =
+                (strategy, if B::YOUNG_ONLY { Track::Young } else { track });
             config.pipeline.defer_young = self.0.is_multiple_of(3);
             config.pipeline.refiners = usize::from(!self.0.is_multiple_of(5));
             exercise::<B>(&config, self.0, 500);
         }
+    }
+
+    fn visit_young_only<B: Barrier>(&mut self) {
+        self.visit::<B>();
     }
 }
 

@@ -1,10 +1,12 @@
 //! However mutators come and go, what waits for refinement stays bounded.
 
-use cardmark::barrier::{Barrier, DualTable, Fenceless, FieldLog, G1};
+use cardmark::barrier::{
+    Barrier, DualTable, Fenceless, FieldLog, G1, ObjectLog, SlotBitmap, StoreBuffer,
+};
 use cardmark::heap::{Ref, Slot};
 use cardmark::{Options, Pipeline};
 
-use crate::{CARD, REGION, heap_with};
+use crate::{CARD, REGION, heap_for, heap_with};
 
 const OLD: u64 = 64;
 const CARDS: u64 = OLD * REGION / CARD;
@@ -12,7 +14,7 @@ const BACKLOG: usize = 64;
 
 /// A pipeline, a slot in each of its old cards, and a young object.
 fn start<B: Barrier>(change: impl FnOnce(&mut Options)) -> (Pipeline<B>, Vec<Slot>, Ref) {
-    let heap = heap_with(OLD as usize);
+    let heap = heap_for::<B>(OLD as usize);
     let slots = (0..CARDS).map(|card| heap.slot(card * CARD).unwrap()).collect();
     let young = heap.reference(OLD * REGION).unwrap();
     let mut options = Options::default();
@@ -57,13 +59,16 @@ fn mutators_that_never_poll_leave_a_bounded_drain() {
     never_polling::<Fenceless>();
     never_polling::<FieldLog>();
     never_polling::<DualTable>();
+    never_polling::<ObjectLog>();
+    never_polling::<SlotBitmap>();
+    never_polling::<StoreBuffer>();
 }
 
 fn deferring<B: Barrier>() {
     let (pipeline, slots, young) = start::<B>(|options| options.defer_young = true);
     let scope = pipeline.mutator().enter(|m| {
         for &slot in slots.iter().cycle().take(8 * slots.len()) {
-            m.store(slot, young);
+            m.store_in(slot.into(), slot, young);
             m.poll();
         }
     });
@@ -76,6 +81,8 @@ fn a_card_is_deferred_once() {
     deferring::<Fenceless>();
     deferring::<FieldLog>();
     deferring::<DualTable>();
+    deferring::<ObjectLog>();
+    deferring::<SlotBitmap>();
 }
 
 #[test]

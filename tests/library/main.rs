@@ -3,6 +3,7 @@
 mod any_pipeline;
 mod bounds;
 mod copies;
+mod families;
 mod foreign;
 mod groups;
 mod heap;
@@ -14,6 +15,7 @@ mod sets;
 mod steps;
 mod thresholds;
 
+use cardmark::barrier::Barrier;
 use cardmark::heap::{Geometry, Heap, RegionKind};
 
 const REGION: u64 = 1 << 16;
@@ -24,4 +26,9 @@ fn heap_with(old: usize) -> Heap {
     let mut kinds = vec![RegionKind::Old; old];
     kinds.extend([RegionKind::Young; 2]);
     Heap::new(Geometry::new(REGION, CARD, kinds.len()).unwrap(), &kinds).unwrap()
+}
+
+/// [`heap_with`], tracking as much as `B` can.
+fn heap_for<B: Barrier>(old: usize) -> Heap {
+    if B::YOUNG_ONLY { heap_with(old).tracking_young_only() } else { heap_with(old) }
 }

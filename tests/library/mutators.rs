@@ -8,7 +8,7 @@ use cardmark::barrier::{self, Barrier, Fenceless, NoBarrier, Protocol, Visitor};
 use cardmark::heap::{Card, Ref, Region, Slot};
 use cardmark::{Error, Options, Pipeline};
 
-use crate::{CARD, REGION, heap_with};
+use crate::{CARD, REGION, heap_for, heap_with};
 
 /// A pipeline on one old region, with a slot in card 2 and a reference into region 1.
 fn one_slot<B: Barrier>() -> (Pipeline<B>, Slot, Ref) {
@@ -110,7 +110,7 @@ impl Visitor for DrainsWhileRunning {
         }
         const OLD: u64 = 64;
         let cards = OLD * REGION / CARD;
-        let heap = heap_with(OLD as usize);
+        let heap = heap_for::<B>(OLD as usize);
         let slots: Vec<Slot> = (0..cards).map(|card| heap.slot(card * CARD).unwrap()).collect();
         let young = heap.reference(OLD * REGION).unwrap();
         let mut options = Options::default();
@@ -144,6 +144,10 @@ impl Visitor for DrainsWhileRunning {
         });
         let remembered = pipeline.drain().unwrap().cards(Region(OLD as u32));
         assert_eq!(remembered.len() as u64, cards, "{}", B::NAME);
+    }
+
+    fn visit_young_only<B: Barrier>(&mut self) {
+        self.visit::<B>();
     }
 }
 

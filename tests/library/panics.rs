@@ -6,12 +6,14 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc;
 use std::thread;
 
-use cardmark::barrier::{self, Barrier, Fenceless, Protocol, Visitor};
+use cardmark::barrier::{
+    self, Barrier, CardMark, CondCardMark, Fenceless, Protocol, RegionCard, Visitor,
+};
 use cardmark::heap::{Card, Region, Slot};
 use cardmark::remset::{Entry, RegionSet, RemSet, Strategy, Tally};
 use cardmark::{Error, Options, Pipeline};
 
-use crate::{CARD, REGION, heap_with};
+use crate::{CARD, REGION, heap_for};
 
 /// Enough cards that a drain shares them out among its threads.
 const OLD: u64 = 32;
@@ -52,7 +54,7 @@ const IN_SETTLE: Strategy = Strategy::new("", "", |_| Ok(Box::new(Brittle(None))
 
 /// A pipeline whose every old card has had one store, with a poll after each if `polls`.
 fn dirtied<B: Barrier>(options: &Options, polls: bool) -> Pipeline<B> {
-    let heap = heap_with(OLD as usize);
+    let heap = heap_for::<B>(OLD as usize);
     let cards = 0..OLD * REGION / CARD;
     let slots: Vec<Slot> = cards.map(|card| heap.slot(card * CARD).unwrap()).collect();
     let young = heap.reference(OLD * REGION).unwrap();
@@ -90,7 +92,7 @@ impl Visitor for PanickingSets {
             options.remset = in_a_drain;
             assert_fails_for_good(&dirtied::<B>(&options, true));
         }
-        if B::PROTOCOL == Protocol::SweptAtDrain {
+        if [CardMark::NAME, CondCardMark::NAME, RegionCard::NAME].contains(&B::NAME) {
             return;
         }
         // With no workers the mutator refines. With no polls it cannot, and the workers do.
@@ -103,6 +105,10 @@ impl Visitor for PanickingSets {
             }
             assert_fails_for_good(&pipeline);
         }
+    }
+
+    fn visit_young_only<B: Barrier>(&mut self) {
+        self.visit::<B>();
     }
 }
 

@@ -23,6 +23,9 @@ const NOTING: &[&str] = &["g1-notes", "fenceless"];
 const FENCELESS: &[&str] = &["fenceless"];
 const FENCED: &[&str] = &["g1", "g1-notes"];
 const DUAL_TABLE: &[&str] = &["dual-table"];
+const OBJECT_LOG: &[&str] = &["object-log"];
+const STORE_BUFFER: &[&str] = &["store-buffer"];
+const SLOT_BITMAP: &[&str] = &["slot-bitmap"];
 const ADAPTIVE: &[&str] = &["adaptive"];
 
 /// A fault, a model that catches it, on which subjects, and what the failure says.
@@ -60,6 +63,14 @@ const CATCHES: &[(Fault, &str, &[&str], &str)] = &[
     (JoinsHandshake, "batches_overlap", &["g1-handshake", "field-log", "fenceless"], LOSS),
     (UnparkUnlocked, "mutator_registers", HANDSHAKING, LOSS),
     (KeepsOldTable, "store_races_refinement", DUAL_TABLE, LOSS),
+    (NoHandshake, "store_races_refinement", &["object-log", "slot-bitmap"], LOSS),
+    (NoHandshake, "large_object_races_refinement", OBJECT_LOG, LOSS),
+    (ScanBeforeClean, "store_races_refinement", OBJECT_LOG, LOSS),
+    (KeepsOldTable, "store_races_refinement", SLOT_BITMAP, LOSS),
+    (ParksUnflushed, "mutator_registers", SLOT_BITMAP, LOSS),
+    (MarkSetUnatomically, "two_mutators_share_a_word", &["region-card", "slot-bitmap"], LOSS),
+    (CopyHidesAValue, "stores_overtake_a_copy", STORE_BUFFER, LOSS),
+    (ExitUnlocked, "drain_meets_an_exit", &["object-log", "store-buffer"], LOSS),
     (BufferDroppedAtExit, "mutator_exits", QUEUEING, LOSS),
     (BufferHandedOnTwice, "drain_meets_an_exit", QUEUEING, "handed on more than once"),
     (ExitUnlocked, "drain_meets_an_exit", QUEUEING, LOSS),

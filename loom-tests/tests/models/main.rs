@@ -56,6 +56,10 @@ impl barrier::Visitor for Checks {
             self.add(B::NAME, models::for_barrier::<B>());
         }
     }
+
+    fn visit_young_only<B: Barrier>(&mut self) {
+        self.visit::<B>();
+    }
 }
 
 fn all_checks() -> Vec<Check> {

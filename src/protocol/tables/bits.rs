@@ -118,12 +118,6 @@ impl<'a> BitView<'a> {
         }
     }
 
-    /// Starts loading the cache line of a bit.
-    #[inline(always)]
-    pub fn prefetch(self, index: u32) {
-        crate::sync::prefetch(self.word(index));
-    }
-
     #[inline(always)]
     fn word(self, index: u32) -> &'a AtomicU64 {
         // SAFETY: the table reaches every 32-bit index, divided by 64.
