@@ -117,7 +117,8 @@ impl Demand {
             let tables =
                 interval.counts.stores.min(load.stores) * STORE_BYTES + interval.held * HELD_BYTES;
             // About half of the held references leave their region.
-            let entries = interval.counts.cards + interval.held / 2;
+            let most = interval.counts.cards.saturating_mul(geometry.regions() as u64);
+            let entries = interval.remembered.min(load.stores).min(most) + interval.held / 2;
             Self {
                 heap_bytes: with_side_tables(playback.pages().bytes()) + tables,
                 entries,

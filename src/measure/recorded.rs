@@ -9,7 +9,7 @@ use super::latency::{Histogram, LagProbe, Stamping};
 use super::paced::Pace;
 use super::plan::{Load, Trial};
 use super::play::{ExitCounter, Thinking};
-use super::round::{self, Exits, Notes, Pass, Round};
+use super::round::{self, Exits, Notes, Pass, Round, SetFigures};
 use super::sited::{self, Task};
 use super::team::{self, Job};
 use crate::barrier::Barrier;
@@ -30,6 +30,7 @@ pub(super) fn run<B: Barrier>(
     let mut mutators: Vec<_> =
         (0..load.workload.shape.mutators).map(|_| pipeline.mutator()).collect();
     let (mut clocks, mut check, mut number) = (Clocks::new(pass), round::Check::default(), 0);
+    let (mut sets, mut has_had_whole) = (None, false);
     playback.for_each_interval(load.stores, &mut |interval| {
         let mut pause = pipeline.drain()?;
         probe.inspect(|probe| probe.forget_stamps());
@@ -45,6 +46,11 @@ pub(super) fn run<B: Barrier>(
         let pause = pipeline.drain()?;
         clocks.stop(&team, drain_start, &pause);
 
+        // An interval that was cut short says less of the sets than the whole one before it.
+        if interval.is_whole || !has_had_whole {
+            sets = Some(SetFigures::read(trial, &pause));
+        }
+        has_had_whole |= interval.is_whole;
         number += 1;
         let found = round::check(trial, &pause, || &interval.allowed_entries);
         (check.lost, check.spurious) = (check.lost + found.lost, check.spurious + found.spurious);
@@ -52,7 +58,7 @@ pub(super) fn run<B: Barrier>(
         check.failure = check.failure.take().or(failure);
         Ok(())
     })?;
-    Ok(round::measure_sets(trial, clocks, pipeline.drain()?, |_| check))
+    Ok(round::sum_up(trial, clocks, sets.expect("a round has stores"), check, pipeline.drain()?))
 }
 
 fn jobs<'a, B: Barrier>(

@@ -203,23 +203,44 @@ pub(super) fn conclude(
     let mut clocks = Clocks::new(pass);
     clocks.stop(team, drain_start, &pause);
     let allowed = |pause: &Pause<'_>| trial.load.allowed_entries(&pause.refinery.heap);
-    measure_sets(trial, clocks, pause, |pause| check(trial, pause, || allowed(pause)))
+    let sets = SetFigures::read(trial, &pause);
+    let check = check(trial, &pause, || allowed(&pause));
+    sum_up(trial, clocks, sets, check, pause)
 }
 
-/// Reads the sets, has them checked and clears them.
-pub(super) fn measure_sets(
+/// The sets as one drain left them.
+pub(super) struct SetFigures {
+    used: Option<usage::Use>,
+    entries: u64,
+    bytes: u64,
+    iterate: Duration,
+}
+
+impl SetFigures {
+    pub fn read(trial: &Trial, pause: &Pause<'_>) -> Self {
+        let has_sets = trial.barrier.properties.remembers;
+        let used = has_sets.then(|| usage::in_heap(pause));
+        let (regions, mut entries) = (trial.load.workload.geometry.all_regions(), 0);
+        let iterate = timed(|| pause.read(regions, |_| entries += 1));
+        Self {
+            used,
+            entries,
+            bytes: if has_sets { pause.remset_bytes() as u64 } else { 0 },
+            iterate,
+        }
+    }
+}
+
+/// Ends a round by clearing the sets.
+pub(super) fn sum_up(
     trial: &Trial,
     clocks: Clocks,
+    sets: SetFigures,
+    check: Check,
     mut pause: Pause<'_>,
-    check: impl FnOnce(&Pause<'_>) -> Check,
 ) -> Round {
-    let regions = || trial.load.workload.geometry.all_regions();
-    let used = trial.barrier.properties.remembers.then(|| usage::in_heap(&pause));
-    let mut entries = 0;
-    let iterate = timed(|| pause.read(regions(), |_| entries += 1));
-    let counts = Counts { use_cards: used.map(|it| it.cards), ..count(trial, &pause, entries) };
-    let check = check(&pause);
-    let clear = timed(|| pause.clear(regions()));
+    let (counts, SetFigures { used, iterate, .. }) = (count(&pause, &sets), sets);
+    let clear = timed(|| pause.clear(trial.load.workload.geometry.all_regions()));
 
     let per_store = |time: Duration| time.as_nanos() as f64 / trial.load.stores as f64;
     let times = Times {
@@ -257,10 +278,9 @@ pub(super) fn timed(work: impl FnOnce()) -> Duration {
     start.elapsed()
 }
 
-fn count(trial: &Trial, pause: &Pause<'_>, entries: u64) -> Counts {
+fn count(pause: &Pause<'_>, sets: &SetFigures) -> Counts {
     let statistics = pause.refinery.statistics();
     let loads = pause.refinery.sets.read().shard_loads();
-    let has_sets = trial.barrier.properties.remembers;
     Counts {
         cards_enqueued: statistics.cards_enqueued,
         cards_refined: statistics.cards_refined,
@@ -273,8 +293,9 @@ fn count(trial: &Trial, pause: &Pause<'_>, entries: u64) -> Counts {
         duplicate_inserts: statistics.duplicate_inserts,
         contended_inserts: statistics.contended_inserts,
         busiest_shard_share: busiest_share(&loads),
-        remset_entries: entries,
-        remset_bytes: if has_sets { pause.remset_bytes() as u64 } else { 0 },
+        remset_entries: sets.entries,
+        remset_bytes: sets.bytes,
+        use_cards: sets.used.map(|used| used.cards),
         ..Counts::default()
     }
 }

@@ -30,6 +30,9 @@ pub(crate) struct Interval {
     #[serde(flatten)]
     pub counts: Counts,
     pub held: u64,
+    /// Its stores that may make an entry.
+    #[serde(skip)]
+    pub remembered: u64,
     pub is_whole: bool,
     pub vm_cards: Option<u64>,
 }
@@ -46,7 +49,7 @@ pub(crate) struct Site {
 }
 
 /// Stores by the first of these that applies.
-#[derive(Default, PartialEq, Debug, Serialize)]
+#[derive(Clone, Copy, Default, Serialize)]
 pub(crate) struct Mix {
     pub elided: u64,
     pub copied: u64,
@@ -77,7 +80,8 @@ impl Survey {
         };
         loop {
             let mut surveyor = Surveyor::new(&mut survey);
-            let Some(ending) = reader.next_interval(&mut surveyor)? else { break };
+            let Some(mut ending) = reader.next_interval(&mut surveyor)? else { break };
+            ending.vm_cards.take_if(|_| card_size != reader.header.card_size);
             surveyor.finish(&ending);
             survey.is_needed.resize(survey.is_needed.len().max(ending.kinds.len()), false);
             for region in reader.needed(&ending) {
@@ -105,12 +109,14 @@ struct Surveyor<'a> {
     stores: u64,
     copied: u64,
     held: u64,
+    mix_before: Mix,
 }
 
 impl<'a> Surveyor<'a> {
     fn new(survey: &'a mut Survey) -> Self {
         Self {
             dirtied: Dirtied::new(&survey.header),
+            mix_before: survey.mix,
             survey,
             crossings: FxHashMap::default(),
             pages: FxHashSet::default(),
@@ -137,6 +143,7 @@ impl<'a> Surveyor<'a> {
 
     fn finish(mut self, ending: &Ending) {
         let survey = self.survey;
+        let remembered = |mix: &Mix| mix.to_young + mix.to_old + mix.copied;
         for ((source, target), stores) in self.crossings {
             let Mix { young_source, to_young, to_old, .. } = &mut survey.mix;
             *match (ending.kind(source), ending.kind(target)) {
@@ -161,6 +168,7 @@ impl<'a> Surveyor<'a> {
         survey.intervals.push(Interval {
             counts: Counts { stores: self.stores, cards },
             held: self.held,
+            remembered: remembered(&survey.mix) - remembered(&self.mix_before),
             is_whole: ending.is_whole,
             vm_cards: ending.vm_cards,
         });

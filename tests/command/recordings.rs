@@ -30,6 +30,10 @@ fn sites_are_ranked_by_cards_and_add_up_to_the_intervals() {
 
     let coarse = json(&with_input("inspect - --json --card 1MiB", SAMPLE));
     assert_eq!(counts(&coarse["intervals"], "cards"), [2, 2]);
+    assert_eq!(
+        [&intervals[1]["vm_cards"], &coarse["intervals"][1]["vm_cards"]],
+        [&json!(2), &json!(null)]
+    );
 }
 
 #[test]

@@ -21,6 +21,8 @@ use crate::workload::{entry_for, fill, new_heap};
 const BATCH: usize = 4096;
 
 pub(crate) struct Interval {
+    /// Whether all of it is played, from one collection to the next.
+    pub is_whole: bool,
     /// A region that the interval does not touch is free.
     kinds: Vec<RegionKind>,
     /// The regions whose sets are emptied before it.
@@ -158,6 +160,7 @@ impl<'a> Intervals<'a> {
             }
         }
         let mut interval = Interval {
+            is_whole: ending.is_whole && self.remaining >= stores,
             kinds,
             cleared: self.cleared_before(&ending),
             initial: held,

@@ -5,8 +5,8 @@ use crate::collect::Track;
 use crate::heap::RegionKind::{Continuation, Free, Humongous, Old, Young};
 use crate::measure::plan::{Load, Trial};
 use crate::measure::round::{Pass, Round};
-use crate::recording::Origin;
 use crate::recording::tests::{self, REGION, Record, ending, origin, random_interval, store};
+use crate::recording::{Ending, Origin};
 use crate::registry::Registry;
 use crate::{Options, remset};
 
@@ -54,6 +54,14 @@ fn a_collection_clears_the_sets_of_its_regions_and_no_others() {
     assert_eq!(entries(&intervals, &Shape::DEFAULT), 3);
     assert_eq!(entries(&intervals, &Shape { track: Track::Young, ..Shape::DEFAULT }), 1);
     assert_eq!(entries(&intervals, &Shape { card: 2048, ..Shape::DEFAULT }), 2);
+}
+
+#[test]
+fn the_sets_figures_are_those_of_the_last_whole_interval() {
+    let whole = (vec![store(0, REGION), store(512, REGION)], ending(&[Old, Young], &[1]));
+    let cut = (vec![store(0, REGION)], Ending { is_whole: false, ..whole.1.clone() });
+    assert_eq!(entries(&vec![whole, cut.clone()], &Shape::DEFAULT), 2);
+    assert_eq!(entries(&vec![cut], &Shape::DEFAULT), 1);
 }
 
 #[test]
