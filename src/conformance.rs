@@ -48,10 +48,10 @@ const YOUNG: u64 = 1 << 20;
 const ALLOCATING_STORES: u64 = 400_000;
 
 /// Checks each strategy against a plain model. Then, for each pair of a barrier and a strategy,
-/// replays the contract's cases and runs every workload that allocates nothing. The allocating
-/// workloads, whose heaps are slow to fill, run under the collector with each barrier and with each
-/// strategy, though not with each pair. Workloads have 8 mutators and 3 refiners, and track only
-/// young regions for a barrier that remembers no others.
+/// replays the contract's cases and runs every stream of stores. The recordings and the allocating
+/// workloads, whose heaps are slow to fill, run with each barrier and with each strategy, though not
+/// with each pair. Workloads have 8 mutators and 3 refiners, and track only young regions for a
+/// barrier that remembers no others.
 ///
 /// # Errors
 /// With the first failure, naming the pair and the case. Also if there is no pair to check.
@@ -67,8 +67,10 @@ fn check_pairs(registry: &Registry) -> Result<()> {
         "there is no barrier and set to check"
     );
     let (cases, loads) = (contract_cases()?, loads(registry, &barriers)?);
-    let (allocating, loads): (Vec<_>, Vec<_>) =
-        loads.into_iter().partition(|load| load.workload.allocating().is_some());
+    let is_slow = |load: &Arc<Load>| {
+        load.workload.allocating().is_some() || load.workload.recorded().is_some()
+    };
+    let (slow, loads): (Vec<_>, Vec<_>) = loads.into_iter().partition(is_slow);
     for &remset in &registry.remsets {
         check_against_model(remset).with_context(|| format!("remset {}", remset.name()))?;
         for &&barrier in &barriers {
@@ -82,7 +84,7 @@ fn check_pairs(registry: &Registry) -> Result<()> {
     for turn in 0..barriers.len().max(registry.remsets.len()).max(2) {
         let barrier = *barriers[turn % barriers.len()];
         let remset = registry.remsets[turn % registry.remsets.len()];
-        check_loads(barrier, remset, turn % 2 == 1, &allocating)
+        check_loads(barrier, remset, turn % 2 == 1, &slow)
             .with_context(|| name_pair(barrier, remset))?;
     }
     Ok(())
