@@ -131,10 +131,18 @@ faults! {
     CloseWakesNobody = "close-wakes-nobody",
     /// `bitmap` sets a bit with a load and a store.
     BitSetUnatomically = "bit-set-unatomically",
-    /// `adaptive` adds to its containers, and grows them, without the row's lock.
+    /// `adaptive` lets go of a row's lock between reading its containers and growing them.
     GrowthUnlocked = "growth-unlocked",
+    /// A container of `adaptive` grows without the card that made it.
+    GrowthDropsCard = "growth-drops-card",
+    /// A container of `adaptive` keeps its place when its block is moved.
+    CompactionKeepsPlace = "compaction-keeps-place",
+    /// A table of `adaptive` grows without its containers.
+    TableGrowthForgets = "table-growth-forgets",
     /// `card-set` goes on with an array that has been replaced, and may be another slot's by now.
     ReusedArrayTrusted = "reused-array-trusted",
+    /// `card-set` adds a node to its table without looking again under the lock.
+    NodeAddedTwice = "node-added-twice",
     /// A region keeps its young marks when it is reused as an old one.
     YoungMarkOutlivesYouth = "young-mark-outlives-youth",
     /// A freed region keeps its side bits, so a card over its next object is scanned by them.

@@ -68,9 +68,7 @@ fn reported_bytes_are_the_real_ones() {
             entries.chunks(256).for_each(|batch| _ = sets.insert(batch));
             sets.settle();
             let (reported, real) = (sets.bytes(), in_use() - before);
-            // A huge page is counted whole, though the kernel may have none to give.
-            let slack = real / 50
-                + if real > 4 << 20 && strategy.name() == "adaptive" { 2 << 20 } else { 0 };
+            let slack = real / 50;
             assert!(
                 reported.abs_diff(real) <= slack,
                 "{strategy:?} on {regions} regions: {reported} for {real}"

@@ -25,6 +25,7 @@ pub const fn capacity(native: usize, modelled: usize) -> usize {
 
 /// The bytes that one page of 8-byte page-table entries maps: 2 MiB over 4 KiB pages, 32 MiB over
 /// 16 KiB, and 512 MiB over 64 KiB.
+#[cfg(all(feature = "cli", not(cardmark_loom)))]
 pub(crate) fn huge_page_size() -> usize {
     page_size() * (page_size() / 8)
 }

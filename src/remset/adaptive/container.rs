@@ -1,49 +1,55 @@
 //! One target's cards in one source span, in a single word.
 //!
 //! ```text
-//! 63      48 47  44 43                                 0
-//! |  target | form | up to four 11-bit cards, or where a bitmap is |
+//! 63     44 43  40 39                   8 7      0
+//! | target | 1..3 |    that many 11-bit cards    |    inline
+//! | target | 4    |                              |    every card
+//! | target | 8..  | place among the lines | count |    an array of 32 or 64 cards
+//! | target | 15   | place among the lines |       |    a bitmap
 //! ```
 
-use super::super::Spans;
 use crate::heap::Region;
-use crate::sync::capacity;
+use crate::remset::Spans;
 
 const CARD_BITS: u32 = Spans::MAX_SHIFT;
-const PAYLOAD_BITS: u32 = 4 * CARD_BITS;
-const PAYLOAD: u64 = (1 << PAYLOAD_BITS) - 1;
-const TARGET_SHIFT: u32 = 48;
+const TAG_SHIFT: u32 = 40;
+const TARGET_SHIFT: u32 = 44;
+
+pub(super) const INLINE_CARDS: usize = 3;
+const WHOLE: u64 = 4;
+const ARRAY: u64 = 8;
+const BITMAP: u64 = 15;
 
 /// The lowest bit of each inline card.
-const LANES: u64 = 1 | 1 << CARD_BITS | 1 << (2 * CARD_BITS) | 1 << (3 * CARD_BITS);
-
-/// Forms from 1 to this are counts of inline cards.
-pub(super) const INLINE_CARDS: u64 = capacity(4, 1) as u64;
-const BITMAP: u64 = 5;
-const WHOLE: u64 = 6;
+const ONES: u64 = 1 | 1 << CARD_BITS | 1 << (2 * CARD_BITS);
 
 /// A cell of a row's table. Zero is a vacant one.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Container(pub(super) u64);
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Container(u64);
 
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Form {
     Vacant,
     Inline,
-    /// The bitmap's first word in the arena.
-    Bitmap(usize),
+    Array,
+    Bitmap,
     /// Every card of the span.
     Whole,
 }
 
 impl Container {
-    /// Lanes that are not in use repeat the first card, so that a search can ignore the count.
+    /// Places that are not in use repeat the first card, so that a search can ignore the count.
     #[inline]
-    pub(super) fn with_card(target: Region, offset: u32) -> Self {
-        Self::new(target, 1, u64::from(offset) * LANES)
+    pub(super) fn with_card(target: Region, offset: u16) -> Self {
+        Self::new(target, 1, u64::from(offset) * ONES)
     }
 
-    pub(super) fn with_bitmap(target: Region, bitmap: usize) -> Self {
-        Self::new(target, BITMAP, bitmap as u64)
+    pub(super) fn array(target: Region, class: usize, place: usize, len: usize) -> Self {
+        Self::new(target, ARRAY + class as u64, (place as u64) << 8 | len as u64)
+    }
+
+    pub(super) fn bitmap(target: Region, place: usize) -> Self {
+        Self::new(target, BITMAP, (place as u64) << 8)
     }
 
     pub(super) fn whole(target: Region) -> Self {
@@ -51,8 +57,8 @@ impl Container {
     }
 
     #[inline]
-    fn new(target: Region, form: u64, payload: u64) -> Self {
-        Self(u64::from(target.0) << TARGET_SHIFT | form << PAYLOAD_BITS | payload)
+    fn new(target: Region, tag: u64, payload: u64) -> Self {
+        Self(u64::from(target.0) << TARGET_SHIFT | tag << TAG_SHIFT | payload)
     }
 
     #[inline]
@@ -67,41 +73,81 @@ impl Container {
 
     #[inline]
     fn tag(self) -> u64 {
-        self.0 >> PAYLOAD_BITS & 0xf
+        self.0 >> TAG_SHIFT & 0xf
     }
 
     #[inline]
     pub(super) fn form(self) -> Form {
         match self.tag() {
-            BITMAP => Form::Bitmap((self.0 & PAYLOAD) as usize),
-            1..BITMAP => Form::Inline,
+            BITMAP => Form::Bitmap,
+            ARRAY.. => Form::Array,
+            WHOLE.. => Form::Whole,
+            1.. => Form::Inline,
             0 => Form::Vacant,
-            _ => Form::Whole,
         }
     }
 
-    /// Where the bitmap is, or 0 if there is none. It does not branch.
     #[inline]
-    pub(super) fn bitmap_or_zero(self) -> usize {
-        std::hint::select_unpredictable(self.tag() == BITMAP, (self.0 & PAYLOAD) as usize, 0)
+    pub(super) fn is_bitmap(self) -> bool {
+        self.tag() == BITMAP
     }
 
-    /// Searches all four inline cards at once, by looking for a zero lane.
+    /// Whether it is an array or a bitmap.
     #[inline]
-    pub(super) fn has_inline(self, offset: u32) -> bool {
-        let differences = self.0 ^ (u64::from(offset) * LANES);
-        differences.wrapping_sub(LANES) & !differences & LANES << (CARD_BITS - 1) != 0
+    pub(super) fn has_block(self) -> bool {
+        self.tag() >= ARRAY
+    }
+
+    /// Whether it is a bitmap, or an array that is not full.
+    #[inline]
+    pub(super) fn has_room(self) -> bool {
+        // It is 0 for the other forms.
+        const ROOM: [u8; 16] = [0, 0, 0, 0, 0, 0, 0, 0, 32, 64, 0, 0, 0, 0, 0, 1];
+        (self.0 as u8) < ROOM[self.tag() as usize]
+    }
+
+    /// The first line of an array or a bitmap.
+    #[inline]
+    pub(super) fn place(self) -> usize {
+        (self.0 >> 8) as u32 as usize
+    }
+
+    pub(super) fn moved_to(self, place: usize) -> Self {
+        Self(self.0 & !(u64::from(u32::MAX) << 8) | (place as u64) << 8)
+    }
+
+    /// An array's size class, and a larger number for a bitmap.
+    #[inline]
+    pub(super) fn class(self) -> usize {
+        (self.tag() % ARRAY) as usize
+    }
+
+    /// The cards in an array.
+    #[inline]
+    pub(super) fn len(self) -> usize {
+        usize::from(self.0 as u8)
+    }
+
+    #[inline]
+    pub(super) fn lengthened(self, cards: usize) -> Self {
+        Self(self.0 + cards as u64)
+    }
+
+    /// Searches all inline cards at once, by looking for one that differs in no bit.
+    #[inline]
+    pub(super) fn has_inline(self, offset: u16) -> bool {
+        let differences = self.0 ^ (u64::from(offset) * ONES);
+        differences.wrapping_sub(ONES) & !differences & ONES << (CARD_BITS - 1) != 0
     }
 
     /// This container with one more inline card, if there is room.
     #[inline]
-    pub(super) fn push_inline(self, offset: u32) -> Option<Self> {
-        let payload = (self.0 << CARD_BITS | u64::from(offset)) & PAYLOAD;
-        (self.tag() < INLINE_CARDS).then(|| Self::new(self.target(), self.tag() + 1, payload))
+    pub(super) fn push_inline(self, offset: u16) -> Option<Self> {
+        let cards = (self.0 << CARD_BITS | u64::from(offset)) % (1 << (3 * CARD_BITS));
+        (self.tag() < INLINE_CARDS as u64).then(|| Self::new(self.target(), self.tag() + 1, cards))
     }
 
-    pub(super) fn inline_cards(self) -> impl Iterator<Item = u32> {
-        (0..self.tag() as u32)
-            .map(move |lane| (self.0 >> (lane * CARD_BITS)) as u32 % (1 << CARD_BITS))
+    pub(super) fn inline_cards(self) -> impl Iterator<Item = u16> {
+        (0..self.tag() as u32).map(move |at| (self.0 >> (at * CARD_BITS)) as u16 % (1 << CARD_BITS))
     }
 }

@@ -1,110 +1,92 @@
-//! One source span's containers: a table in the arena. It is open-addressed and at most half full,
-//! until it has a cell for every region and is indexed directly.
-
-use std::ops::Range;
+//! One source span's containers, by target. The table is open-addressed and at most half full,
+//! until a cell for every region would take little more. It is then indexed directly.
 
 use super::container::Container;
 use crate::heap::Region;
-use crate::sync::AtomicU64;
-use crate::sync::Ordering::Relaxed;
 
 /// Hashing by this gives a run of regions almost no collisions.
 const FIBONACCI: u32 = 0x9E37_79B9;
 
-/// A table's place and size, packed so that one atomic word publishes both. Zero is no table.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Directory(pub(super) u64);
+/// One cache line.
+const SMALLEST: usize = 8;
+
+#[derive(Clone, Default)]
+pub(super) struct Directory {
+    pub(super) cells: Box<[Container]>,
+    pub(super) containers: u32,
+    pub(super) is_direct: bool,
+}
 
 impl Directory {
-    pub(super) const NONE: Self = Self(0);
-
-    /// `len` is a power of two from 2.
-    pub(super) fn new(start: usize, len: usize) -> Self {
-        Self((start as u64) << 8 | u64::from(len.ilog2()))
-    }
-
-    #[inline]
-    fn bits(self) -> u32 {
-        u32::from(self.0 as u8)
-    }
-
-    #[inline]
-    pub(super) fn block(self) -> Range<usize> {
-        let start = (self.0 >> 8) as usize;
-        start..start + if self == Self::NONE { 0 } else { 1 << self.bits() }
-    }
-
-    #[inline]
-    pub(super) fn open(self, arena: &[AtomicU64], regions: usize) -> Cells<'_> {
-        let (cells, shift) = (&arena[self.block()], u32::BITS - self.bits());
-        let is_direct = cells.len() >= regions;
-        let multiplier = if is_direct { 1 << shift } else { FIBONACCI };
-        Cells { cells, multiplier, shift, room: if is_direct { regions } else { cells.len() / 2 } }
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Cells<'a> {
-    cells: &'a [AtomicU64],
-    multiplier: u32,
-    shift: u32,
-    /// The containers that it can take.
-    pub(super) room: usize,
-}
-
-impl<'a> Cells<'a> {
-    #[inline]
-    fn home(self, target: Region) -> usize {
-        (u64::from(target.0.wrapping_mul(self.multiplier)) >> self.shift) as usize
-    }
-
-    /// The first cell that a search for `target` reads, if there is a table.
-    #[inline]
-    pub(super) fn first_cell(self, target: Region) -> Option<&'a AtomicU64> {
-        self.cells.get(self.home(target))
+    /// The cells of a table that holds `containers`, in a heap of `regions`.
+    pub(super) fn len_for(containers: usize, regions: usize) -> usize {
+        let hashed = (2 * containers).next_power_of_two().max(SMALLEST);
+        if 4 * hashed >= regions { regions } else { hashed }
     }
 
     /// The cell that holds `target`'s container, or the vacant one where it belongs. There must
     /// be a table.
     #[inline]
-    pub(super) fn find(self, target: Region) -> (&'a AtomicU64, Container) {
-        let mut index = self.home(target);
-        loop {
-            let cell = &self.cells[index];
-            let container = Container(cell.load(Relaxed));
-            if container.target() == target || container.is_vacant() {
-                return (cell, container);
-            }
-            index = (index + 1) & (self.cells.len() - 1);
-        }
+    pub(super) fn find(&self, target: Region) -> usize {
+        find(&self.cells, self.is_direct, target)
     }
 
-    pub(super) fn place(self, container: Container) {
-        self.find(container.target()).0.store(container.0, Relaxed);
+    /// Adds a container for a new target.
+    #[inline]
+    pub(super) fn add(&mut self, container: Container, regions: usize) {
+        self.containers += 1;
+        if !self.is_direct && 2 * self.containers as usize > self.cells.len() {
+            self.grow(regions);
+        }
+        self.place(container);
     }
 
-    /// Takes out `target`'s container, in a pause. Those whose probes passed it move back, so the
-    /// work is one run of cells, and not the table.
-    pub(super) fn remove(self, target: Region) {
-        let from = |index: usize| (index..self.cells.len()).chain(0..index);
-        let is_target =
-            |&index: &usize| Container(self.cells[index].load(Relaxed)).target() == target;
-        let index = from(self.home(target)).find(is_target).expect("the container is there");
-        self.cells[index].store(0, Relaxed);
-        if self.multiplier != FIBONACCI {
-            return;
-        }
-        for index in from(index).skip(1) {
-            let container = Container(self.cells[index].swap(0, Relaxed));
+    #[cold]
+    pub(super) fn grow(&mut self, regions: usize) {
+        let len = Self::len_for(self.containers as usize, regions);
+        let old = std::mem::replace(&mut self.cells, vec![Container::default(); len].into());
+        self.is_direct = len == regions;
+        fault!(TableGrowthForgets => return);
+        old.into_iter().filter(|it| !it.is_vacant()).for_each(|container| self.place(container));
+    }
+
+    #[inline]
+    fn place(&mut self, container: Container) {
+        self.cells[self.find(container.target())] = container;
+    }
+
+    /// Takes out `target`'s container. Those whose probes passed it move back, so the work is one
+    /// run of cells, and not the table.
+    pub(super) fn remove(&mut self, target: Region) {
+        let mut index = self.find(target);
+        self.cells[index] = Container::default();
+        self.containers -= 1;
+        while !self.is_direct {
+            index = (index + 1) % self.cells.len();
+            let container = std::mem::take(&mut self.cells[index]);
             if container.is_vacant() {
                 return;
             }
             self.place(container);
         }
     }
+}
 
-    pub(super) fn containers(self) -> impl Iterator<Item = Container> + 'a {
-        let cells = self.cells.iter().map(|cell| Container(cell.load(Relaxed)));
-        cells.filter(|container| !container.is_vacant())
+/// The first cell that a search for `target` reads.
+#[inline(always)]
+pub(super) fn home(cells: &[Container], is_direct: bool, target: Region) -> usize {
+    if is_direct {
+        return target.index();
     }
+    ((u64::from(target.0.wrapping_mul(FIBONACCI)) * cells.len() as u64) >> u32::BITS) as usize
+}
+
+/// [`Directory::find`], for a loop that keeps the table in registers.
+#[inline(always)]
+pub(super) fn find(cells: &[Container], is_direct: bool, target: Region) -> usize {
+    let mut index = home(cells, is_direct, target);
+    while !is_direct && cells[index].target() != target && !cells[index].is_vacant() {
+        index = (index + 1) & (cells.len() - 1);
+    }
+    index
 }

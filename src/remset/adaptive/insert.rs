@@ -1,172 +1,141 @@
-//! Finding entries without a lock, and adding them under one.
+//! The two loops that add a run of entries to a row. Each is compiled for both kinds of table.
 
-use super::container::{Container, Form};
-use super::directory::{Cells, Directory};
-use super::{Adaptive, LONGEST_RUN, Row, SMALLEST_TABLE, Writer};
-use crate::remset::{Entry, Tally, lock_counting};
-use crate::sync::Ordering::Relaxed;
-use crate::sync::{AtomicU64, prefetch};
+use std::hint::select_unpredictable;
 
-impl Adaptive {
-    #[inline]
-    fn row_of(&self, entry: Entry) -> &Row {
-        &self.rows[self.spans.of(entry.card) as usize]
-    }
+use super::Shared;
+use super::blocks::{LANES, array_has, lane};
+use super::directory::{find, home};
+use super::row::Row;
+use crate::remset::Entry;
+use crate::sync::prefetch;
 
-    /// Each run of entries that share a row.
-    #[inline]
-    pub(super) fn runs<'a>(
-        &self,
-        entries: &'a [Entry],
-    ) -> impl Iterator<Item = (&Row, &'a [Entry])> {
-        let runs = entries.chunk_by(|a, b| self.spans.of(a.card) == self.spans.of(b.card));
-        runs.map(|run| (self.row_of(run[0]), run))
-    }
+/// Entries whose cache misses are overlapped.
+const WINDOW: usize = 128;
 
-    /// Starts loading the cells of `later` entries, and the bitmaps of `next` ones.
-    #[inline]
-    pub(super) fn prefetch(&self, later: &[Entry], next: &[Entry]) {
-        if !self.arena.has_outgrown_cache() {
-            return;
-        }
-        for (row, run) in self.runs(later) {
-            let cells = self.cells(row.directory());
-            run.iter()
-                .filter_map(|entry| cells.first_cell(entry.target))
-                .for_each(|cell| prefetch(cell));
-        }
-        for (row, run) in self.runs(next) {
-            let cells = self.cells(row.directory());
-            for entry in run {
-                let Some(cell) = cells.first_cell(entry.target) else { break };
-                let bitmap = Container(cell.load(Relaxed)).bitmap_or_zero();
-                let word = bitmap + self.spans.offset_of(entry.card) as usize / 64;
-                prefetch(self.arena.words.as_ptr().wrapping_add(word));
-            }
-        }
-    }
+/// The entries that are still to be added, and the cards of the row that is locked.
+pub(super) struct Run<'a> {
+    pub(super) entries: &'a [Entry],
+    pub(super) first_card: u32,
+    pub(super) cards: u32,
+    pub(super) duplicates: usize,
+}
 
-    #[inline]
-    pub(super) fn insert_run(&self, row: &Row, run: &[Entry], tally: &mut Tally) {
-        let cells = self.cells(row.directory());
-        let known = run.iter().take_while(|&&entry| self.contains(cells, entry)).count();
-        tally.duplicates += known;
-        if known < run.len() {
-            let lock = &row.writer;
-            fault!(GrowthUnlocked => let lock = &crate::sync::Mutex::new(Writer {
-                containers: cells.containers().count() as u32,
-                ..Writer::default()
-            }));
-            let mut writer = lock_counting(lock, tally);
-            tally.duplicates += self.add(row, &mut writer, &run[known..]);
-        }
-    }
-
-    #[inline]
-    fn bit(&self, bitmap: usize, offset: u32) -> (&AtomicU64, u64) {
-        (&self.arena.words[bitmap + offset as usize / 64], 1 << (offset % 64))
-    }
-
-    #[inline]
-    fn contains(&self, cells: Cells<'_>, entry: Entry) -> bool {
-        if cells.room == 0 {
-            return false;
-        }
-        let (container, offset) = (cells.find(entry.target).1, self.spans.offset_of(entry.card));
-        match container.form() {
-            Form::Bitmap(bitmap) => {
-                let (word, bit) = self.bit(bitmap, offset);
-                word.load(Relaxed) & bit != 0
-            }
-            Form::Inline => container.has_inline(offset),
-            Form::Whole => true,
-            Form::Vacant => false,
-        }
-    }
-
-    /// Adds entries of one row under its lock, and returns how many were there already.
-    fn add(&self, row: &Row, writer: &mut Writer, entries: &[Entry]) -> usize {
-        let mut cells = self.cells(row.directory());
-        if cells.room == 0 {
-            cells = self.grow_table(row);
-        }
-        let mut duplicates = 0;
-        for &Entry { card, target } in entries {
-            let offset = self.spans.offset_of(card);
-            let (cell, container) = cells.find(target);
-            match container.form() {
-                Form::Bitmap(bitmap) => duplicates += usize::from(!self.set_bit(bitmap, offset)),
-                Form::Inline if !container.has_inline(offset) => {
-                    let grown = container
-                        .push_inline(offset)
-                        .unwrap_or_else(|| self.outgrow(writer, container, offset));
-                    cell.store(grown.0, Relaxed);
-                }
-                Form::Inline | Form::Whole => duplicates += 1,
-                Form::Vacant => {
-                    self.recent.add(self.spans.of(card), target);
-                    writer.containers += 1;
-                    if writer.containers as usize > cells.room {
-                        cells = self.grow_table(row);
-                    }
-                    cells.place(Container::with_card(target, offset));
-                }
-            }
-        }
-        duplicates
-    }
-
-    /// Says whether the bit is new. The caller holds the row's lock.
-    #[inline]
-    fn set_bit(&self, bitmap: usize, offset: u32) -> bool {
-        let (word, bit) = self.bit(bitmap, offset);
-        let before = word.load(Relaxed);
-        let is_new = before & bit == 0;
-        if is_new {
-            word.store(before | bit, Relaxed);
-        }
-        is_new
-    }
-
-    /// What a full inline container becomes when it is given one more card.
-    #[cold]
-    fn outgrow(&self, writer: &mut Writer, container: Container, offset: u32) -> Container {
-        let Some(bitmap) = self.new_bitmap(writer) else {
-            assert!(self.budget_words < self.arena.words.len(), "{OUT_OF_ROOM}");
-            return Container::whole(container.target());
-        };
-        for offset in container.inline_cards().chain([offset]) {
-            self.set_bit(bitmap, offset);
-        }
-        Container::with_bitmap(container.target(), bitmap)
-    }
-
-    fn new_bitmap(&self, writer: &mut Writer) -> Option<usize> {
-        let len = self.spans.bitmap_words();
-        if writer.spare_words == 0 {
-            let run = self.arena.allocate(len, 1 << writer.next_run_log2, self.budget_words)?;
-            (writer.spare_words, writer.run_end) = (run.len() as u16, run.end);
-            writer.next_run_log2 = (writer.next_run_log2 + 1).min(LONGEST_RUN.ilog2() as u16);
-        }
-        let bitmap = writer.run_end - usize::from(writer.spare_words);
-        writer.spare_words -= len as u16;
-        Some(bitmap)
-    }
-
-    #[cold]
-    fn grow_table(&self, row: &Row) -> Cells<'_> {
-        let old = row.directory();
-        let len = SMALLEST_TABLE.max(2 * old.block().len());
-        let new =
-            Directory::new(self.arena.allocate(len, 1, usize::MAX).expect(OUT_OF_ROOM).start, len);
-        let cells = self.cells(new);
-        self.cells(old).containers().for_each(|container| cells.place(container));
-        row.directory.store(new.0, Relaxed);
-        if old != Directory::NONE {
-            self.arena.retire(old.block());
-        }
-        cells
+impl Run<'_> {
+    /// A card of another row gives `cards` or more.
+    #[inline(always)]
+    fn offset_of(&self, entry: &Entry) -> u32 {
+        entry.card.0.wrapping_sub(self.first_card)
     }
 }
 
-const OUT_OF_ROOM: &str = "the remembered sets are past their limit of 64 GiB";
+impl Row {
+    /// Adds entries until one is of another row.
+    #[inline]
+    pub(super) fn insert(&mut self, shared: &Shared, run: &mut Run<'_>) {
+        if self.directory.cells.is_empty() {
+            self.directory.grow(shared.regions);
+        }
+        while let Some(offset) = run.entries.first().map(|entry| run.offset_of(entry))
+            && offset < run.cards
+        {
+            match (offset >= self.frontier.into(), self.directory.is_direct) {
+                (true, true) => self.append::<true>(shared, run),
+                (true, false) => self.append::<false>(shared, run),
+                (false, true) => self.merge::<true>(shared, run),
+                (false, false) => self.merge::<false>(shared, run),
+            }
+        }
+    }
+
+    /// Adds entries for as long as their cards ascend, as they do when a region is filled or its
+    /// entries are rebuilt. No array needs a search then, and no branch tells it from a bitmap.
+    #[inline(never)]
+    fn append<const IS_DIRECT: bool>(&mut self, shared: &Shared, run: &mut Run<'_>) {
+        let (mut frontier, mut entries) = (u32::from(self.frontier), run.entries);
+        let (mut cells, mut lines) = (&mut *self.directory.cells, &mut *self.blocks.lines);
+        while let [entry, rest @ ..] = entries
+            && (frontier..run.cards).contains(&run.offset_of(entry))
+        {
+            (frontier, entries) = (run.offset_of(entry), rest);
+            let cell = &mut cells[find(cells, IS_DIRECT, entry.target)];
+            let (container, offset) = (*cell, frontier as u16);
+            if !container.has_room() {
+                run.duplicates += usize::from(!self.add_by_growing(shared, *entry, true));
+                if self.directory.is_direct != IS_DIRECT {
+                    break;
+                }
+                (cells, lines) = (&mut *self.directory.cells, &mut *self.blocks.lines);
+                continue;
+            }
+            let is_bitmap = container.is_bitmap();
+            let step = usize::from(!is_bitmap);
+            let next = select_unpredictable(is_bitmap, usize::from(offset / 16), container.len());
+            let before = *lane(lines, container.place(), next - step);
+            let after = select_unpredictable(is_bitmap, before | 1 << (offset % 16), offset);
+            if after == before {
+                run.duplicates += 1;
+            } else {
+                *lane(lines, container.place(), next) = after;
+                *cell = container.lengthened(step);
+            }
+        }
+        (self.frontier, run.entries) = (frontier as u16, entries);
+    }
+
+    /// Adds entries in any order.
+    #[inline(never)]
+    fn merge<const IS_DIRECT: bool>(&mut self, shared: &Shared, run: &mut Run<'_>) {
+        self.frontier = run.cards as u16;
+        let mut window = run.entries;
+        if shared.has_outgrown_cache() {
+            window = &window[..window.len().min(WINDOW)];
+            self.prefetch::<IS_DIRECT>(window, run);
+        }
+        let (mut entries, mut duplicates) = (window, 0);
+        let (mut cells, mut lines) = (&mut *self.directory.cells, &mut *self.blocks.lines);
+        while let [entry, rest @ ..] = entries
+            && run.offset_of(entry) < run.cards
+        {
+            entries = rest;
+            let cell = &mut cells[find(cells, IS_DIRECT, entry.target)];
+            let (container, offset) = (*cell, run.offset_of(entry) as u16);
+            if container.is_bitmap() {
+                let bits = lane(lines, container.place(), usize::from(offset / 16));
+                // A duplicate leaves its cache line clean.
+                if *bits >> (offset % 16) & 1 == 1 {
+                    duplicates += 1;
+                } else {
+                    *bits |= 1 << (offset % 16);
+                }
+            } else if container.has_room() {
+                if array_has(lines, container, offset) {
+                    duplicates += 1;
+                } else {
+                    *lane(lines, container.place(), container.len()) = offset;
+                    *cell = container.lengthened(1);
+                }
+            } else {
+                duplicates += usize::from(!self.add_by_growing(shared, *entry, false));
+                if self.directory.is_direct != IS_DIRECT {
+                    break;
+                }
+                (cells, lines) = (&mut *self.directory.cells, &mut *self.blocks.lines);
+            }
+        }
+        run.entries = &run.entries[window.len() - entries.len()..];
+        run.duplicates += duplicates;
+    }
+
+    /// Starts loading the blocks of those of `entries` that are in this row.
+    #[inline(always)]
+    fn prefetch<const IS_DIRECT: bool>(&self, entries: &[Entry], run: &Run<'_>) {
+        let (cells, lines) = (&*self.directory.cells, self.blocks.lines.as_ptr());
+        for entry in entries.iter().take_while(|entry| run.offset_of(entry) < run.cards) {
+            let container = cells[home(cells, IS_DIRECT, entry.target)];
+            let bits = run.offset_of(entry) as usize / 16;
+            let line =
+                container.place() + select_unpredictable(container.is_bitmap(), bits / LANES, 0);
+            prefetch(lines.wrapping_add(select_unpredictable(container.has_block(), line, 0)));
+        }
+    }
+}

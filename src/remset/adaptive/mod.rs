@@ -1,189 +1,141 @@
-//! The default sets: as quick as a bitmap where entries are dense, and small where they are not.
+//! The default sets: about as quick as a bitmap, and about as small as arrays of cards.
 //!
-//! Each source span has a row, with a table of containers by target. A container holds four cards
-//! in its own word, and then becomes a bitmap. Batches come in address order, so a run of entries
-//! works in one row, which no other refiner is likely to want.
+//! Each source span has a row, with a table of containers by target. A container holds three cards
+//! in its own word, then 32 in a cache line, then 64 in two, and then becomes a bitmap. Batches come
+//! in address order, so a run of entries works in one row, which no other refiner is likely to want.
 //!
-//! Looking for an entry takes no lock and writes nothing. The first entry of a run that is missing
-//! takes the row's lock for the rest of the run, and under it plain stores do: there is no atomic
-//! read-modify-write for each entry. All of it is Relaxed. Between pauses a word only gains
-//! entries, so a lagging reader can only miss one, and then it looks again under the lock.
+//! A run takes its row's lock once, and all under it is plain memory. So an entry costs no atomic
+//! instruction, an array is searched with vectors, and outgrown memory is used again at once.
 
-mod arena;
+mod blocks;
 mod container;
 mod directory;
 mod estimate;
 mod insert;
+mod row;
 
-use arena::Arena;
-use container::{Container, Form};
-use directory::{Cells, Directory};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+
+use insert::Run;
+use row::Row;
 
 use super::recent::RecentSpans;
-use super::{Config, Entry, RegionSet, RemSet, Spans, Strategy, Tally, visit_word};
+use super::{Config, Entry, RegionSet, RemSet, Spans, Strategy, Tally, lock_counting};
 use crate::Result;
-use crate::heap::Region;
-use crate::sync::Ordering::Relaxed;
-use crate::sync::{AtomicU64, Mutex, capacity};
+use crate::sync::Mutex;
 
-/// `adaptive`: a container for each target and source, which grows from inline cards to a bitmap.
+/// `adaptive`: a container for each target and source, which grows from inline cards through arrays
+/// to a bitmap.
 ///
-/// Once the sets reach their budget, a container that would become a bitmap stands for its whole
-/// source region instead. The directory, 8 to 64 bytes for each container, can still grow.
+/// Once the sets reach their budget, a container that needs more memory stands for its whole source
+/// region instead. The directory, 8 to 128 bytes for each container, can still grow.
 pub const ADAPTIVE: Strategy = Strategy::new(
     "adaptive",
-    "The default: containers that grow from inline cards to bitmaps",
+    "The default: containers that grow from inline cards through arrays to bitmaps",
     build,
 )
 .coarsening()
 .estimated(estimate::bytes);
 
-/// Entries whose cache misses are overlapped.
-const WINDOW: usize = 32;
-
-/// The most bitmaps that a row takes at once: a page of them.
-const LONGEST_RUN: usize = capacity(16, 1);
-
-/// One cache line.
-const SMALLEST_TABLE: usize = capacity(8, 2);
+/// Sets up to this size stay in a core's own cache.
+const CACHED_BYTES: usize = 384 << 10;
 
 fn build(&Config { geometry, budget, .. }: &Config) -> Result<Box<dyn RemSet>> {
-    crate::error::require!(geometry.regions() <= 1 << 16, "adaptive takes at most 65,536 regions");
     let spans = Spans::new(geometry);
-    let rows: Box<[Row]> = (0..geometry.cards() >> spans.shift).map(|_| Row::default()).collect();
-    // A row can have had a table of every size, which together are under twice the largest.
-    let tables = 2 * geometry.regions().next_power_of_two().max(SMALLEST_TABLE);
-    let most_words =
-        rows.len() * (tables + (geometry.regions() + LONGEST_RUN) * spans.bitmap_words());
-    let budget_words =
-        budget.unwrap_or(usize::MAX).saturating_sub(size_of_val(&*rows)) / size_of::<u64>();
-    Ok(Box::new(Adaptive {
+    let rows: Box<[_]> = (0..geometry.cards() >> spans.shift).map(|_| Mutex::default()).collect();
+    let shared = Shared {
         spans,
         regions: geometry.regions(),
+        bitmap_class: bitmap_class(spans),
         recent: RecentSpans::new(geometry.regions(), rows.len()),
-        rows,
-        arena: Arena::new(most_words)?,
-        budget_words,
-    }))
+        bytes: AtomicUsize::new(size_of_val(&*rows)),
+        budget: budget.unwrap_or(usize::MAX),
+    };
+    Ok(Box::new(Adaptive { rows, shared }))
+}
+
+/// The smallest block that has a bit for each card of a span.
+fn bitmap_class(spans: Spans) -> usize {
+    (spans.cards() as usize).div_ceil(16 * blocks::LANES).ilog2() as usize
 }
 
 struct Adaptive {
+    rows: Box<[Mutex<Row>]>,
+    shared: Shared,
+}
+
+/// What all rows have in common.
+struct Shared {
     spans: Spans,
     regions: usize,
-    rows: Box<[Row]>,
+    bitmap_class: usize,
     recent: RecentSpans,
-    arena: Arena,
-    budget_words: usize,
+    /// What the rows take. It decides only when to prefetch and to coarsen, so loom is spared it.
+    bytes: AtomicUsize,
+    budget: usize,
 }
 
-#[derive(Default)]
-struct Row {
-    directory: AtomicU64,
-    /// Whoever writes to the row holds this.
-    writer: Mutex<Writer>,
-}
-
-#[derive(Default)]
-struct Writer {
-    containers: u32,
-    /// Bitmaps come in runs that double in length, so that a row's are on few pages.
-    next_run_log2: u16,
-    /// The words of the current run that are not yet in use, and where they end.
-    spare_words: u16,
-    run_end: usize,
-}
-
-impl Row {
+impl Shared {
+    /// Whether prefetching is worth its instructions.
     #[inline]
-    fn directory(&self) -> Directory {
-        Directory(self.directory.load(Relaxed))
+    fn has_outgrown_cache(&self) -> bool {
+        self.bytes.load(Relaxed) > CACHED_BYTES
+    }
+
+    fn is_within_budget(&self) -> bool {
+        self.bytes.load(Relaxed) < self.budget
     }
 }
 
 impl RemSet for Adaptive {
-    fn insert(&self, entries: &[Entry]) -> Tally {
-        let mut tally = Tally::default();
-        // An entry can miss the cache twice, on its cell and on its bitmap. Each window's misses
-        // are started while the windows before it are inserted.
-        let window = |index| entries.chunks(WINDOW).nth(index).unwrap_or_default();
-        self.prefetch(window(0), &[]);
-        self.prefetch(window(1), window(0));
-        for index in 0..entries.len().div_ceil(WINDOW) {
-            self.prefetch(window(index + 2), window(index + 1));
-            self.runs(window(index)).for_each(|(row, run)| self.insert_run(row, run, &mut tally));
+    fn insert(&self, mut entries: &[Entry]) -> Tally {
+        let (shared, mut tally) = (&self.shared, Tally::default());
+        while let Some(entry) = entries.first() {
+            let span = shared.spans.of(entry.card);
+            let lock = &self.rows[span as usize];
+            let row = lock_counting(lock, &mut tally);
+            fault!(GrowthUnlocked => let row = {
+                let copy = row.clone();
+                drop(row);
+                let mut row = lock.lock();
+                *row = copy;
+                row
+            });
+            let mut row = row;
+            let before = row.bytes();
+            let mut run = Run {
+                entries,
+                first_card: shared.spans.card(span, 0).0,
+                cards: shared.spans.cards(),
+                duplicates: 0,
+            };
+            row.insert(shared, &mut run);
+            (entries, tally.duplicates) = (run.entries, tally.duplicates + run.duplicates);
+            if row.bytes() != before {
+                shared.bytes.fetch_add(row.bytes().wrapping_sub(before), Relaxed);
+            }
         }
         tally
     }
 
     fn settle(&mut self) {
-        self.arena.free_retired();
-        self.recent.settle();
+        self.shared.recent.settle();
     }
 
     fn read(&self, targets: &RegionSet, visit: &mut dyn FnMut(Entry)) {
-        for span in self.recent.of(targets) {
-            self.for_each_container(&self.rows[span as usize], targets, |container| {
-                self.read_container(span, container, visit)
-            });
+        for span in self.shared.recent.of(targets) {
+            self.rows[span as usize].lock().read(&self.shared, span, targets, visit);
         }
     }
 
     fn clear(&mut self, targets: &RegionSet) {
-        for span in self.recent.take(targets) {
-            self.clear_row(span as usize, targets);
+        for span in self.shared.recent.take(targets) {
+            self.rows[span as usize].get_mut().clear(&self.shared, targets);
         }
     }
 
     fn bytes(&self) -> usize {
-        size_of_val(&*self.rows) + self.recent.bytes() + self.arena.bytes()
-    }
-}
-
-impl Adaptive {
-    #[inline]
-    fn cells(&self, directory: Directory) -> Cells<'_> {
-        directory.open(&self.arena.words, self.regions)
-    }
-
-    fn for_each_container(&self, row: &Row, targets: &RegionSet, visit: impl FnMut(Container)) {
-        let cells = self.cells(row.directory());
-        if targets.iter().len() < cells.room {
-            let containers = targets.iter().map(|target| cells.find(target).1);
-            containers.filter(|container| !container.is_vacant()).for_each(visit);
-        } else {
-            cells
-                .containers()
-                .filter(|container| targets.contains(container.target()))
-                .for_each(visit);
-        }
-    }
-
-    fn read_container(&self, span: u32, container: Container, visit: &mut dyn FnMut(Entry)) {
-        let target: Region = container.target();
-        let entry_at = |offset| Entry { target, card: self.spans.card(span, offset) };
-        match container.form() {
-            Form::Bitmap(bitmap) => {
-                let words = &self.arena.words[bitmap..bitmap + self.spans.bitmap_words()];
-                for (offset, word) in (0..).step_by(64).zip(words) {
-                    visit_word(target, self.spans.card(span, offset), word.load(Relaxed), visit);
-                }
-            }
-            Form::Inline => container.inline_cards().map(entry_at).for_each(visit),
-            Form::Whole => (0..self.spans.cards()).map(entry_at).for_each(visit),
-            Form::Vacant => {}
-        }
-    }
-
-    fn clear_row(&mut self, span: usize, targets: &RegionSet) {
-        let mut cleared = Vec::new();
-        self.for_each_container(&self.rows[span], targets, |container| cleared.push(container));
-        let cells = self.cells(self.rows[span].directory());
-        cleared.iter().for_each(|container| cells.remove(container.target()));
-        self.rows[span].writer.get_mut().containers -= cleared.len() as u32;
-        for container in cleared {
-            if let Form::Bitmap(bitmap) = container.form() {
-                self.arena.free(bitmap..bitmap + self.spans.bitmap_words());
-            }
-        }
+        self.shared.bytes.load(Relaxed) + self.shared.recent.bytes()
     }
 }

@@ -72,7 +72,9 @@ impl CardSets {
     fn add_node(&self, target: Region, card_region: u32, tally: &mut Tally) -> usize {
         let mut pools = lock_counting(&self.pools[target.index()], tally);
         let pools = pools.get_or_insert_default();
-        self.find(target, card_region, usize::MAX).unwrap_or_else(|| {
+        let found = self.find(target, card_region, usize::MAX);
+        fault!(NodeAddedTwice => let found = None);
+        found.unwrap_or_else(|| {
             pools.nodes += 1;
             if pools.nodes > MEAN_CHAIN * self.chains(target).len() {
                 self.grow(target, pools);
