@@ -61,7 +61,7 @@ impl Registry {
     /// Adds a workload that allocates, compiled around each barrier of this crate.
     #[must_use]
     pub fn with_allocating<W: AllocatingWorkload>(mut self) -> Self {
-        let entry = self.add_workload(outside::allocating_recipe::<W>());
+        let entry = self.allocating_entry::<W>();
         barrier::visit_all(&mut Compiler::<W>(entry, PhantomData));
         self
     }
@@ -73,12 +73,16 @@ impl Registry {
         if self.barriers.iter().all(|barrier| barrier.name != B::NAME) {
             self.visit::<B>();
         }
-        let entry = match self.workloads.iter_mut().find(|entry| entry.recipe.name == W::NAME) {
-            Some(entry) if !entry.compiled.is_empty() => entry,
-            _ => self.add_workload(outside::allocating_recipe::<W>()),
-        };
-        Compiler::<W>(entry, PhantomData).visit::<B>();
+        Compiler::<W>(self.allocating_entry::<W>(), PhantomData).visit::<B>();
         self
+    }
+
+    /// The entry of `W`, with the barriers that it is compiled around already.
+    fn allocating_entry<W: AllocatingWorkload>(&mut self) -> &mut WorkloadEntry {
+        match self.workloads.iter().position(|entry| entry.compiled.is_of::<W>()) {
+            Some(index) => &mut self.workloads[index],
+            None => self.add_workload(outside::allocating_recipe::<W>()),
+        }
     }
 
     fn add_workload(&mut self, recipe: Recipe) -> &mut WorkloadEntry {
@@ -138,4 +142,11 @@ pub(crate) fn find<T: Clone>(
         let valid: Vec<_> = items.iter().map(name_of).collect();
         anyhow!("unknown {what} {name:?}; choose from {}", valid.join(", "))
     })
+}
+
+#[test]
+fn a_registry_may_cross_a_catch_unwind() {
+    let registry = Registry::empty();
+    assert_eq!(std::panic::catch_unwind(|| registry.barriers.len()).unwrap(), 0);
+    std::panic::catch_unwind(move || drop(registry)).unwrap();
 }

@@ -12,6 +12,7 @@ pub struct Ring {
 impl StreamWorkload for Ring {
     const NAME: &'static str = "ring";
     const DESCRIPTION: &'static str = "Young objects into an old ring buffer for each mutator";
+    const OBJECT_BYTES: u64 = 1 << 20;
 
     fn new(heap: &mut HeapPlan, settings: &Settings) -> Result<Self> {
         let rings = (0..settings.mutators).map(|_| heap.add(RegionKind::Humongous, 4));

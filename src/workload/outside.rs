@@ -1,12 +1,13 @@
 //! Workloads that other crates write, and add to a [`Registry`](crate::cli::Registry).
 
-use std::any::Any;
+use std::any::{Any, TypeId};
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 use super::allocating::{self, Program, Programs};
 use super::layout::Layout;
 use super::stream::{BLOCK_LEN, Block, Stream, Write};
-use super::{REFINED_STORES, Recipe, Shape};
+use super::{DEFAULT_OBJECT, REFINED_STORES, Recipe, Shape};
 use crate::barrier::Barrier;
 use crate::collect::Scope;
 use crate::heap::{Ref, RegionKind, Slot, Slots};
@@ -38,6 +39,9 @@ pub trait StreamWorkload: Sized + Send + Sync + 'static {
     const DESCRIPTION: &'static str;
     /// The stores of a round, unless `--stores` is given.
     const STORES: u64 = REFINED_STORES;
+    /// The size of its objects, unless `--object` is given: a power of two, which is cut down to the
+    /// region size. A barrier is told that the aligned block of this size holds the slot.
+    const OBJECT_BYTES: u64 = DEFAULT_OBJECT;
 
     /// Lays the heap out.
     ///
@@ -54,7 +58,7 @@ pub trait StreamWorkload: Sized + Send + Sync + 'static {
 pub struct HeapPlan(Layout);
 
 impl HeapPlan {
-    /// Adds `count` regions in which every word is a slot. Humongous ones make one object.
+    /// Adds `count` regions in which every word is a slot. Humongous ones are one target.
     ///
     /// # Errors
     /// If there are none, they are free or continuations, or the heap would be past its limits.
@@ -102,7 +106,9 @@ pub(crate) fn stream_recipe<W: StreamWorkload>() -> Recipe {
         name: W::NAME,
         description: W::DESCRIPTION,
         build: |shape| {
-            let mut heap = HeapPlan(Layout::new(shape)?);
+            const { assert!(W::OBJECT_BYTES.is_power_of_two()) };
+            let object = shape.object.or(Some(W::OBJECT_BYTES.min(shape.region)));
+            let mut heap = HeapPlan(Layout::new(&Shape { object, ..*shape })?);
             let workload = Arc::new(W::new(&mut heap, &Settings::of(shape))?);
             if let Some(idle) = (0..shape.mutators).find(|&it| workload.stores(it).next().is_none())
             {
@@ -166,15 +172,23 @@ type Start<B> = fn(&mut Scope<'_, B>, &Settings, usize) -> Result<Box<dyn Progra
 
 /// An allocating workload's code, compiled around each of some barriers.
 #[derive(Clone, Default)]
-pub(crate) struct Compiled(Vec<Arc<dyn Any + Send + Sync>>);
+pub(crate) struct Compiled {
+    workload: Option<TypeId>,
+    starts: Vec<Arc<dyn Any + Send + Sync>>,
+}
+
+// It holds only function pointers.
+impl UnwindSafe for Compiled {}
+impl RefUnwindSafe for Compiled {}
 
 impl Compiled {
     pub fn add<W: AllocatingWorkload, B: Barrier>(&mut self) {
-        self.0.push(Arc::new(W::start::<B> as Start<B>));
+        self.workload = Some(TypeId::of::<W>());
+        self.starts.push(Arc::new(W::start::<B> as Start<B>));
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+    pub fn is_of<W: AllocatingWorkload>(&self) -> bool {
+        self.workload == Some(TypeId::of::<W>())
     }
 
     pub(super) fn start<B: Barrier>(
@@ -183,13 +197,15 @@ impl Compiled {
         shape: &Shape,
     ) -> Result<Programs<B>> {
         let start =
-            self.0.iter().find_map(|code| code.downcast_ref::<Start<B>>()).ok_or_else(|| {
-                Error::Invalid(format!(
-                    "the workload is not compiled for barrier {}; pair them with \
+            self.starts.iter().find_map(|code| code.downcast_ref::<Start<B>>()).ok_or_else(
+                || {
+                    Error::Invalid(format!(
+                        "the workload is not compiled for barrier {}; pair them with \
                  `Registry::with_allocating_behind`",
-                    B::NAME
-                ))
-            })?;
+                        B::NAME
+                    ))
+                },
+            )?;
         (0..shape.mutators).map(|mutator| start(scope, &Settings::of(shape), mutator)).collect()
     }
 }
