@@ -8,6 +8,7 @@ import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.concurrent.atomic.AtomicReferenceFieldUpdater;
+import java.util.concurrent.locks.LockSupport;
 import jdk.test.whitebox.WhiteBox;
 
 /** Programs whose stores are known. The first argument names one. */
@@ -22,7 +23,13 @@ public class Stores {
             case "operations" -> operations();
             case "library" -> library();
             case "collections" -> collections();
-            case "threads" -> threads();
+            case "threads" -> {
+                threads();
+                printAddress("mark", MARK);
+            }
+            case "threads-alone" -> threads();
+            case "busy" -> busy();
+            case "stubborn" -> stubborn();
             case "behaviour" -> behaviour(arguments);
             case "halt" -> {
                 fill(100);
@@ -175,7 +182,30 @@ public class Stores {
         for (Thread thread : threads) {
             thread.join();
         }
-        printAddress("mark", MARK);
+    }
+
+    /** Holds a million old references, and makes two million stores. */
+    static void busy() {
+        var many = new Object[1_000_000];
+        Arrays.fill(many, MARK);
+        System.gc();
+        System.out.println("busy");
+        for (int round = 0; round < 500; round++) {
+            fill(OLD.length);
+        }
+        sink = many;
+        System.out.println("done");
+    }
+
+    /** Its shutdown hook prints its process's number, and takes two minutes. */
+    static void stubborn() throws InterruptedException {
+        fill(100);
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+            System.out.println(ProcessHandle.current().pid());
+            LockSupport.parkNanos(120_000_000_000L);
+        }));
+        System.out.println("stubborn");
+        Thread.sleep(120_000);
     }
 
     /** Its constructor stores the outer object before calling Object's. */

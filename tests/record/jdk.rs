@@ -7,16 +7,19 @@ use std::process::{Command, Stdio};
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use crate::run::{Folder, Run, WITNESSED, Write, java, record, tool};
+use crate::run::{Folder, Run, WITNESSED, Write, has_compact_headers, java, record, tool};
 
 const MIB: u64 = 1 << 20;
-/// Where an array's elements start, with the default object headers.
-const ARRAY_HEADER: u64 = 16;
 const HUGE_LENGTH: u64 = 3 << 20;
+
+/// Where an array's elements start, given their size.
+fn array_header(reference: u64) -> u64 {
+    if has_compact_headers() { 12u64.next_multiple_of(reference) } else { 16 }
+}
 
 /// Thread 0's writes of `value` to the first elements of an array of 4-byte references.
 fn filled(array: u64, elements: u64, value: u64) -> Vec<Write> {
-    (0..elements).map(|index| (array + ARRAY_HEADER + 4 * index, Some(value), 0)).collect()
+    (0..elements).map(|index| (array + array_header(4) + 4 * index, Some(value), 0)).collect()
 }
 
 fn record_addresses(flags: &str) -> Run {
@@ -27,7 +30,7 @@ fn record_addresses(flags: &str) -> Run {
 /// The writes of the `addresses` program, given the size of a reference.
 fn expected_addresses(run: &Run, reference: u64) -> Vec<Write> {
     let [old, mark, young, huge] = ["old", "mark", "young", "huge"].map(|name| run.address(name));
-    let element = |array, index| array + ARRAY_HEADER + reference * index;
+    let element = |array, index| array + array_header(reference) + reference * index;
     let mut writes: Vec<_> = (0..1000).map(|index| (element(old, index), Some(mark), 0)).collect();
     writes.push((element(huge, 0), Some(young), 0));
     writes.push((element(huge, HUGE_LENGTH - 1), None, 0));
@@ -129,7 +132,7 @@ fn java_util_is_recorded_by_default() {
     let run = record("--skip 0", java(WITNESSED, "library"));
     assert_eq!(run.log().writes_of(run.address("mark")).count(), 400);
     assert_eq!(run.log().writes_of(run.address("old")).count(), 0);
-    let bins = run.address("table") + ARRAY_HEADER;
+    let bins = run.address("table") + array_header(4);
     let bins = bins..bins + 4 * 100;
     let slots = run.log().writes.iter().map(|write| write.0).filter(|slot| bins.contains(slot));
     assert!(slots.eq(bins.clone().step_by(4)), "each key should fill its own bin");
@@ -181,9 +184,19 @@ fn the_program_behaves_as_it_does_alone() {
     let output = folder.command("", &program).stdin(input()).output().unwrap();
     let run = folder.read(output);
     assert_eq!(run.stdout.as_bytes(), alone.stdout);
-    let ours = run.stderr.strip_prefix(str::from_utf8(&alone.stderr).unwrap()).expect(&run.stderr);
+    let lines = run.stderr.split_inclusive('\n').filter(|line| !line.starts_with("progress: "));
+    let stderr: String = lines.collect();
+    let ours = stderr.strip_prefix(str::from_utf8(&alone.stderr).unwrap()).expect(&stderr);
     assert!(ours.starts_with("warning: the program ended early"), "{ours}");
     run.assert_says("the program ended with exit status: 3");
+
+    // A recording rewrites more of the JDK, and the verifier checks it all.
+    let folder = Folder::for_recording();
+    let output = folder.command("", &program).stdin(input()).output().unwrap();
+    let run = folder.read(output);
+    assert_eq!(run.stdout.as_bytes(), alone.stdout);
+    run.assert_says(str::from_utf8(&alone.stderr).unwrap().lines().next().unwrap());
+    assert!(!run.stderr.contains("are missing"), "{}", run.stderr);
 }
 
 #[test]

@@ -48,7 +48,11 @@ fn no_java_is_named_as_the_cause() {
 #[test]
 fn an_older_java_is_named_with_its_release() {
     let script = r#"echo 'openjdk version "23.0.2" 2025-01-21' >&2"#;
-    assert_refused(Some(script), &[], &["needs JDK 24 or later", "is Java 23"]);
+    assert_refused(
+        Some(script),
+        &[],
+        &["needs JDK 24 or later", "is Java 23", "same jar", "JDK 25"],
+    );
 }
 
 #[test]
@@ -64,9 +68,34 @@ fn a_runtime_without_a_compiler_is_refused() {
 }
 
 #[test]
+fn a_full_disk_is_not_blamed_on_the_jdk() {
+    let script = r#"[ "$1" = -version ] && echo 'openjdk version "25"' && exit
+        echo 'error while writing Agent: No space left on device'; exit 1"#;
+    assert_refused(Some(script), &[], &["error: cannot write in the temporary directory"]);
+}
+
+#[test]
+fn an_interrupt_while_the_agent_builds_is_not_blamed_on_the_jdk() {
+    let folder = TempDir::new().unwrap();
+    let java = folder.path().join("java");
+    let script = r#"[ "$1" = -version ] && echo 'openjdk version "25"' && exit
+        kill -INT $PPID; exit 130"#;
+    install(script, &java);
+    let mut command = Command::new(env!("CARGO_BIN_EXE_cardmark"));
+    command.args(["record", "--out", "out.cmr", "--"]).arg(java).current_dir(folder.path());
+    let output = command.env("TMPDIR", folder.path()).output().unwrap();
+    assert_eq!(str::from_utf8(&output.stderr), Ok("interrupted before the program started\n"));
+    assert_eq!(output.status.code(), Some(130));
+    assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 1);
+}
+
+#[test]
 fn bad_flags_are_refused_before_java_is_sought() {
     assert_refused(None, &["--count", "0"], &["--count must be from 1 to 100M"]);
     assert_refused(None, &["--count", "1G"], &["--count must be from 1 to 100M"]);
+    assert_refused(None, &["--collections", "2"], &["for a recording", ".cmr"]);
+    assert_refused(None, &["--after", "30"], &["--after", "with its unit"]);
+    assert_refused(None, &["--after", "3s", "--skip", "1"], &["cannot be used with"]);
     assert_refused(None, &["--skip", "lots"], &["--skip", "lots"]);
     assert_refused(None, &["--packages", "com.example,a;b"], &["a;b", "such as com.example"]);
 }

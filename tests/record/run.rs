@@ -1,4 +1,4 @@
-//! Records one of the programs in `Stores.java` with a real JDK, and reads the result.
+//! Records a program, such as one of those in `Stores.java`, with a real JDK, and reads the result.
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -16,11 +16,13 @@ pub const WITNESSED: &str = "-XX:+UnlockDiagnosticVMOptions -XX:+WhiteBoxAPI -Xl
 
 static CLASSES: LazyLock<PathBuf> = LazyLock::new(|| {
     let classes = Path::new(env!("CARGO_TARGET_TMPDIR")).join("record classes");
-    let sources = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/record");
-    for (source, folder) in [("WhiteBox.java", "boot"), ("Stores.java", "app")] {
+    let boot = ["tests/record/WhiteBox.java"].as_slice();
+    let app = ["tests/record/Stores.java", "scripts/programs/Cache.java"].as_slice();
+    for (sources, folder) in [(boot, "boot"), (app, "app")] {
         let mut javac = Command::new(tool("javac"));
         javac.args([EXPORT, "-g", "-cp"]).arg(classes.join("boot"));
-        javac.arg("-d").arg(classes.join(folder)).arg(sources.join(source));
+        javac.arg("-d").arg(classes.join(folder)).args(sources);
+        javac.current_dir(env!("CARGO_MANIFEST_DIR"));
         assert!(javac.status().unwrap().success());
     }
     classes
@@ -31,11 +33,21 @@ pub fn tool(name: &str) -> PathBuf {
     Path::new(&jdk).join("bin").join(name)
 }
 
+pub fn has_compact_headers() -> bool {
+    std::env::var_os("CARDMARK_COMPACT_HEADERS").is_some()
+}
+
 pub fn java(flags: &str, program: &str) -> Command {
+    java_class(flags, &["Stores", program])
+}
+
+pub fn java_class(flags: &str, class_and_arguments: &[&str]) -> Command {
     let mut java = Command::new(tool("java"));
+    let sign = if has_compact_headers() { '+' } else { '-' };
+    java.arg(format!("-XX:{sign}UseCompactObjectHeaders"));
     java.args([EXPORT, "-Xmx256m", "-Xmn64m"]).args(flags.split_whitespace());
     java.arg(format!("-Xbootclasspath/a:{}", CLASSES.join("boot").display()));
-    java.arg("-cp").arg(CLASSES.join("app")).args(["Stores", program]);
+    java.arg("-cp").arg(CLASSES.join("app")).args(class_and_arguments);
     java
 }
 
@@ -46,15 +58,28 @@ fn cardmark(arguments: &str) -> Command {
 }
 
 /// A folder for one recording, which is also its temporary directory.
-pub struct Folder(TempDir);
+pub struct Folder(TempDir, &'static str);
 
 impl Folder {
     pub fn new() -> Self {
-        Self(TempDir::with_prefix("a recording ").unwrap())
+        Self(TempDir::with_prefix("a recording ").unwrap(), "my log.json.gz")
+    }
+
+    pub fn for_recording() -> Self {
+        Self(Self::new().0, "my recording.CMR")
+    }
+
+    pub fn path(&self) -> &Path {
+        self.0.path()
     }
 
     fn log(&self) -> PathBuf {
-        self.0.path().join("my log.json.gz")
+        self.path().join(self.1)
+    }
+
+    pub fn record(self, flags: &str, java: &Command) -> Run {
+        let output = self.command(flags, java).output().unwrap();
+        self.read(output)
     }
 
     pub fn command(&self, flags: &str, java: &Command) -> Command {
@@ -64,22 +89,21 @@ impl Folder {
         command
     }
 
-    /// Reads what a recording left, which must be a log and nothing else, or nothing.
+    /// Reads what a recording left, which must be its file and nothing else, or nothing.
     pub fn read(self, output: Output) -> Run {
         let stderr = String::from_utf8(output.stderr).unwrap();
-        let log = File::open(self.log()).ok();
+        let is_written = self.log().exists();
+        let log = File::open(self.log()).ok().filter(|_| self.1.ends_with(".gz"));
         let log: Option<Log> =
             log.map(|file| serde_json::from_reader(GzDecoder::new(file)).unwrap());
-        assert_eq!(output.status.code(), Some(if log.is_some() { 0 } else { 2 }), "{stderr}");
-        assert_eq!(fs::read_dir(self.0.path()).unwrap().count(), usize::from(log.is_some()));
+        assert_eq!(output.status.code(), Some(if is_written { 0 } else { 2 }), "{stderr}");
+        assert_eq!(fs::read_dir(self.0.path()).unwrap().count(), usize::from(is_written));
         Run { stdout: String::from_utf8(output.stdout).unwrap(), stderr, log, folder: self }
     }
 }
 
 pub fn record(flags: &str, java: Command) -> Run {
-    let folder = Folder::new();
-    let output = folder.command(flags, &java).output().unwrap();
-    folder.read(output)
+    Folder::new().record(flags, &java)
 }
 
 pub struct Run {

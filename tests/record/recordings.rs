@@ -1,0 +1,130 @@
+//! Recordings of real programs, checked against HotSpot's own log, and ended in every way.
+
+use std::io::{BufRead, BufReader, Read};
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process};
+use serde_json::Value;
+
+use crate::run::{Folder, Run, java, java_class};
+
+fn record(flags: &str, java: Command) -> Run {
+    Folder::for_recording().record(flags, &java)
+}
+
+fn cache(flags: &str, lookups: &str) -> Command {
+    java_class(&format!("-Xms256m -Xmn3m {flags}"), &["Cache", "20000", lookups])
+}
+
+fn each(inspected: &Value, field: &str) -> Vec<Value> {
+    inspected["intervals"].as_array().unwrap().iter().map(|it| it[field].clone()).collect()
+}
+
+/// Starts to record, and waits for the program's first line.
+fn start(folder: &Folder, flags: &str, java: &Command) -> (Child, BufReader<ChildStdout>) {
+    let mut command = folder.command(flags, java);
+    let mut cardmark = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut stdout = BufReader::new(cardmark.stdout.take().unwrap());
+    stdout.read_line(&mut String::new()).unwrap();
+    (cardmark, stdout)
+}
+
+#[test]
+#[ignore = "needs a JDK"]
+fn cards_agree_with_hotspots_log_and_name_their_lines() {
+    let flags = "-XX:MaxTenuringThreshold=0 -Xlog:gc+ergo+refine=debug";
+    let run = record("--stop", cache(flags, "1000000000"));
+    assert!(!run.stderr.contains("warning:"), "{}", run.stderr);
+    let inspected = run.feed_to("inspect --json");
+    assert_eq!(each(&inspected, "is_whole"), [true; 3]);
+
+    // The cards pending at each pause, from a line that the recorder does not read.
+    let pending = |line: &str| line.split_once("actual: ")?.1.split(' ').next()?.parse().ok();
+    let logged: Vec<f64> = run.stdout.lines().filter_map(pending).collect();
+    for (field, tolerance) in [("cards", 0.02), ("vm_cards", 0.002)] {
+        let ours: Vec<f64> = each(&inspected, field).iter().filter_map(Value::as_f64).collect();
+        let agrees = |theirs: &[f64]| {
+            ours.iter().zip(theirs).all(|(ours, theirs)| (ours / theirs - 1.0).abs() < tolerance)
+        };
+        assert!(ours.len() == 3 && ours[0] > 3000.0, "{ours:?}");
+        assert!(logged.windows(3).any(agrees), "{field}: {ours:?} in {logged:?}");
+    }
+    let busiest = inspected["sites"][0]["site"].as_str().unwrap();
+    assert!(busiest.starts_with("java.util.LinkedHashMap.afterNodeAccess:3"), "{busiest}");
+    let measured = run.feed_to("run --json --barrier g1 --rounds 1 --trace");
+    assert_eq!(measured["results"][0]["lost"], 0);
+}
+
+#[test]
+#[ignore = "needs a JDK"]
+fn stores_outside_the_packages_are_measured() {
+    let run = record("--packages @app --after 1s --collections 2 --stop", cache("", "1000000000"));
+    run.assert_says("stores that the recorder cannot see dirtied");
+    assert_eq!(each(&run.feed_to("inspect --json"), "is_whole"), [true; 2]);
+}
+
+#[test]
+#[ignore = "needs a JDK"]
+fn a_short_program_leaves_its_start_up_with_a_warning() {
+    let run = record("", java("", "threads-alone"));
+    run.assert_says("caught only start-up");
+    run.assert_says("holds 0 of 3 whole intervals");
+    let inspected = run.feed_to("inspect --json");
+    let fill = |site: &&Value| site["site"].as_str().unwrap().starts_with("Stores.fill:");
+    assert_eq!(inspected["sites"].as_array().unwrap().iter().find(fill).unwrap()["stores"], 16_000);
+}
+
+#[test]
+#[ignore = "needs a JDK"]
+fn a_signal_keeps_what_there_is_though_the_program_will_not_end() {
+    let folder = Folder::for_recording();
+    let (mut cardmark, mut stdout) = start(&folder, "--packages @app", &java("", "stubborn"));
+    let signalled = Instant::now();
+    kill_process(Pid::from_child(&cardmark), Signal::TERM).unwrap();
+    assert!(cardmark.wait().unwrap().success());
+    assert!(signalled.elapsed() < Duration::from_secs(60), "it waited for the shutdown hook");
+
+    let mut pid = String::new();
+    stdout.read_line(&mut pid).unwrap();
+    kill_process(Pid::from_raw(pid.trim().parse().unwrap()).unwrap(), Signal::KILL).unwrap();
+    let run = folder.read(cardmark.wait_with_output().unwrap());
+    run.assert_says(&format!("process {}, is still shutting down", pid.trim()));
+    assert_eq!(each(&run.feed_to("inspect --json"), "is_whole"), [false]);
+}
+
+#[test]
+#[ignore = "needs a JDK"]
+fn the_program_outlives_a_killed_recorder() {
+    let folder = Folder::for_recording();
+    let (mut cardmark, mut stdout) = start(&folder, "--packages @app", &java("", "busy"));
+    cardmark.kill().unwrap();
+    cardmark.wait().unwrap();
+    let mut rest = String::new();
+    stdout.read_to_string(&mut rest).unwrap();
+    assert_eq!(rest, "done\n");
+}
+
+#[test]
+#[ignore = "needs a JDK"]
+fn a_temporary_directory_with_no_room_spares_the_program() {
+    for folder in [Folder::new(), Folder::for_recording()] {
+        let unlimited = folder.command("--packages @app --skip 0 --count 5M", &java("", "busy"));
+        // No file may pass 6 MiB.
+        let mut limited = Command::new("sh");
+        limited.args(["-c", r#"ulimit -f 12288 && exec "$@""#, "sh"]).env("TMPDIR", folder.path());
+        let output = limited.arg(unlimited.get_program()).args(unlimited.get_args()).output();
+        let run = folder.read(output.unwrap());
+        run.assert_says("error: cannot write in the temporary directory");
+        assert_eq!(run.stdout, "busy\ndone\n");
+    }
+}
+
+#[test]
+#[ignore = "needs a JDK"]
+fn a_program_that_fails_at_once_leaves_no_file() {
+    for (folder, flags) in [(Folder::new(), ""), (Folder::for_recording(), "--skip 0")] {
+        let run = folder.record(flags, &java_class("", &["Mistyped"]));
+        run.assert_says("error: the program failed (exit status: 1) before any store of its own");
+    }
+}
