@@ -10,11 +10,11 @@ use serde_json::{Value, json};
 use super::output::{self, OutputFile};
 use super::selection::Selection;
 use super::sweep::{self, Ending};
-use super::{Registry, Verdict, is_failed_check, units, values, warnings};
+use super::{Registry, Verdict, is_failed_check, signals, units, values, warnings};
 use crate::measure::baseline::Baseline;
 use crate::measure::plan::Trial;
 use crate::measure::results::{self, FORMAT, Outcome};
-use crate::measure::{footprint, machine, memory};
+use crate::measure::{footprint, forecast, machine, memory};
 use crate::report::results::ResultFile;
 use crate::report::{export, terminal};
 
@@ -53,7 +53,7 @@ pub struct Experiment {
     /// Also record operation latency, refinement lag and pauses, in rounds of their own
     #[arg(long)]
     pub latency: bool,
-    /// Study how the sets scale: all of them, under 1, 2, 4… mutators that do their own refining
+    /// Study how the sets scale: all of them, under 1, 2, 4… mutators that do their own refining, with a ceiling and a forecast for up to 256
     #[arg(long)]
     scaling: bool,
     #[command(flatten)]
@@ -72,15 +72,28 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
     let machine = provenance(&arguments);
     let mut warnings = warn(warnings::before(selection, &trials));
 
-    let (outcomes, ending) = sweep::measure(trials, arguments.rounds, latency)?;
+    let (outcomes, mut ending) = sweep::measure(trials, arguments.rounds, latency)?;
     warnings.extend(warn(warnings::after(&outcomes)));
-    let document = json!({
+    let mut scaling = None;
+    if arguments.experiment.scaling && matches!(ending, Ending::Finished) {
+        let mut signals = signals::catch()?;
+        output::note("replaying the inserts alone, for each set's ceiling and forecast");
+        match forecast::study(&outcomes, arguments.rounds, || signals.pending().next().is_some()) {
+            Ok(None) => ending = Ending::Interrupted,
+            Ok(study) => scaling = study,
+            Err(error) => ending = Ending::Broken(error),
+        }
+    }
+    let mut document = json!({
         "format": FORMAT,
         "machine": machine,
         "warnings": warnings,
         "interrupted": !matches!(ending, Ending::Finished),
         "results": results::rows(&outcomes, baseline),
     });
+    if let Some(scaling) = scaling {
+        document["scaling"] = scaling;
+    }
     let file = ResultFile::from_value("run", document.clone())?;
     let has_rows = !file.rows.is_empty();
     let verdict = match judge(&outcomes, ending, file.rows.len()) {

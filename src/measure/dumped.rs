@@ -61,7 +61,7 @@ pub(super) fn keep_only(names: &[&str], fields: &mut Map<String, Value>) {
 pub(super) fn run(trial: &Trial, dump: &Dump) -> Result<Round> {
     let geometry = dump.geometry;
     let groups = Groups::new(trial.options.group, geometry, |_| RegionKind::Old);
-    let mut sets = Groups::over(groups.as_ref(), trial.options.build_sets(geometry)?);
+    let mut sets = Groups::over(groups.as_ref(), trial.new_sets()?);
     let batches = dump.batches();
     let threads = trial.load.workload.shape.mutators;
     let team = insert_all(&*sets, &runs(&batches, threads), threads, &trial.cpus()[0])?;

@@ -6,6 +6,7 @@ mod clocks;
 mod collected;
 mod dumped;
 pub(crate) mod footprint;
+pub(crate) mod forecast;
 mod latency;
 pub(crate) mod machine;
 pub(crate) mod memory;

@@ -8,12 +8,13 @@ use rustc_hash::FxHashSet;
 use serde_json::{Map, Value, json};
 
 use super::footprint::{self, Demand};
+use super::forecast::Tap;
 use super::placement::Placement;
 use super::round::{Pass, Round};
 use super::{BarrierEntry, dumped, memory};
 use crate::Options;
 use crate::heap::Heap;
-use crate::remset::Entry;
+use crate::remset::{Entry, RemSet};
 use crate::workload::stream::Block;
 use crate::workload::{Pages, Shape, Workload, entry_for};
 
@@ -37,6 +38,7 @@ pub(crate) struct Load {
     /// Stores a second, all mutators together. `None` is flat out.
     pub rate: Option<u64>,
     pub placement: Option<Placement>,
+    pub(super) tap: Tap,
     pages: OnceLock<Pages>,
     demand: OnceLock<Demand>,
     allowed: OnceLock<Vec<Entry>>,
@@ -54,6 +56,7 @@ impl Load {
             work,
             rate: None,
             placement: None,
+            tap: Tap::default(),
             pages: OnceLock::new(),
             demand: OnceLock::new(),
             allowed: OnceLock::new(),
@@ -115,6 +118,11 @@ impl Trial {
         }
         self.options.build_sets(self.load.workload.geometry)?;
         Ok(())
+    }
+
+    /// Empty sets for a round.
+    pub(super) fn new_sets(&self) -> Result<Box<dyn RemSet>> {
+        Ok(self.load.tap.on(self.options.build_sets(self.load.workload.geometry)?))
     }
 
     pub fn round(&self, pass: Pass) -> Result<Round> {

@@ -112,7 +112,7 @@ pub(super) fn run<B: Barrier>(trial: &Trial, pass: Pass) -> Result<Round> {
 fn run_confined<B: Barrier>(trial: &Trial, pass: Pass) -> Result<Round> {
     let load = &*trial.load;
     let probe = (pass == Pass::Lag).then(|| LagProbe::new(load.workload.geometry));
-    let mut sets = trial.options.build_sets(load.workload.geometry)?;
+    let mut sets = trial.new_sets()?;
     if let Some(probe) = &probe {
         sets = probe.watch(sets);
     }

@@ -2,14 +2,15 @@
 
 use super::hashed::{self, CardSet};
 use super::sharded::Shards;
-use super::{Entry, RegionSet, RemSet, Strategy, Tally};
+use super::{Entry, RegionSet, RemSet, Sharing, Strategy, Tally};
 
 /// `by-target`: a lock and a set for each target region.
 pub const BY_TARGET: Strategy =
     Strategy::new("by-target", "A lock and a set for each target region", |config| {
         Ok(Box::new(ByTarget(Shards::new(config.geometry.regions()))))
     })
-    .estimated(hashed::estimate);
+    .estimated(hashed::estimate)
+    .shared(|config| Sharing::shards(config.geometry.regions(), |entry| entry.target.index()));
 
 struct ByTarget(Shards<CardSet>);
 

@@ -7,7 +7,7 @@ use crossbeam_utils::CachePadded;
 use thread_local::ThreadLocal;
 
 use super::hashed::{self, SetsByTarget};
-use super::{Entry, RegionSet, RemSet, Strategy, Tally};
+use super::{Entry, RegionSet, RemSet, Sharing, Strategy, Tally, Touch};
 
 /// `per-worker`: private sets on each refining thread, merged at the end of each drain.
 pub const PER_WORKER: Strategy = Strategy::new(
@@ -15,7 +15,8 @@ pub const PER_WORKER: Strategy = Strategy::new(
     "Private sets, merged in the timed drain before they are read",
     |_| Ok(Box::<PerWorker>::default()),
 )
-.estimated(hashed::estimate);
+.estimated(hashed::estimate)
+.shared(|_| Sharing::new(|_, _| Touch::default()));
 
 #[derive(Default)]
 struct PerWorker {

@@ -31,6 +31,10 @@ impl Collection {
         self.files.iter().flat_map(|file| &file.rows).collect()
     }
 
+    pub(super) fn scaling(&self) -> Vec<&Row> {
+        self.files.iter().flat_map(|file| &file.scaling).collect()
+    }
+
     /// Drops the rows that fail the condition. It is an error to drop them all.
     pub fn select(&mut self, condition: &Condition) -> Result<()> {
         let (rows, field) = (self.rows(), condition.field.as_str());
@@ -43,6 +47,7 @@ impl Collection {
         }
         for file in &mut self.files {
             file.rows.retain(|row| condition.holds(row));
+            file.scaling.retain(|point| point.get(field).is_null() || condition.holds(point));
         }
         Ok(())
     }
@@ -54,7 +59,7 @@ fn short_name(file: &ResultFile) -> String {
 
 fn mark_origin(file: &mut ResultFile) {
     let machine = machine_name(file);
-    for row in &mut file.rows {
+    for row in file.rows.iter_mut().chain(&mut file.scaling) {
         row.set("file", &file.name);
         if let Some(machine) = &machine {
             row.set("machine", machine);

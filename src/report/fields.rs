@@ -118,6 +118,8 @@ pub(super) fn title(field: &str) -> String {
         "total_drain_ms" => "All drains (ms)",
         "object" => "Object size",
         "use_ms" => "Time to use the sets (ms)",
+        "forecast_speed_up" => "Forecast speed-up (a model)",
+        "ceiling_speed_up" => "Ceiling on the speed-up",
         "pause_threads" => "Pause threads",
         "site_copies" => "Copies of the barrier",
         "group" => "Regions that share a set",

@@ -15,6 +15,7 @@ mod panel;
 mod plot;
 mod ranking;
 pub(crate) mod results;
+mod scaling;
 mod table;
 pub(crate) mod terminal;
 pub(crate) mod text;

@@ -24,6 +24,8 @@ pub(crate) struct ResultFile {
     pub warnings: Vec<String>,
     pub interrupted: bool,
     pub rows: Vec<Row>,
+    /// From `run --scaling`: speed-ups, for each set and count of workers.
+    pub scaling: Vec<Row>,
 }
 
 impl ResultFile {
@@ -55,6 +57,10 @@ impl ResultFile {
         };
         let rows = rows.into_iter().enumerate();
         let rows = rows.map(|(at, row)| Row::new(row).with_context(|| format!("results[{at}]")));
+        let points = document["scaling"]["points"].as_array().into_iter().flatten().enumerate();
+        let scaling = points.map(|(at, point)| {
+            Row::new(point.clone()).with_context(|| format!("scaling.points[{at}]"))
+        });
         let warnings = document["warnings"].as_array().into_iter().flatten();
         Ok(Self {
             name: name.to_owned(),
@@ -62,6 +68,7 @@ impl ResultFile {
             warnings: warnings.map(text::plain).collect(),
             interrupted: document["interrupted"] == true,
             rows: rows.collect::<Result<_>>()?,
+            scaling: scaling.collect::<Result<_>>()?,
         })
     }
 

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use super::fields::{self, WALL_TIME};
 use super::ranking::{self, Gap, Ranking};
 use super::results::{ResultFile, Row};
-use super::text;
+use super::{scaling, text};
 
 /// A column's heading, and its cell for a row. It is left out if no row has one.
 type Column<'a> = (&'a str, &'a dyn Fn(&Row) -> Option<String>);
@@ -45,6 +45,11 @@ pub(crate) fn render(file: &ResultFile, explain: bool) -> String {
     if rows.iter().any(|row| row.number("rate").is_some()) {
         page += "\nWith a rate, wall and CPU times include waiting for the schedule.";
     }
+    let studies = scaling::studies(&file.scaling.iter().collect_vec());
+    if !studies.is_empty() {
+        let tables = studies.iter().map(speed_ups).join("\n\n");
+        page += &format!("\n\n{tables}\n\n{}", scaling::EXPLANATION.replace(". ", ".\n"));
+    }
     page
 }
 
@@ -77,6 +82,13 @@ fn times(ranking: &Ranking<'_>) -> String {
         ("", &|row| Some(standing(ranking, row))),
     ];
     table(ranking, &ranking.panel.rows, &columns)
+}
+
+fn speed_ups(scaling::Study { title, columns, notes }: &scaling::Study) -> String {
+    let cells = |index| columns.iter().map(|column| String::clone(&column.cells[index])).collect();
+    let headings = columns.iter().map(|column| column.title.as_str()).collect_vec();
+    let table = lay_out(&headings, (0..columns[0].cells.len()).map(cells));
+    [title, &table].into_iter().chain(notes).join("\n")
 }
 
 fn shows_use(ranking: &Ranking<'_>) -> bool {
@@ -175,14 +187,17 @@ fn explanation(ranking: &Ranking<'_>) -> String {
 fn table(ranking: &Ranking<'_>, rows: &[&Row], columns: &[Column<'_>]) -> String {
     let columns: Vec<_> =
         columns.iter().filter(|(_, cell)| rows.iter().any(|row| cell(row).is_some())).collect();
-    let mut table = Table::new();
-    table.load_preset(presets::NOTHING);
-    table.set_header([""].into_iter().chain(columns.iter().map(|column| column.0)));
-    for row in rows {
+    let headings = [""].into_iter().chain(columns.iter().map(|column| column.0)).collect_vec();
+    let cells = |row: &&Row| {
         let cells = columns.iter().map(|(_, cell)| cell(row).unwrap_or_default());
-        table.add_row([ranking.name(row)].into_iter().chain(cells));
-    }
-    let headings = [""].into_iter().chain(columns.iter().map(|column| column.0));
+        [ranking.name(row)].into_iter().chain(cells).collect()
+    };
+    lay_out(&headings, rows.iter().map(cells))
+}
+
+fn lay_out(headings: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
+    let mut table = Table::new();
+    table.load_preset(presets::NOTHING).set_header(headings).add_rows(rows);
     for (column, heading) in table.column_iter_mut().zip(headings) {
         column.set_padding((2, 0));
         // Columns of figures have headings, and columns of words do not.

@@ -1,6 +1,7 @@
 //! The report: one HTML page, with no script and nothing to fetch.
 
 mod bar_charts;
+mod forecast;
 mod line_charts;
 mod sections;
 mod summary;
@@ -26,6 +27,7 @@ const MOST_OPEN_ROWS: usize = 60;
 pub(crate) fn render(collection: &Collection) -> String {
     let rows = collection.rows();
     let sections = sections::all(&rows);
+    let scaling = collection.scaling();
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -44,6 +46,7 @@ pub(crate) fn render(collection: &Collection) -> String {
                     @for (index, section) in sections.iter().enumerate() {
                         a href={ "#section-" (index) } { (section.title) }
                     }
+                    @if !scaling.is_empty() { a href="#forecast" { (forecast::TITLE) } }
                     a href="#results" { "All results" }
                     a href="#machines" { "Machines" }
                 }
@@ -51,6 +54,7 @@ pub(crate) fn render(collection: &Collection) -> String {
                 @for (index, section) in sections.iter().enumerate() {
                     section id={ "section-" (index) } { (render_section(section)) }
                 }
+                @if !scaling.is_empty() { section #forecast { (forecast::render(&scaling)) } }
                 section #results { h2 { "All results" } (results_table(&rows)) }
                 section #machines { h2 { "Machines" } (machines_table(&collection.files)) }
             }
