@@ -67,6 +67,9 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
     let Experiment { stores, seed, latency, ref selection, .. } = arguments.experiment;
     let out = arguments.out.as_deref().map(|path| open(path, &selection.trace)).transpose()?;
     let trials = selection.trials(registry, stores, seed)?;
+    if (stores.is_some() || latency) && trials.iter().any(|it| it.load.workload.dumped().is_some()) {
+        output::note("warning: --stores and --latency have no effect on a heap dump");
+    }
     check_memory(&trials)?;
     let baseline = Baseline::choose(arguments.baseline.as_deref(), &trials)?;
     let machine = provenance(&arguments);

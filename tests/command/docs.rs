@@ -74,6 +74,8 @@ fn run_in(folder: &Path, words: &[String], results: &[u8]) -> Output {
             fs::copy("data/traces/h2.json.gz", path).unwrap();
         } else if word.ends_with(".cmr") {
             fs::copy("tests/data/recordings/version-1.cmr", path).unwrap();
+        } else if word.ends_with(".hprof") {
+            fs::write(path, crate::hprof::ring(12, 1 << 20, 20).file(None)).unwrap();
         } else if word.ends_with(".csv") {
             fs::copy("tests/data/import/stores.csv", path).unwrap();
         } else if word.ends_with(".json") {

@@ -13,6 +13,7 @@ mod latency;
 mod recordings;
 mod replay;
 mod run;
+mod scaling;
 mod settings;
 mod stress;
 mod sweep;
