@@ -18,6 +18,9 @@ use crate::measure::{footprint, forecast, machine, memory};
 use crate::report::results::ResultFile;
 use crate::report::{export, terminal};
 
+/// `compare` sets this variable for its processes, since it has no use for a forecast.
+pub const ROWS_ONLY: &str = "CARDMARK_ROWS_ONLY";
+
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Arguments {
@@ -67,7 +70,8 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
     let Experiment { stores, seed, latency, ref selection, .. } = arguments.experiment;
     let out = arguments.out.as_deref().map(|path| open(path, &selection.trace)).transpose()?;
     let trials = selection.trials(registry, stores, seed)?;
-    if (stores.is_some() || latency) && trials.iter().any(|it| it.load.workload.dumped().is_some()) {
+    if (stores.is_some() || latency) && trials.iter().any(|it| it.load.workload.dumped().is_some())
+    {
         output::note("warning: --stores and --latency have no effect on a heap dump");
     }
     check_memory(&trials)?;
@@ -78,7 +82,8 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
     let (outcomes, mut ending) = sweep::measure(trials, arguments.rounds, latency)?;
     warnings.extend(warn(warnings::after(&outcomes)));
     let mut scaling = None;
-    if arguments.experiment.scaling && matches!(ending, Ending::Finished) {
+    let wants_forecast = arguments.experiment.scaling && std::env::var_os(ROWS_ONLY).is_none();
+    if wants_forecast && matches!(ending, Ending::Finished) {
         let mut signals = signals::catch()?;
         output::note("replaying the inserts alone, for each set's ceiling and forecast");
         match forecast::study(&outcomes, arguments.rounds, || signals.pending().next().is_some()) {

@@ -44,6 +44,7 @@ impl Children {
     /// Runs `command` to its end, and returns its stdout.
     pub fn run(&self, command: &mut Command) -> io::Result<(Vec<u8>, ExitStatus)> {
         command.stdin(Stdio::null()).stdout(Stdio::piped()).process_group(0);
+        command.env(crate::cli::run::ROWS_ONLY, "1");
         // For the signals that this process cannot catch.
         let die_with_parent = || Ok(set_parent_process_death_signal(Some(Signal::KILL))?);
         // SAFETY: the closure makes one system call, and neither allocates nor takes a lock.
