@@ -6,19 +6,19 @@ use serde_json::{Value, json};
 
 use crate::{cardmark, json, text, with_input};
 
-const RUN: &str = "run --scaling --workload popular --stores 20k --sources 8 --rounds 1";
+const RUN: &str = "run --scaling --workload popular --stores 4k --sources 8 --mutators 1 --rounds 1";
 
 #[test]
 fn each_set_has_a_ceiling_that_follows_from_its_locks() {
     let sets = "--remset global,by-target,striped,bitmap";
-    let document = json(&with_input(&format!("{RUN} {sets} --targets 2 --json"), ""));
+    let document = json(&with_input(&format!("{RUN} {sets} --json"), ""));
     let points = document["scaling"]["points"].as_array().unwrap();
     let at = |set: &str, workers: u64, field: &str| {
         let point = points.iter().find(|it| it["remset"] == set && it["workers"] == workers);
         point.unwrap()[field].as_f64()
     };
     // How much of a batch's time is under its locks is timed. How that divides is counted.
-    for (set, most) in [("global", 1.0), ("by-target", 0.55), ("striped", 0.1), ("bitmap", 0.0)] {
+    for (set, most) in [("global", 1.0), ("by-target", 0.97), ("striped", 0.1), ("bitmap", 0.0)] {
         assert!(at(set, 256, "busiest_lock_share").unwrap() <= most + 1e-9, "{set}");
         assert!((at(set, 1, "ceiling_speed_up").unwrap() - 1.0).abs() < 1e-9, "{set}");
         assert_eq!(

@@ -107,8 +107,8 @@ fn study_set(trial: &Trial, batches: &Batches, costs: Costs, rounds: usize) -> R
     let withheld = match &forecasts {
         _ if script.is_none() => Some("it does not say which locks and lines it touches".into()),
         _ if work < SHORTEST => Some("its inserts are too few to check one against".into()),
-        Some(forecasts) if cores > 1 => disagreement(&counts, forecasts, &replays.speed_ups),
-        _ => Some("there is no second core to check one against".into()),
+        Some(forecasts) => disagreement(&counts, forecasts, &replays.speed_ups),
+        None => Some("no second core was free to measure the model's costs on".into()),
     };
 
     let point = |(index, &workers): (usize, &usize)| {
