@@ -145,7 +145,7 @@ fn a_terabyte_of_addresses_takes_the_memory_of_its_sets() {
 #[test]
 fn a_dump_may_use_more_regions_than_a_heap_can_have() {
     let rows = run("--remset adaptive,by-target", &ring(70_000, 15 * MIB, 1).file(Some(5000)));
-    assert!(!rows.is_empty() && rows.iter().all(|row| row["remset_entries"] == 140_000));
+    assert_eq!(Vec::from_iter(rows.iter().map(|row| &row["remset_entries"])), [140_000; 2]);
 }
 
 #[test]
