@@ -48,38 +48,41 @@ impl Row {
     }
 
     /// Adds entries for as long as their cards ascend, as they do when a region is filled or its
-    /// entries are rebuilt. No array needs a search then, and no branch tells it from a bitmap.
+    /// entries are rebuilt. No array needs a search then.
     #[inline(never)]
     fn append<const IS_DIRECT: bool>(&mut self, shared: &Shared, run: &mut Run<'_>) {
-        let (mut frontier, mut entries) = (u32::from(self.frontier), run.entries);
+        let Run { mut entries, first_card, cards, mut duplicates } = *run;
+        let mut frontier = u32::from(self.frontier);
         let (mut cells, mut lines) = (&mut *self.directory.cells, &mut *self.blocks.lines);
         while let [entry, rest @ ..] = entries
-            && (frontier..run.cards).contains(&run.offset_of(entry))
+            && let offset = entry.card.0.wrapping_sub(first_card)
+            && (frontier..cards).contains(&offset)
         {
-            (frontier, entries) = (run.offset_of(entry), rest);
+            (frontier, entries) = (offset, rest);
             let cell = &mut cells[find(cells, IS_DIRECT, entry.target)];
-            let (container, offset) = (*cell, frontier as u16);
-            if !container.has_room() {
-                run.duplicates += usize::from(!self.add_by_growing(shared, *entry, true));
+            let (container, offset) = (*cell, offset as u16);
+            if container.is_bitmap() {
+                let bits = lane(lines, container.place(), usize::from(offset / 16));
+                duplicates += usize::from(*bits >> (offset % 16) & 1);
+                *bits |= 1 << (offset % 16);
+            } else if container.has_room() {
+                // The last card and the next are in one line, since a new line starts with a card.
+                let line = &mut lines[container.place() + container.len() / LANES].0;
+                if line[(container.len() - 1) % LANES] == offset {
+                    duplicates += 1;
+                } else {
+                    line[container.len() % LANES] = offset;
+                    *cell = container.lengthened(1);
+                }
+            } else {
+                duplicates += usize::from(!self.add_by_growing(shared, *entry, true));
                 if self.directory.is_direct != IS_DIRECT {
                     break;
                 }
                 (cells, lines) = (&mut *self.directory.cells, &mut *self.blocks.lines);
-                continue;
-            }
-            let is_bitmap = container.is_bitmap();
-            let step = usize::from(!is_bitmap);
-            let next = select_unpredictable(is_bitmap, usize::from(offset / 16), container.len());
-            let before = *lane(lines, container.place(), next - step);
-            let after = select_unpredictable(is_bitmap, before | 1 << (offset % 16), offset);
-            if after == before {
-                run.duplicates += 1;
-            } else {
-                *lane(lines, container.place(), next) = after;
-                *cell = container.lengthened(step);
             }
         }
-        (self.frontier, run.entries) = (frontier as u16, entries);
+        (self.frontier, run.entries, run.duplicates) = (frontier as u16, entries, duplicates);
     }
 
     /// Adds entries in any order.
