@@ -7,7 +7,7 @@ use std::fmt;
 
 use crate::Pause;
 use crate::heap::{Card, CardState, Heap, Ref, Region, RegionKind, Slot, Tracking, WORD};
-use crate::remset::Entry;
+use crate::remset::{Entry, Group};
 use crate::sync::Ordering::Relaxed;
 
 /// A report keeps this many findings of each kind, and counts the rest.
@@ -94,6 +94,7 @@ impl Pause<'_> {
         };
         let sources: Vec<Region> = geometry.all_regions().filter(in_use).collect();
         let names = self.set_names();
+        self.refinery.groups.iter().for_each(|groups| check_sharing(heap, groups.group, &names));
         let mut needs = self.refinery.pool.map(&sources, |&source| Needs::of(heap, source, &names));
         let mut by_region: Vec<Option<&mut Needs>> = geometry.all_regions().map(|_| None).collect();
         for (source, needs) in sources.iter().zip(&mut needs) {
@@ -156,6 +157,21 @@ impl Pause<'_> {
         let card_words = (geometry.card_size() / WORD) as usize;
         let first = geometry.word_at(address) as usize / card_words * card_words;
         self.refinery.protocol.state(first..first + card_words)
+    }
+}
+
+/// Holds `names`, which come from the sets themselves, to what `group` allows. A region that is free
+/// for a while may keep its set.
+fn check_sharing(heap: &Heap, group: Group, names: &[Region]) {
+    let mut firsts = vec![None; names.len()];
+    for region in heap.geometry().all_regions().filter(|&it| heap.kind(it) != RegionKind::Free) {
+        let first = *firsts[names[region.index()].index()].get_or_insert(region);
+        let may_share = match (heap.kind(first), heap.kind(region), group) {
+            (RegionKind::Young, RegionKind::Young, _) => true,
+            (RegionKind::Old, RegionKind::Old, Group::Old(len)) => first.0 / len == region.0 / len,
+            _ => first == region,
+        };
+        assert!(may_share, "regions {first} and {region} share a set, but no group");
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::hashed::{self, CardSet};
 use super::sharded::Shards;
-use super::{Entry, RegionSet, RemSet, Sharing, Strategy, Tally};
+use super::{Copied, Entry, RegionSet, RemSet, Sharing, Strategy, Tally};
 
 /// `by-target`: a lock and a set for each target region.
 pub const BY_TARGET: Strategy =
@@ -20,8 +20,14 @@ impl RemSet for ByTarget {
     }
 
     fn read(&self, targets: &RegionSet, visit: &mut dyn FnMut(Entry)) {
+        let mut copied = Copied::default();
         for target in targets.iter() {
-            self.0.0[target.index()].0.lock().sets.read(target, visit);
+            let shard = &self.0.0[target.index()].0;
+            shard
+                .lock()
+                .sets
+                .read(target, &mut |target, first, word| copied.push(target, first, word));
+            copied.drain(visit);
         }
     }
 

@@ -78,7 +78,7 @@ const NO_SET: u32 = u32::MAX;
 
 /// Which of a strategy's sets each region's entries are in.
 pub(crate) struct Groups {
-    group: Group,
+    pub(crate) group: Group,
     geometry: Geometry,
     kind_of: Box<dyn Fn(Region) -> RegionKind + Send + Sync>,
     /// Written under the lock. Between pauses it is set at most once, so Relaxed will do.

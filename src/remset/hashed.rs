@@ -5,7 +5,7 @@ use hashbrown::HashMap;
 use rustc_hash::FxBuildHasher;
 
 use super::estimate::{Occupancy, bins_hit, hash_tables};
-use super::{Config, Entry, RegionSet, visit_word};
+use super::{Config, Entry, RegionSet};
 use crate::heap::{Card, Geometry, Region};
 
 /// Cards that share one key. A lone card costs 8 bytes, and a dense run 2 bits a card.
@@ -62,9 +62,9 @@ impl CardSet {
         }
     }
 
-    pub(super) fn read(&self, target: Region, visit: &mut dyn FnMut(Entry)) {
+    pub(super) fn read(&self, target: Region, visit: &mut impl FnMut(Region, Card, u64)) {
         for (&key, &word) in &self.0 {
-            visit_word(target, Card(key * CARDS_PER_KEY), word.into(), visit);
+            visit(target, Card(key * CARDS_PER_KEY), word.into());
         }
     }
 
@@ -91,7 +91,7 @@ impl SetsByTarget {
         }
     }
 
-    pub(super) fn read(&self, targets: &RegionSet, visit: &mut dyn FnMut(Entry)) {
+    pub(super) fn read(&self, targets: &RegionSet, visit: &mut impl FnMut(Region, Card, u64)) {
         if targets.iter().len() < self.0.len() {
             for target in targets.iter() {
                 self.0.get(&target).inspect(|cards| cards.read(target, visit));

@@ -239,6 +239,22 @@ fn visit_word(target: Region, first: Card, word: u64, visit: &mut dyn FnMut(Entr
     }
 }
 
+/// Entries that were copied out from under a lock, so that their visitor may read the sets again.
+#[derive(Default)]
+struct Copied(Vec<(Region, Card, u64)>);
+
+impl Copied {
+    /// Takes what [`visit_word`] does.
+    #[inline]
+    fn push(&mut self, target: Region, first: Card, word: u64) {
+        self.0.push((target, first, word));
+    }
+
+    fn drain(&mut self, visit: &mut dyn FnMut(Entry)) {
+        self.0.drain(..).for_each(|(target, first, word)| visit_word(target, first, word, visit));
+    }
+}
+
 /// Takes a lock, and counts it if that means waiting.
 #[inline]
 fn lock_counting<'a, T>(

@@ -52,7 +52,9 @@ impl RemSet for PerWorker {
     }
 
     fn read(&self, targets: &RegionSet, visit: &mut dyn FnMut(Entry)) {
-        self.merged.read(targets, visit);
+        self.merged.read(targets, &mut |target, first, word| {
+            super::visit_word(target, first, word, visit)
+        });
     }
 
     fn clear(&mut self, targets: &RegionSet) {

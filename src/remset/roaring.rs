@@ -50,8 +50,9 @@ impl RemSet for Roaring {
 
     fn read(&self, targets: &RegionSet, visit: &mut dyn FnMut(Entry)) {
         for target in targets.iter() {
-            let shard = self.0.0[target.index()].0.lock();
-            shard.sets.iter().for_each(|card| visit(Entry { card: Card(card), target }));
+            // A copy, so that the visitor may read the sets again.
+            let cards = self.0.0[target.index()].0.lock().sets.clone();
+            cards.iter().for_each(|card| visit(Entry { card: Card(card), target }));
         }
     }
 

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use super::hashed::SetsByTarget;
-use super::{Entry, RegionSet, RemSet, Tally, lock_counting};
+use super::{Copied, Entry, RegionSet, RemSet, Tally, lock_counting};
 use crate::buckets;
 use crate::sync::Mutex;
 
@@ -87,7 +87,15 @@ impl<F: Fn(Entry) -> usize + Send + Sync> RemSet for Routed<F> {
     }
 
     fn read(&self, targets: &RegionSet, visit: &mut dyn FnMut(Entry)) {
-        self.shards.0.iter().for_each(|shard| shard.0.lock().sets.read(targets, visit));
+        let mut copied = Copied::default();
+        for shard in &self.shards.0 {
+            shard
+                .0
+                .lock()
+                .sets
+                .read(targets, &mut |target, first, word| copied.push(target, first, word));
+            copied.drain(visit);
+        }
     }
 
     fn clear(&mut self, targets: &RegionSet) {

@@ -89,3 +89,38 @@ fn dashmap_names_the_shard_counts_that_it_takes() {
     let error = options.build_sets(Geometry::new(1024, 128, 2).unwrap()).err().unwrap();
     assert_eq!(error.to_string(), "dashmap needs a power of two from 2 for its shards, not 3");
 }
+
+#[test]
+fn a_visitor_may_read_the_sets_again() {
+    let geometry = Geometry::new(1024, 128, 2).unwrap();
+    let targets = RegionSet::new(geometry, [Region(1)]);
+    for &strategy in remset::ALL {
+        let mut options = Options::default();
+        options.remset = strategy;
+        let (mut sets, mut visits) = (options.build_sets(geometry).unwrap(), 0);
+        sets.insert(&[0, 1].map(|card| Entry { card: Card(card), target: Region(1) }));
+        sets.settle();
+        sets.read(&targets, &mut |_| sets.read(&targets, &mut |_| visits += 1));
+        assert_eq!(visits, 4, "{strategy:?}");
+    }
+}
+
+#[test]
+fn adaptive_is_exact_again_once_clearing_brings_it_under_its_budget() {
+    let geometry = Geometry::new(1 << 20, 512, 64).unwrap();
+    let mut options = Options::default();
+    options.remset_budget = Some(32 << 10);
+    let mut sets = options.build_sets(geometry).unwrap();
+    let mut fill = |source: u32, kept: u32| {
+        let cards = (0..100).map(|card| Card(source << 11 | card));
+        let targets = |card| (0..64).map(move |target| Entry { card, target: Region(target) });
+        sets.insert(&Vec::from_iter(cards.flat_map(targets)));
+        sets.settle();
+        let (mut held, last) = (0, RegionSet::new(geometry, [Region(63)]));
+        sets.read(&last, &mut |it| held += u32::from(geometry.region_of(it.card).0 == source));
+        sets.clear(&RegionSet::new(geometry, (kept..64).map(Region)));
+        held
+    };
+    let held = [fill(0, 64), fill(1, 64), fill(2, 1), fill(3, 0), fill(4, 0)];
+    assert_eq!((held[2], held[3], held[4]), (2048, 100, 100));
+}

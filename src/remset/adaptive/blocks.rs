@@ -73,16 +73,20 @@ impl Blocks {
         (self.top, self.free) = Default::default();
     }
 
-    /// Moves the blocks of `cells` to a new allocation, with room for one of `class` and to spare.
+    /// Moves the blocks of `cells` to a new allocation. `spare` is given their lines, and says how
+    /// many more to allocate.
     #[cold]
-    pub(super) fn compact(&mut self, cells: &mut [Container], class: usize, bitmap_class: usize) {
-        let len_of = |it: &Container| usize::from(it.has_block()) << it.class().min(bitmap_class);
-        let live: usize = cells.iter().map(len_of).sum();
-        // Spare room in proportion to what is moved and walked keeps each block's share constant.
-        let len = live + (live / 2).max(cells.len() / 16) + (1 << class);
+    pub(super) fn compact(
+        &mut self,
+        cells: &mut [Container],
+        bitmap_class: usize,
+        spare: impl FnOnce(usize) -> usize,
+    ) {
+        let live: usize = cells.iter().map(|it| it.lines(bitmap_class)).sum();
+        let len = live + spare(live);
         let mut lines = Vec::with_capacity(len);
         for container in cells.iter_mut().filter(|it| it.has_block()) {
-            let block = &self.lines[container.place()..][..len_of(container)];
+            let block = &self.lines[container.place()..][..container.lines(bitmap_class)];
             let place = lines.len();
             fault!(CompactionKeepsPlace => let place = container.place());
             *container = container.moved_to(place);

@@ -122,6 +122,12 @@ impl Container {
         (self.tag() % ARRAY) as usize
     }
 
+    /// The lines of its block, if it has one.
+    #[inline]
+    pub(super) fn lines(self, bitmap_class: usize) -> usize {
+        usize::from(self.has_block()) << self.class().min(bitmap_class)
+    }
+
     /// The cards in an array.
     #[inline]
     pub(super) fn len(self) -> usize {

@@ -22,7 +22,7 @@ use row::Row;
 
 use super::recent::RecentSpans;
 use super::{
-    Config, Entry, RegionSet, RemSet, Sharing, Spans, Strategy, Tally, Touch, lock_counting,
+    Config, Copied, Entry, RegionSet, RemSet, Sharing, Spans, Strategy, Tally, Touch, lock_counting,
 };
 use crate::Result;
 use crate::sync::Mutex;
@@ -50,18 +50,8 @@ pub const ADAPTIVE: Strategy = Strategy::new(
 /// Sets up to this size stay in a core's own cache.
 const CACHED_BYTES: usize = 384 << 10;
 
-fn build(&Config { geometry, budget, .. }: &Config) -> Result<Box<dyn RemSet>> {
-    let spans = Spans::new(geometry);
-    let rows: Box<[_]> = (0..geometry.cards() >> spans.shift).map(|_| Mutex::default()).collect();
-    let shared = Shared {
-        spans,
-        regions: geometry.regions(),
-        bitmap_class: bitmap_class(spans),
-        recent: RecentSpans::new(geometry.regions(), rows.len()),
-        bytes: AtomicUsize::new(size_of_val(&*rows)),
-        budget: budget.unwrap_or(usize::MAX),
-    };
-    Ok(Box::new(Adaptive { rows, shared }))
+fn build(config: &Config) -> Result<Box<dyn RemSet>> {
+    Ok(Box::new(Adaptive::new(config)))
 }
 
 /// The smallest block that has a bit for each card of a span.
@@ -94,6 +84,23 @@ impl Shared {
 
     fn is_within_budget(&self) -> bool {
         self.bytes.load(Relaxed) < self.budget
+    }
+}
+
+impl Adaptive {
+    fn new(&Config { geometry, budget, .. }: &Config) -> Self {
+        let spans = Spans::new(geometry);
+        let rows: Box<[_]> =
+            (0..geometry.cards() >> spans.shift).map(|_| Mutex::default()).collect();
+        let shared = Shared {
+            spans,
+            regions: geometry.regions(),
+            bitmap_class: bitmap_class(spans),
+            recent: RecentSpans::new(geometry.regions(), rows.len()),
+            bytes: AtomicUsize::new(size_of_val(&*rows)),
+            budget: budget.unwrap_or(usize::MAX),
+        };
+        Self { rows, shared }
     }
 }
 
@@ -133,18 +140,57 @@ impl RemSet for Adaptive {
     }
 
     fn read(&self, targets: &RegionSet, visit: &mut dyn FnMut(Entry)) {
+        let mut copied = Copied::default();
         for span in self.shared.recent.of(targets) {
-            self.rows[span as usize].lock().read(&self.shared, span, targets, visit);
+            self.rows[span as usize].lock().read(&self.shared, span, targets, &mut copied);
+            copied.drain(visit);
         }
     }
 
     fn clear(&mut self, targets: &RegionSet) {
         for span in self.shared.recent.take(targets) {
-            self.rows[span as usize].get_mut().clear(&self.shared, targets);
+            let row = self.rows[span as usize].get_mut();
+            let before = row.bytes();
+            row.clear(&self.shared, targets);
+            *self.shared.bytes.get_mut() -= before - row.bytes();
         }
     }
 
     fn bytes(&self) -> usize {
         self.shared.bytes.load(Relaxed) + self.shared.recent.bytes()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::container::Container;
+    use super::*;
+    use crate::heap::{Card, Geometry, Region};
+
+    /// Each old container is relabelled as the young region's, so that a visit to one would count.
+    #[test]
+    fn reading_and_clearing_a_new_set_visits_no_old_container() {
+        let geometry = Geometry::new(1 << 20, 512, 64).unwrap();
+        let mut sets = Adaptive::new(&Config { geometry, shards: 1, budget: None });
+        let entry = |source: u32, target| Entry { card: Card(source << 11), target };
+        let (young, decoy) = (Region(63), Container::with_card(Region(63), 7));
+        for source in 0..60 {
+            sets.insert(&Vec::from_iter((0..60).map(|old| entry(source, Region(old)))));
+        }
+        sets.settle();
+        sets.insert(&[entry(5, young)]);
+        sets.settle();
+        for (source, row) in sets.rows.iter_mut().enumerate().take(60) {
+            row.get_mut().directory.cells[..if source == 5 { 60 } else { 64 }].fill(decoy);
+        }
+        let decoys = |sets: &Adaptive| -> usize {
+            let count = |row: &Row| row.directory.cells.iter().filter(|&&it| it == decoy).count();
+            sets.rows.iter().map(|row| count(&row.lock())).sum()
+        };
+        let (young_set, planted, mut held) =
+            (RegionSet::new(geometry, [young]), decoys(&sets), Vec::new());
+        sets.read(&young_set, &mut |entry| held.push(entry));
+        sets.clear(&young_set);
+        assert_eq!((held, decoys(&sets)), (vec![entry(5, young)], planted));
     }
 }

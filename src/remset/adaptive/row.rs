@@ -4,7 +4,8 @@ use super::Shared;
 use super::blocks::{Blocks, LANES, LARGEST_CLASS, Line, array_has, lane};
 use super::container::{Container, Form, INLINE_CARDS};
 use super::directory::Directory;
-use crate::remset::{Entry, RegionSet, visit_word};
+use crate::bits;
+use crate::remset::{Copied, Entry, RegionSet};
 
 #[derive(Clone, Default)]
 pub(super) struct Row {
@@ -13,6 +14,8 @@ pub(super) struct Row {
     /// No card in the row is past this offset, and one at it is the last of its array. It is past
     /// the span, once cards have come out of order.
     pub(super) frontier: u16,
+    /// Cleared since the row last shrank. They pay for the next time.
+    cleared_lines: u32,
 }
 
 impl Row {
@@ -95,7 +98,10 @@ impl Row {
     fn allocate(&mut self, shared: &Shared, class: usize) -> Option<usize> {
         self.blocks.allocate(class).or_else(|| {
             shared.is_within_budget().then_some(())?;
-            self.blocks.compact(&mut self.directory.cells, class, shared.bitmap_class);
+            // Room in proportion to what is moved and walked keeps each block's share constant.
+            let cells = self.directory.cells.len();
+            let spare = |live: usize| (live / 2).max(cells / 16) + (1 << class);
+            self.blocks.compact(&mut self.directory.cells, shared.bitmap_class, spare);
             self.blocks.allocate(class)
         })
     }
@@ -124,38 +130,49 @@ impl Row {
         shared: &Shared,
         span: u32,
         targets: &RegionSet,
-        visit: &mut dyn FnMut(Entry),
+        copied: &mut Copied,
     ) {
         let (spans, lines) = (shared.spans, &self.blocks.lines);
         self.for_each_container(targets, |container| {
-            let target = container.target();
-            let entry_at = |offset| Entry { target, card: spans.card(span, offset) };
+            let mut copy =
+                |offset, word| copied.push(container.target(), spans.card(span, offset), word);
             match container.form() {
                 Form::Bitmap => {
                     let block = &lines[container.place()..][..1 << shared.bitmap_class];
                     let words = block.iter().flat_map(|line| line.0.as_chunks::<4>().0);
                     for (offset, word) in (0..).step_by(64).zip(words) {
-                        let word = word.iter().rfold(0, |word, &lane| word << 16 | u64::from(lane));
-                        visit_word(target, spans.card(span, offset), word, visit);
+                        copy(
+                            offset,
+                            word.iter().rfold(0, |word, &lane| word << 16 | u64::from(lane)),
+                        );
                     }
                 }
-                Form::Whole => (0..spans.cards()).map(entry_at).for_each(&mut *visit),
-                _ => for_each_listed(lines, container, |offset| visit(entry_at(offset.into()))),
+                Form::Whole => bits::words(0..spans.cards() as usize)
+                    .for_each(|(index, word)| copy(index as u32 * 64, word)),
+                _ => for_each_listed(lines, container, |offset| copy(offset.into(), 1)),
             }
         });
     }
 
-    /// Keeps the memory: the regions' next sets will need it.
+    /// Keeps the memory for the regions' next sets, unless the sets are past their budget.
     pub(super) fn clear(&mut self, shared: &Shared, targets: &RegionSet) {
         let mut cleared = Vec::new();
         self.for_each_container(targets, |container| cleared.push(container));
         for container in cleared {
             self.directory.remove(container.target());
             self.free(shared, container);
+            self.cleared_lines =
+                self.cleared_lines.saturating_add(container.lines(shared.bitmap_class) as u32);
         }
-        if self.directory.containers == 0 {
+        let must_shrink = !shared.is_within_budget();
+        if self.directory.containers == 0 && must_shrink {
+            *self = Self::default();
+        } else if self.directory.containers == 0 {
             self.blocks.reset();
             self.frontier = 0;
+        } else if must_shrink && self.cleared_lines as usize > self.blocks.lines.len() / 4 {
+            self.blocks.compact(&mut self.directory.cells, shared.bitmap_class, |_| 0);
+            self.cleared_lines = 0;
         }
     }
 }
