@@ -1,14 +1,13 @@
 //! Faults that can be planted in the pipeline, to show that a check catches them.
 //!
 //! This module exists only under `cfg(cardmark_faults)`. Each fault is one `fault!` line at the
-//! place that it breaks, and in an ordinary build that line expands to nothing.
+//! place that it breaks, and in an ordinary build that line expands to nothing. Plain mutants,
+//! which need no race, are in `loom-tests/faults.patch` instead.
 
 use std::fmt;
 use std::str::FromStr;
 
 use crate::Error;
-use crate::heap::Heap;
-use crate::remset::Entry;
 
 /// `fault!(Name => action)` runs `action` while that fault is planted, and
 /// `fault!(Name => let x = value)` replaces `x`.
@@ -47,30 +46,12 @@ macro_rules! faults {
 }
 
 faults! {
-    /// References into young regions are not remembered.
-    YoungTargetFiltered = "young-target-filtered",
-    /// A reference into a continuation is not mapped to the start of its object.
-    TargetNotMapped = "target-not-mapped",
-    /// A slot in a continuation is taken to be in the region where its object starts.
-    SourceMapped = "source-mapped",
-    /// The scan's duplicate filter starts out holding a real card.
-    EmptyStampIsReal = "empty-stamp-is-real",
-    /// A scan stops one slot short of the card's end.
-    LastSlotSkipped = "last-slot-skipped",
-    /// A sweep stops one card short of the region's end.
-    LastCardSkipped = "last-card-skipped",
-    /// An address is cut to 32 bits.
-    AddressWraps = "address-wraps",
-    /// The range barrier is given one slot too few.
-    CopyBarrierShort = "copy-barrier-short",
     /// The range barrier runs before the copy.
     CopyBarrierFirst = "copy-barrier-first",
     /// A copy runs no barrier if its source held only nulls just before.
     CopyTrustsStaleSource = "copy-trusts-stale-source",
     /// A swap runs no barrier.
     SwapSkipsBarrier = "swap-skips-barrier",
-    /// A compare-and-swap runs no barrier.
-    ExchangeSkipsBarrier = "exchange-skips-barrier",
     /// `g1` has no fence between the store and the load of the card.
     NoBarrierFence = "no-barrier-fence",
     /// A refiner has no fence between the clean and the scan.
@@ -93,18 +74,8 @@ faults! {
     CopyHidesAValue = "copy-hides-a-value",
     /// A handle's last buffer is dropped with it.
     BufferDroppedAtExit = "buffer-dropped-at-exit",
-    /// A handle's last buffer is handed on twice.
-    BufferHandedOnTwice = "buffer-handed-on-twice",
     /// A drain can look while an exiting handle's buffer is neither shelved nor queued.
     ExitUnlocked = "exit-unlocked",
-    /// A buffer that is taken from the queue but does not fit the batch is dropped.
-    BufferLostInQueue = "buffer-lost-in-queue",
-    /// A full buffer of notes is not handed on.
-    FullNotesDropped = "full-notes-dropped",
-    /// A handle's last notes are dropped with it.
-    NotesDroppedAtExit = "notes-dropped-at-exit",
-    /// Workers and assisting mutators take notes from the queue, but do not insert them.
-    WorkerDropsNotes = "worker-drops-notes",
     /// A drain leaves out notes.
     DrainSkipsNotes = "drain-skips-notes",
     /// A pause does not wait for a worker's step.
@@ -113,8 +84,6 @@ faults! {
     PauseIgnoresAssist = "pause-ignores-assist",
     /// A drain leaves out cards that are cleaned but not yet scanned.
     DrainSkipsCleaned = "drain-skips-cleaned",
-    /// A drain leaves out deferred cards.
-    DrainSkipsDeferred = "drain-skips-deferred",
     /// A drain sweeps only the table that mutators are marking.
     DrainSkipsOtherTable = "drain-skips-other-table",
     /// A drain scans queued cards, but leaves them dirty.
@@ -241,18 +210,4 @@ impl FromStr for Fault {
             Error::Invalid(format!("unknown fault {text:?}; the faults are {}", valid.join(", ")))
         })
     }
-}
-
-/// What [`Fault::YoungTargetFiltered`] does to a scan's entries.
-pub(crate) fn drop_young(heap: &Heap, entries: &mut Vec<Entry>) {
-    entries.retain(|entry| heap.kind(entry.target) != crate::heap::RegionKind::Young);
-}
-
-/// What [`Fault::SourceMapped`] does to a scan's entries.
-pub(crate) fn drop_own_object(heap: &Heap, entries: &mut Vec<Entry>) {
-    let geometry = heap.geometry();
-    entries.retain(|entry| {
-        let object = heap.reference(u64::from(entry.card.0) * geometry.card_size());
-        !object.is_ok_and(|object| geometry.region_at(object.0) == entry.target)
-    });
 }

@@ -38,7 +38,8 @@ pub(super) fn after_store<const NOTES: bool>(
     if let Some(exit) = marker.filter(slot, value) {
         return exit;
     }
-    let card = marker.card(slot);
+    let load_card = marker.card_loader(slot);
+    let card = load_card();
     if card.is_settled() {
         return Exit::at(card);
     }
@@ -49,7 +50,7 @@ pub(super) fn after_store<const NOTES: bool>(
         }
     }
     fence();
-    if marker.card(slot) != CardState::CLEAN {
+    if load_card() != CardState::CLEAN {
         return Exit::Dirty;
     }
     super::rarely();

@@ -80,6 +80,13 @@ impl<'a> Marker<'a> {
         CardState(self.cards().get(slot.0))
     }
 
+    /// [`Marker::card`] as a function, which finds the byte only once however often it is called.
+    #[inline(always)]
+    pub fn card_loader(&self, slot: Slot) -> impl Fn() -> CardState + use<'a> {
+        let byte = self.cards().byte(slot.0);
+        move || CardState(byte.load(Relaxed))
+    }
+
     /// Makes the slot's card dirty.
     #[inline(always)]
     pub fn mark(&self, slot: Slot) {

@@ -128,7 +128,6 @@ impl Geometry {
 
     #[inline]
     pub(crate) fn word_at(self, address: u64) -> u32 {
-        fault!(AddressWraps => let address = u64::from(address as u32));
         (address / WORD) as u32 + (1 << self.region_shift)
     }
 

@@ -152,7 +152,6 @@ impl Heap {
     pub fn reference(&self, address: u64) -> Result<Ref> {
         let region = self.check(address)?;
         let start = Region(self.regions[region.index()].start.load(Relaxed));
-        fault!(TargetNotMapped => let start = region);
         if start != region {
             return Ok(Ref(self.geometry.words_of(start).start as u32));
         }

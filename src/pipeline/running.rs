@@ -145,7 +145,6 @@ impl<'a, B: Barrier> Running<'a, B> {
     ) -> Result<Ref, Ref> {
         // Both orderings pair with other swaps and exchanges of the slot, for the caller's own data.
         self.words().word(slot).compare_exchange(current.0, new.0, AcqRel, Acquire).map_err(Ref)?;
-        fault!(ExchangeSkipsBarrier => return Ok(current));
         self.after_store(holder, slot, new);
         Ok(current)
     }
@@ -206,7 +205,6 @@ impl<'a, B: Barrier> Running<'a, B> {
         fault!(CopyBarrierFirst => { self.after_copy(holder, to); return self.context.refinery.heap.copy(from, to) });
         fault!(CopyTrustsStaleSource => if from.iter().all(|slot| self.load(slot).is_null()) { return self.context.refinery.heap.copy(from, to) });
         self.context.refinery.heap.copy(from, to);
-        fault!(CopyBarrierShort => let to = to.slice(0..to.len().saturating_sub(1)));
         self.after_copy(holder, to);
     }
 

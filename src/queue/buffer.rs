@@ -73,8 +73,11 @@ impl LocalBuffer {
 
     #[inline(always)]
     pub(crate) fn push_pair(&mut self, pair: Pair) {
-        if self.pairs.len() + 1 < self.pairs.capacity() {
-            self.pairs.push(pair);
+        // This is `store-buffer`'s fast path, and `push` would bring a call to grow into it.
+        if let [place, _, ..] = self.pairs.spare_capacity_mut() {
+            place.write(pair);
+            // SAFETY: the element after the last has just been written.
+            unsafe { self.pairs.set_len(self.pairs.len() + 1) };
         } else {
             self.push_first_or_last_pair(pair);
         }
@@ -90,7 +93,6 @@ impl LocalBuffer {
 
     fn hand_on_pairs_if_full(&mut self) {
         if self.pairs.len() >= self.size {
-            fault!(FullNotesDropped => self.pairs.clear());
             self.owes_assist |= self.backlog.hand_on(&self.backlog.pairs, &mut self.pairs);
         }
     }

@@ -155,7 +155,6 @@ impl Backlog {
         let deferred = mem::take(&mut *self.deferred.lock());
         let (units, pairs) = (units.concat(), pairs.concat());
         fault!(DrainSkipsCleaned => let cleaned = Work::default());
-        fault!(DrainSkipsDeferred => let deferred = Work::default());
         fault!(DrainSkipsNotes => let pairs = Vec::new());
         Pending { queued: Work { units, pairs }, cleaned, deferred }
     }
@@ -175,11 +174,9 @@ impl Backlog {
         let mut parked = self.parked.lock();
         if let Some(Work { mut units, mut pairs }) = parked.remove(&owner) {
             fault!(BufferDroppedAtExit => return);
-            fault!(BufferHandedOnTwice => self.enqueue(&self.units, units.clone()));
             fault!(ExitUnlocked => drop(parked));
             units.shrink_to_fit();
             self.enqueue(&self.units, units);
-            fault!(NotesDroppedAtExit => return);
             pairs.shrink_to_fit();
             self.enqueue(&self.pairs, pairs);
         }

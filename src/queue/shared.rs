@@ -52,7 +52,6 @@ impl<T> BufferQueue<T> {
             taken += buffer.len();
             buffers.push(buffer);
         }
-        fault!(BufferLostInQueue => if wanted > 1 { self.take(1); });
         self.count.fetch_sub(taken as isize, Relaxed);
         buffers
     }

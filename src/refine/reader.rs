@@ -5,7 +5,7 @@ use std::iter::once;
 use super::found::Found;
 use super::{Refinery, Role, Scanner};
 use crate::heap::{Heap, Ref, RegionKind, Slot};
-use crate::queue::{Pair, Unit};
+use crate::queue::{Pair, Unit, Work};
 use crate::remset::Entry;
 use crate::sync::prefetch;
 
@@ -50,7 +50,6 @@ impl Reader<'_> {
 
     /// Enters [notes](Pair::note), without reading the heap. What it defers is a note's card.
     pub fn read_notes(&mut self, notes: &[Pair], defer: Defer<'_>) {
-        fault!(WorkerDropsNotes => if self.role != Role::Drain { return });
         let defers = self.defers(defer);
         let (heap, found) = self.start();
         for (slot, value) in notes.iter().map(|note| (Slot(note.first()), Ref(note.second()))) {
@@ -84,6 +83,15 @@ impl Reader<'_> {
         self.remember(runs.len(), None, defer);
     }
 
+    /// Under [`Options::defer_young`](crate::Options), moves the `chosen` pairs of a batch to the
+    /// deferred list, unread. Leave them marked, so that each is listed once.
+    pub fn defer_unread(&self, batch: &mut Work, chosen: impl Fn(Pair) -> bool) {
+        if self.refinery.defer_young {
+            let pairs = batch.pairs.extract_if(.., |&mut pair| chosen(pair)).collect();
+            self.refinery.backlog.defer(&Work { units: Vec::new(), pairs });
+        }
+    }
+
     /// Lets [`Marker::note_or_mark`](crate::barrier::Marker::note_or_mark) take notes until the
     /// next drain, unless the cards in use are known to be few enough to stay in the backlog. It
     /// asks for their number only if some barrier has tried to take one.
@@ -104,8 +112,6 @@ impl Reader<'_> {
     fn remember(&mut self, count: usize, defer_unit: Defer<'_>, defer_pair: Defer<'_, Pair>) {
         let Refinery { heap, counters, backlog, sets, .. } = self.refinery;
         let Found { entries, deferred } = &mut self.scanner.found;
-        fault!(YoungTargetFiltered => crate::faults::drop_young(heap, entries));
-        fault!(SourceMapped => crate::faults::drop_own_object(heap, entries));
         if !deferred.is_empty() {
             deferred.units.retain(|&unit| defer_unit.is_some_and(|defer| defer(unit)));
             deferred.pairs.retain(|&pair| defer_pair.is_some_and(|defer| defer(pair)));

@@ -42,6 +42,26 @@ fn object_log_logs_an_object_once_and_reads_a_large_one_by_its_cards() {
 }
 
 #[test]
+fn object_log_with_deferral_scans_a_large_array_once() {
+    let heap = heap_with(1);
+    let (array, young) = (heap.slots(0, 1280).unwrap(), heap.reference(REGION).unwrap());
+    let mut options = Options::default();
+    (options.refiners, options.backlog, options.buffer) = (0, Some(0), 1);
+    options.defer_young = ObjectLog::DEFERS_YOUNG;
+    let pipeline = Pipeline::<ObjectLog>::new(heap, &options).unwrap();
+    let scope = pipeline.mutator().enter(|m| {
+        for slot in array.iter() {
+            m.store_in(array, slot, young);
+            m.poll();
+        }
+    });
+    scope.unwrap();
+    assert!(pipeline.drain().unwrap().verify().is_clean());
+    let counts = pipeline.statistics();
+    assert_eq!((counts.cards_enqueued, counts.cards_refined), (1, 10));
+}
+
+#[test]
 fn object_log_mixes_stores_with_and_without_a_holder() {
     let (_, set) = run::<ObjectLog>(|m, Scene { slots, young, .. }| {
         let object = slots.slice(127..130);

@@ -30,22 +30,10 @@ const ADAPTIVE: &[&str] = &["adaptive"];
 
 /// A fault, a model that catches it, on which subjects, and what the failure says.
 const CATCHES: &[(Fault, &str, &[&str], &str)] = &[
-    (YoungTargetFiltered, "contract", FENCELESS, LOSS),
-    (TargetNotMapped, "contract", FENCELESS, LOSS),
-    (SourceMapped, "contract", FENCELESS, LOSS),
-    (EmptyStampIsReal, "contract", FENCELESS, LOSS),
-    (LastSlotSkipped, "contract", FENCELESS, LOSS),
-    (LastCardSkipped, "contract", SWEPT, LOSS),
-    (AddressWraps, "contract", FENCELESS, "an address is in the wrong card"),
-    (CopyBarrierShort, "copy_races_refinement", QUEUEING, LOSS),
-    (CopyBarrierShort, "copy_races_refinement", SWEPT, LOSS),
     (CopyBarrierFirst, "copy_races_refinement", FENCED, LOSS),
     (CopyTrustsStaleSource, "store_races_a_copy", FENCELESS, LOSS),
     (SwapSkipsBarrier, "swap_races_refinement", QUEUEING, LOSS),
     (SwapSkipsBarrier, "swap_publishes", SWEPT, LOSS),
-    (ExchangeSkipsBarrier, "exchange_races_refinement", QUEUEING, LOSS),
-    (ExchangeSkipsBarrier, "exchange_publishes", SWEPT, LOSS),
-    (ExchangeSkipsBarrier, "failed_exchange_acquires", FENCELESS, LOSS),
     (NoBarrierFence, "store_races_refinement", FENCED, LOSS),
     (NoBarrierFence, "mutator_stores_twice", FENCED, LOSS),
     (NoBarrierFence, "copy_races_refinement", FENCED, LOSS),
@@ -72,24 +60,14 @@ const CATCHES: &[(Fault, &str, &[&str], &str)] = &[
     (CopyHidesAValue, "stores_overtake_a_copy", STORE_BUFFER, LOSS),
     (ExitUnlocked, "drain_meets_an_exit", &["object-log", "store-buffer"], LOSS),
     (BufferDroppedAtExit, "mutator_exits", QUEUEING, LOSS),
-    (BufferHandedOnTwice, "drain_meets_an_exit", QUEUEING, "handed on more than once"),
     (ExitUnlocked, "drain_meets_an_exit", QUEUEING, LOSS),
-    (BufferLostInQueue, "two_refiners_share_a_card", QUEUEING, LOSS),
-    (FullNotesDropped, "notes_fill_a_buffer", NOTING, LOSS),
-    (WorkerDropsNotes, "notes_fill_a_buffer", NOTING, LOSS),
-    (NotesDroppedAtExit, "drain_meets_a_note", NOTING, LOSS),
-    (WorkerDropsNotes, "drain_meets_a_note", NOTING, LOSS),
     (DrainSkipsNotes, "drain_meets_a_note", NOTING, LOSS),
-    (DrainSkipsDeferred, "note_defers_a_marked_card", NOTING, LOSS),
     (PauseIgnoresWorker, "drain_meets_a_note", NOTING, LOSS),
     (PauseIgnoresWorker, "drain_meets_a_worker", QUEUEING, LOSS),
     (PauseIgnoresAssist, "drain_meets_an_assist", QUEUEING, LOSS),
     (DrainSkipsCleaned, "drain_meets_a_worker", QUEUEING, LOSS),
     (DrainSkipsCleaned, "drain_meets_an_assist", QUEUEING, LOSS),
     (DrainSkipsCleaned, "drain_meets_a_handshake", QUEUEING, LOSS),
-    (DrainSkipsDeferred, "store_races_deferral", HANDSHAKING, LOSS),
-    (DrainSkipsDeferred, "drain_meets_deferral", QUEUEING, LOSS),
-    (DrainSkipsDeferred, "drain_meets_deferral", DUAL_TABLE, LOSS),
     (DrainSkipsOtherTable, "drain_meets_a_worker", DUAL_TABLE, LOSS),
     (DrainSkipsOtherTable, "drain_meets_a_handshake", DUAL_TABLE, LOSS),
     (DrainLeavesDirty, "drain_meets_a_worker", QUEUEING, STRANDED),
@@ -119,7 +97,6 @@ const CATCHES: &[(Fault, &str, &[&str], &str)] = &[
     (TableGrowthForgets, "a_table_becomes_direct", ADAPTIVE, LOSS),
     (NodeAddedTwice, "a_chain_is_relinked", &["card-set"], "more than was inserted"),
     (ReusedArrayTrusted, "an_array_is_reused", &["card-set"], LOSS),
-    (YoungTargetFiltered, "collection_races_a_store", FENCELESS, DANGLING),
     (YoungMarkOutlivesYouth, "young_region_is_reused", HANDSHAKING, NOT_IN_SET),
     (StaleSlotBits, "card_outlives_its_region", FENCELESS, "data marked as a slot"),
     (PublishedUnordered, "field_publishes_an_object", FENCELESS, NO_HEADER),
@@ -132,6 +109,19 @@ const CATCHES: &[(Fault, &str, &[&str], &str)] = &[
     (FullSatbBufferDropped, "full_satb_buffer_races_marking", FENCELESS, DANGLING),
     (TrackingBeginsLate, "store_races_tracking", FENCELESS, NOT_IN_SET),
     (ReclaimIgnoresMarking, "reclaim_races_marking", FENCELESS, DANGLING),
+];
+
+/// Models whose only faults are those of `faults.patch`, which adds their rows.
+const PATCHED_IN: &[&str] = &[
+    "collection_races_a_store",
+    "contract",
+    "drain_meets_deferral",
+    "exchange_publishes",
+    "exchange_races_refinement",
+    "failed_exchange_acquires",
+    "note_defers_a_marked_card",
+    "notes_fill_a_buffer",
+    "store_races_deferral",
 ];
 
 pub fn trials(checks: &[Check]) -> Vec<Trial> {
@@ -153,7 +143,8 @@ fn is_complete(models: &BTreeSet<&str>) -> Result<(), Failed> {
     {
         return Err(format!("no model is listed as catching {fault}").into());
     }
-    if let Some(model) = models.iter().find(|&&model| CATCHES.iter().all(|row| row.1 != model)) {
+    let is_listed = |model| PATCHED_IN.contains(&model) || CATCHES.iter().any(|row| row.1 == model);
+    if let Some(model) = models.iter().find(|&&model| !is_listed(model)) {
         return Err(format!("{model} is not shown to catch any fault").into());
     }
     Ok(())

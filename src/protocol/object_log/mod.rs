@@ -25,6 +25,8 @@ impl Barrier for ObjectLog {
     const NAME: &'static str = "object-log";
     const DESCRIPTION: &'static str = "MMTk's: logs each object once; all its fields are read";
     const PROTOCOL: Protocol = Protocol::ObjectLog;
+    /// MMTk logs an object once between two collections.
+    const DEFERS_YOUNG: bool = true;
     const USES_HOLDER: bool = true;
 
     #[inline(always)]
@@ -82,6 +84,10 @@ fn log(marker: &Marker<'_>, holder: Slots) -> Exit {
     Exit::Marked
 }
 
+fn is_small(object: Pair) -> bool {
+    object.second() as usize <= SMALL
+}
+
 /// Its pairs are objects, and its units are cards.
 pub(super) struct LoggedObjects {
     /// Set while the object that begins there needs no logging: it is queued, deferred or young.
@@ -103,7 +109,9 @@ impl Refinement for LoggedObjects {
         self.bits.fill(in_use, kind == RegionKind::Young);
     }
 
-    fn clean(&self, _: &Reader<'_>, (): &mut (), batch: &mut Work) -> Order {
+    fn clean(&self, reader: &Reader<'_>, (): &mut (), batch: &mut Work) -> Order {
+        // A large array would be scanned whole after each batch, only to be logged again.
+        reader.defer_unread(batch, |object| !is_small(object));
         if batch.pairs.is_empty() {
             return Order::Immediate;
         }
@@ -132,11 +140,10 @@ impl LoggedObjects {
     fn unlog(&self, Work { units, pairs, .. }: &mut Work) {
         pairs.retain(|&object| {
             self.bits.view().clear(object.first());
-            let is_small = object.second() as usize <= SMALL;
-            if !is_small {
+            if !is_small(object) {
                 units.extend(self.cards_of(object));
             }
-            is_small
+            is_small(object)
         });
     }
 

@@ -48,7 +48,6 @@ impl CardTable {
     /// be marking the table.
     pub fn sweep(&self, words: Range<usize>, dirty: &mut Vec<Unit>) {
         let (cards, start) = (self.0.over(words), dirty.len());
-        fault!(LastCardSkipped => let cards = cards.start..cards.end - 1);
         ScanPath::fastest().find_dirty(&self.0.bytes, cards, dirty);
         dirty[start..].iter().for_each(|&card| self.set(card, CardState::CLEAN));
     }

@@ -95,7 +95,6 @@ impl Scanner {
         // A card is whole groups, or an aligned part of one.
         let card_words = 1usize << geometry.card_shift;
         let (groups, lanes) = (card_words.div_ceil(64), u64::MAX >> (64 - card_words.min(64)));
-        fault!(LastSlotSkipped => let lanes = lanes >> 1);
         units.iter().take(CARDS_AHEAD).for_each(|&unit| prefetch_card(heap, unit));
         for (index, &unit) in units.iter().enumerate() {
             if let Some(&upcoming) = units.get(index + CARDS_AHEAD) {

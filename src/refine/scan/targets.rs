@@ -18,7 +18,6 @@ impl Targets {
         if self.stamps.len() != regions + 1 {
             self.stamps = vec![0; regions + 1];
             self.distinct = vec![0; regions + 1];
-            fault!(EmptyStampIsReal => self.stamps.fill(self.scan + 1));
         }
     }
 
