@@ -21,18 +21,47 @@ struct Stream {
     name: &'static str,
     regions: usize,
     entries: usize,
+    /// Entries that are sorted together.
+    batch: usize,
     /// A target, from a random number.
     target: fn(u32) -> u32,
 }
 
-const STREAMS: [Stream; 4] = [
-    Stream { name: "mesh", regions: 256, entries: 2_000_000, target: |random| random },
-    Stream { name: "sparse", regions: 4096, entries: 100_000, target: |random| random },
-    Stream { name: "dense", regions: 64, entries: 1_000_000, target: |random| random % 4 },
+const STREAMS: [Stream; 5] = [
+    // As after marking: the whole heap in address order, with about 60 cards to a pair of regions.
+    Stream {
+        name: "rebuild",
+        regions: 200,
+        entries: 2_400_000,
+        batch: usize::MAX,
+        target: |random| random,
+    },
+    Stream {
+        name: "mesh",
+        regions: 256,
+        entries: 2_000_000,
+        batch: BATCH,
+        target: |random| random,
+    },
+    Stream {
+        name: "sparse",
+        regions: 4096,
+        entries: 100_000,
+        batch: BATCH,
+        target: |random| random,
+    },
+    Stream {
+        name: "dense",
+        regions: 64,
+        entries: 1_000_000,
+        batch: BATCH,
+        target: |random| random % 4,
+    },
     Stream {
         name: "popular",
         regions: 256,
         entries: 1_000_000,
+        batch: BATCH,
         target: |random| if (random >> 16) % 10 < 9 { 0 } else { random },
     },
 ];
@@ -49,7 +78,7 @@ impl Stream {
             target: Region((self.target)(random.next_u32()) % self.regions as u32),
         };
         let mut entries: Vec<Entry> = (0..self.entries).map(entry).collect();
-        entries.chunks_mut(BATCH).for_each(<[Entry]>::sort_unstable);
+        entries.chunks_mut(self.batch).for_each(<[Entry]>::sort_unstable);
         entries
     }
 

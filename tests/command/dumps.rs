@@ -216,3 +216,11 @@ fn coarse_sets_are_remarked_on() {
     let output = with_input(&format!("run {flags}"), "");
     assert!(text(&output.stdout).contains("× the entries"), "{}", text(&output.stdout));
 }
+
+#[test]
+fn neighbouring_regions_of_a_dump_share_a_set() {
+    let mut dump = Hprof::new(8);
+    dump.array(HEAP, &Vec::from_iter((1..8).map(|region| HEAP + region * MIB)));
+    let rows = run("--remset card-set --group none,young,4", &dump.file(None));
+    assert_eq!(Vec::from_iter(rows.iter().map(|row| &row["remset_entries"])), [7, 7, 2]);
+}
