@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use crate::{cardmark, json, text, with_input};
 
-const RUN: &str = "run --scaling --workload popular --stores 4k --sources 8 --mutators 1 --rounds 1";
+const RUN: &str =
+    "run --scaling --workload popular --stores 4k --sources 8 --mutators 1 --rounds 1";
 
 #[test]
 fn each_set_has_a_ceiling_that_follows_from_its_locks() {

@@ -6,10 +6,11 @@
 
 use std::collections::BTreeSet;
 
-use cardmark::Options;
+use cardmark::barrier::G1;
 use cardmark::heap::RegionKind::{Old, Young};
 use cardmark::heap::{Card, Geometry, Heap, Ref, Region, Slots};
 use cardmark::remset::{self, Entry, RegionSet};
+use cardmark::{Options, Pipeline};
 
 use crate::any_pipeline::{AnyPipeline, Open, Step, barriers};
 
@@ -153,6 +154,18 @@ fn a_copy_of_any_length_moves_and_remembers_its_ends() {
             check_copy(open, Step::PollingCopy, [0, 7, len], &case("a descending"));
             check_copy(open, Step::PollingCopy, [73, 64, len], &case("an ascending"));
         }
+    }
+}
+
+#[test]
+fn a_copy_marks_no_card_past_its_ends() {
+    for (start, len) in [(4, 1), (4, 3), (4, 4), (4, 5), (7, 1), (7, 2), (3, 9)] {
+        let pipeline = Pipeline::<G1>::new(heap_of(256, 256), &options(0, None, 8)).unwrap();
+        let slots = |first: usize| pipeline.heap().slots(4 * first as u64, len).unwrap();
+        pipeline.run(&[Step::Copy(slots(64), slots(start))]);
+        drop(pipeline.drain());
+        let cards = (start + len).div_ceil(4) - start / 4;
+        assert_eq!(pipeline.statistics().cards_refined, cards as u64, "{len} slots from {start}");
     }
 }
 
