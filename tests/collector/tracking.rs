@@ -94,10 +94,10 @@ fn the_verifier_holds_a_candidates_set_to_account() {
 
 #[test]
 fn whatever_overtakes_the_candidates_drops_their_sets() {
-    let overtakers: [&dyn Fn(&Sparse) -> Result<()>; 2] =
-        [&|heap| heap.collector.collect(Collection::Full), &|heap| {
-            heap.collector.whitebox().run_marking_to(Phase::Started)
-        }];
+    let overtakers: [fn(&Sparse) -> Result<()>; 2] = [
+        |heap| heap.collector.collect(Collection::Full),
+        |heap| heap.collector.whitebox().run_marking_to(Phase::Started),
+    ];
     for (phase, overtake) in
         [Phase::Rebuilding, Phase::Idle].into_iter().flat_map(|it| overtakers.map(|by| (it, by)))
     {
