@@ -51,9 +51,9 @@ fn estimate(&Config { geometry, .. }: &Config, occupancy: Occupancy) -> f64 {
 }
 
 /// papaya does not tell its table's size. It has a pointer and a byte for each place, and doubles
-/// when a probe is too long, at about three quarters full.
+/// when a probe is too long, at about three quarters full. Its reclaimer takes about 16 KiB more.
 fn table_bytes(keys: usize) -> usize {
-    (keys * 4 / 3).next_power_of_two() * (size_of::<usize>() + 1)
+    (keys * 4 / 3).next_power_of_two() * (size_of::<usize>() + 1) + (16 << 10)
 }
 
 struct LockFree {
