@@ -38,8 +38,7 @@ pub(super) fn after_store<const NOTES: bool>(
     if let Some(exit) = marker.filter(slot, value) {
         return exit;
     }
-    let load_card = marker.card_loader(slot);
-    let card = load_card();
+    let card = marker.card(slot);
     if card.is_settled() {
         return Exit::at(card);
     }
@@ -50,7 +49,7 @@ pub(super) fn after_store<const NOTES: bool>(
         }
     }
     fence();
-    if load_card() != CardState::CLEAN {
+    if marker.card(slot) != CardState::CLEAN {
         return Exit::Dirty;
     }
     super::rarely();

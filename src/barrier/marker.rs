@@ -13,6 +13,8 @@ use crate::sync::Ordering::Relaxed;
 /// that check compiles to nothing.
 pub struct Marker<'a> {
     context: &'a Context<'a>,
+    /// A copy of the context's, which would be loaded again after a fence.
+    cards: Option<ByteView<'a>>,
     /// The barrier's name, and its protocol.
     barrier: &'static (&'static str, Definition),
 }
@@ -23,7 +25,7 @@ impl<'a> Marker<'a> {
     /// The context's pipeline runs `B`'s protocol.
     #[inline(always)]
     pub(crate) unsafe fn new<B: Barrier>(context: &'a Context<'a>) -> Self {
-        Self { context, barrier: const { &(B::NAME, B::DEFINITION) } }
+        Self { context, cards: context.views.cards, barrier: const { &(B::NAME, B::DEFINITION) } }
     }
 
     /// The exit of a store that no set needs to hear of: one within a region, or of null.
@@ -78,13 +80,6 @@ impl<'a> Marker<'a> {
     #[inline(always)]
     pub fn card(&self, slot: Slot) -> CardState {
         CardState(self.cards().get(slot.0))
-    }
-
-    /// [`Marker::card`] as a function, which finds the byte only once however often it is called.
-    #[inline(always)]
-    pub fn card_loader(&self, slot: Slot) -> impl Fn() -> CardState + use<'a> {
-        let byte = self.cards().byte(slot.0);
-        move || CardState(byte.load(Relaxed))
     }
 
     /// Makes the slot's card dirty.
@@ -154,7 +149,7 @@ impl<'a> Marker<'a> {
             lacks(self.barrier.0, "a card table");
         }
         // SAFETY: the views are those of the barrier's protocol, and have each table it declares.
-        unsafe { self.context.views.cards.unwrap_unchecked() }
+        unsafe { self.cards.unwrap_unchecked() }
     }
 
     #[inline(always)]

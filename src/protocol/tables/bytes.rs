@@ -91,7 +91,7 @@ impl<'a> ByteView<'a> {
     }
 
     #[inline(always)]
-    pub(crate) fn byte(self, word: u32) -> &'a AtomicU8 {
+    fn byte(self, word: u32) -> &'a AtomicU8 {
         // SAFETY: the table reaches every 32-bit index, shifted by this same amount.
         unsafe { self.bytes.get((word >> self.shift) as usize) }
     }
