@@ -79,14 +79,16 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
     let machine = provenance(&arguments);
     let mut warnings = warn(warnings::before(selection, &trials));
 
-    let (outcomes, mut ending) = sweep::measure(trials, arguments.rounds, latency)?;
+    let (mut outcomes, mut ending) = sweep::measure(trials, arguments.rounds, latency)?;
     warnings.extend(warn(warnings::after(&outcomes)));
     let mut scaling = None;
     let wants_forecast = arguments.experiment.scaling && std::env::var_os(ROWS_ONLY).is_none();
     if wants_forecast && matches!(ending, Ending::Finished) {
         let mut signals = signals::catch()?;
         output::note("replaying the inserts alone, for each set's ceiling and forecast");
-        match forecast::study(&outcomes, arguments.rounds, || signals.pending().next().is_some()) {
+        match forecast::study(&mut outcomes, arguments.rounds, || {
+            signals.pending().next().is_some()
+        }) {
             Ok(None) => ending = Ending::Interrupted,
             Ok(study) => scaling = study,
             Err(error) => ending = Ending::Broken(error),

@@ -42,7 +42,7 @@ pub(super) struct Walk {
     highest: u64,
     /// The start and the end of the last object.
     previous: (u64, u64),
-    /// Objects that start inside the one before, and the first one's place in the file.
+    /// Objects that overlap the one before, and the first one's place in the file.
     overlaps: (u64, Option<u64>),
     waiting: Vec<Waiting>,
     waiting_bytes: usize,
@@ -181,12 +181,13 @@ impl Walk {
     fn object(&mut self, address: u64, size: u64, byte: u64) -> Result<()> {
         self.check(address)?;
         self.objects += 1;
-        if (self.previous.0..self.previous.1).contains(&address) {
-            self.overlaps = (self.overlaps.0 + 1, self.overlaps.1.or(Some(byte)));
-        }
         // Only HotSpot's own layout is certain enough to accuse a dump with.
         let doubt = if self.layout.is_from_dump { 0 } else { self.layout.header - ALIGNMENT };
-        self.previous = (address, address + size - doubt);
+        let end = address + size - doubt;
+        if address < self.previous.1 && self.previous.0 < end {
+            self.overlaps = (self.overlaps.0 + 1, self.overlaps.1.or(Some(byte)));
+        }
+        self.previous = (address, end);
         self.derivations.iter_mut().try_for_each(|(entries, _)| entries.occupy(address))
     }
 

@@ -140,7 +140,7 @@ pub(super) fn insert_all<T: AsRef<[Entry]> + Sync>(
     })
 }
 
-fn check(trial: &Trial, witness: &Witness, sets: &dyn RemSet, all: &RegionSet) -> Check {
+pub(super) fn check(trial: &Trial, witness: &Witness, sets: &dyn RemSet, all: &RegionSet) -> Check {
     let [lost, mut added] = witness.compare(|visit| sets.read(all, visit));
     if !trial.is_exact() {
         added = Default::default();

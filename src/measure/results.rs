@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use super::baseline::Baseline;
 use super::latency::Latency;
 use super::plan::Trial;
-use super::round::{Exits, Pass, Round};
+use super::round::{Check, Exits, Pass, Round};
 use super::statistics::{median, median_interval};
 use super::{dumped, placement};
 
@@ -48,10 +48,14 @@ impl Outcome {
         }
     }
 
+    pub(super) fn add_check(&mut self, check: Check) {
+        self.lost += check.lost;
+        self.spurious += check.spurious;
+        self.failure = self.failure.take().or(check.failure);
+    }
+
     pub fn add(&mut self, pass: Pass, mut round: Round) {
-        self.lost += round.check.lost;
-        self.spurious += round.check.spurious;
-        self.failure = self.failure.take().or(round.check.failure.take());
+        self.add_check(std::mem::take(&mut round.check));
         match pass {
             Pass::Counting => self.exits = round.exits,
             Pass::Timed => self.timed.push(round),

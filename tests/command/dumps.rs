@@ -190,8 +190,8 @@ fn damage_anywhere_is_refused_or_harmless() {
 
 #[test]
 fn ids_that_are_not_addresses_are_refused() {
-    let schemes: [fn(u64) -> u64; 3] =
-        [|n| n, |n| 8 * n, |n| n.wrapping_mul(0x9E37_79B9_7F4A) << 3];
+    let schemes: [fn(u64) -> u64; 4] =
+        [|n| n, |n| 8 * (1000 - n), |n| 8 * n, |n| n.wrapping_mul(0x9E37_79B9_7F4A) << 3];
     for id in schemes {
         let mut dump = Hprof::new(8);
         (100..200).for_each(|n| dump.node(id(n), id(n + 1), 0));

@@ -3,15 +3,14 @@
 use std::hint::{black_box, spin_loop};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::thread;
 use std::time::{Duration, Instant};
 
 use crossbeam_utils::CachePadded;
 use serde::Serialize;
 
-use crate::measure::machine;
 use crate::measure::round::timed;
 use crate::measure::statistics::median;
+use crate::measure::{machine, team};
 
 /// How long each cost is sampled for.
 const SAMPLING: Duration = Duration::from_millis(60);
@@ -40,16 +39,17 @@ pub(super) struct Shared {
 }
 
 impl Costs {
-    pub fn measure() -> Self {
+    /// On the first two of `cpus`, unless there are none.
+    pub fn measure(cpus: &[usize]) -> Self {
         let word = AtomicU64::new(0);
         let update = || (0..LINES).for_each(|_| _ = black_box(&word).fetch_add(1, Relaxed));
         let atomic_ns = least(update) / LINES as f64;
-        Self { atomic_ns, shared: (machine::cores() > 1).then(Shared::measure).flatten() }
+        Self { atomic_ns, shared: (machine::cores() > 1).then(|| Shared::measure(cpus)).flatten() }
     }
 }
 
 impl Shared {
-    fn measure() -> Option<Self> {
+    fn measure(cpus: &[usize]) -> Option<Self> {
         let lines: Vec<CachePadded<AtomicU64>> = (0..LINES).map(|_| Default::default()).collect();
         // Triangular numbers visit each line once, in an order that no prefetcher follows.
         let update_all = || {
@@ -57,8 +57,8 @@ impl Shared {
                 line.store(line.load(Relaxed) + 1, Relaxed);
             }
         };
-        let transfer_ns = take_turns(&|| ())?;
-        let added = take_turns(&update_all)? - transfer_ns - least(update_all);
+        let transfer_ns = take_turns(&|| (), cpus)?;
+        let added = take_turns(&update_all, cpus)? - transfer_ns - least(update_all);
         Some(Self { transfer_ns, migration_ns: (added / LINES as f64).clamp(0.0, transfer_ns) })
     }
 }
@@ -68,7 +68,7 @@ fn least(work: impl Fn()) -> f64 {
 }
 
 /// The median nanoseconds of a turn, as two threads do `work` alternately.
-fn take_turns(work: &(dyn Fn() + Sync)) -> Option<f64> {
+fn take_turns(work: &(dyn Fn() + Sync), cpus: &[usize]) -> Option<f64> {
     const OVER: u64 = u64::MAX;
     let turn = CachePadded::new(AtomicU64::new(0));
     // Waits for turn `number` and takes it, unless `is_over`. The store pairs with the other's load.
@@ -84,9 +84,7 @@ fn take_turns(work: &(dyn Fn() + Sync)) -> Option<f64> {
         work();
         turn.compare_exchange(number, number + 1, Release, Relaxed).is_ok()
     };
-    thread::scope(|scope| {
-        let other = || (0..).all(|round| take(2 * round + 1, &|| false));
-        thread::Builder::new().spawn_scoped(scope, other).ok()?;
+    let lead = || {
         let (start, mut samples) = (Instant::now(), Vec::new());
         let is_over = || start.elapsed() > SAMPLING;
         for first in (0..).step_by(TURNS as usize) {
@@ -97,6 +95,11 @@ fn take_turns(work: &(dyn Fn() + Sync)) -> Option<f64> {
             samples.push(began.elapsed().as_nanos() as f64 / (2 * TURNS) as f64);
         }
         turn.store(OVER, Relaxed);
-        median(&samples)
-    })
+        Ok(median(&samples))
+    };
+    let follow = || {
+        (0..).all(|round| take(2 * round + 1, &|| false));
+        Ok(None)
+    };
+    team::run_pinned(vec![Box::new(lead), Box::new(follow)], cpus).ok()?.outcomes[0]
 }

@@ -12,12 +12,13 @@ mod script;
 mod tap;
 
 use anyhow::{Context, Result};
+use indexmap::IndexMap;
 use itertools::Itertools;
 use serde_json::{Map, Value, json};
 
 pub(super) use tap::Tap;
 
-use super::placement::confined;
+use super::placement::Placement;
 use super::plan::Trial;
 use super::results::Outcome;
 use super::{dumped, machine};
@@ -31,32 +32,48 @@ const MOST_WORKERS: usize = 256;
 /// A forecast is given only if it is within this share of every measurement.
 const TOLERANCE: f64 = 0.25;
 
-/// Inserts that take less, in nanoseconds, are over before threads have spread over the cores.
+/// Inserts that take less, in nanoseconds, are swamped by the start of their threads.
 const SHORTEST: f64 = 2e6;
 
 /// The settings that choose among sets. The others decide the batches.
 const SET_SETTINGS: [&str; 3] = ["remset", "shards", "remset_budget"];
 
-/// The `scaling` field of a result file, or `None` if `should_stop` said so.
+/// The `scaling` field of a result file, or `None` if `should_stop` said so. A set that fails a
+/// check here has no points, and its outcome fails.
 pub(crate) fn study(
-    outcomes: &[Outcome],
+    outcomes: &mut [Outcome],
     rounds: usize,
     mut should_stop: impl FnMut() -> bool,
 ) -> Result<Option<Value>> {
-    let sound = outcomes.iter().filter(|it| it.failure.is_none()).map(|it| &it.trial);
-    let sound = sound.filter(|trial| trial.barrier.properties.remembers);
-    let trials = sound.unique_by(|trial| key(trial, &[])).collect_vec();
-    let (costs, mut points) = (Costs::measure(), Vec::new());
-    for load in trials.iter().map(|trial| key(trial, &SET_SETTINGS)).unique() {
-        let mut sets = trials.iter().filter(|trial| key(trial, &SET_SETTINGS) == load).peekable();
-        let batches = Tap::batches_of(sets.peek().expect("the key is a trial's"))?;
-        for trial in sets.filter(|_| !batches.list.is_empty()) {
+    let is_sound =
+        |it: &&mut Outcome| it.failure.is_none() && it.trial.barrier.properties.remembers;
+    let mut loads = IndexMap::<String, IndexMap<String, &mut Outcome>>::new();
+    for outcome in outcomes.iter_mut().filter(is_sound) {
+        let sets = loads.entry(key(&outcome.trial, &SET_SETTINGS)).or_default();
+        sets.entry(key(&outcome.trial, &[])).or_insert(outcome);
+    }
+    // A replay may be over before the scheduler has spread its threads.
+    let spread = "spread".parse::<Placement>().map(|it| it.cpus).unwrap_or_default();
+    let (costs, mut points) = (Costs::measure(&spread), Vec::new());
+    for mut sets in loads.into_values() {
+        let (batches, check) = Tap::batches_of(&sets[0].trial)?;
+        sets[0].add_check(check);
+        for outcome in
+            sets.into_values().filter(|it| it.failure.is_none() && !batches.list.is_empty())
+        {
             if should_stop() {
                 return Ok(None);
             }
-            let cpus = trial.load.placement.as_ref().map_or(&[][..], |it| &it.cpus);
-            let found = confined(cpus, || study_set(trial, &batches, costs, rounds))?;
-            points.extend(found.with_context(|| trial.options.remset.name())?);
+            let trial = &outcome.trial;
+            let cpus = trial.load.placement.as_ref().map_or(&spread, |it| &it.cpus);
+            let pinned = (!cpus.is_empty()).then(|| cpus.iter().unique().count());
+            let cores = machine::cores().min(pinned.unwrap_or(usize::MAX));
+            let counts = worker_counts(cores);
+            let replays = Replays::run(trial, &batches.list, &counts, cores, cpus, rounds);
+            match replays.with_context(|| trial.options.remset.name())? {
+                Replays { failed_check: Some(check), .. } => outcome.add_check(check),
+                replays => points.extend(points_of(trial, &batches, &counts, &replays, costs)),
+            }
         }
     }
     Ok(Some(json!({"costs": costs, "points": points})))
@@ -82,10 +99,13 @@ fn worker_counts(cores: usize) -> Vec<usize> {
 }
 
 /// One point for each count of workers.
-fn study_set(trial: &Trial, batches: &Batches, costs: Costs, rounds: usize) -> Result<Vec<Value>> {
-    let cores = machine::cores();
-    let counts = worker_counts(cores);
-    let replays = Replays::run(trial, &batches.list, &counts, cores, rounds)?;
+fn points_of(
+    trial: &Trial,
+    batches: &Batches,
+    counts: &[usize],
+    replays: &Replays,
+    costs: Costs,
+) -> Vec<Value> {
     let work: f64 = replays.batch_times.iter().sum();
     let speed_up =
         |index: usize, time: f64| (work + replays.settles[0]) / (time + replays.settles[index]);
@@ -107,8 +127,10 @@ fn study_set(trial: &Trial, batches: &Batches, costs: Costs, rounds: usize) -> R
     let withheld = match &forecasts {
         _ if script.is_none() => Some("it does not say which locks and lines it touches".into()),
         _ if work < SHORTEST => Some("its inserts are too few to check one against".into()),
-        Some(forecasts) => disagreement(&counts, forecasts, &replays.speed_ups),
-        None => Some("no second core was free to measure the model's costs on".into()),
+        Some(forecasts) if replays.speed_ups.len() > 1 => {
+            disagreement(counts, forecasts, &replays.speed_ups)
+        }
+        _ => Some("no second core was free to check one on".into()),
     };
 
     let point = |(index, &workers): (usize, &usize)| {
@@ -130,7 +152,7 @@ fn study_set(trial: &Trial, batches: &Batches, costs: Costs, rounds: usize) -> R
         point.extend(figures.as_object().cloned().unwrap_or_default());
         Value::Object(point)
     };
-    Ok(counts.iter().enumerate().map(point).collect())
+    counts.iter().enumerate().map(point).collect()
 }
 
 fn disagreement(counts: &[usize], forecasts: &[f64], measured: &[f64]) -> Option<String> {

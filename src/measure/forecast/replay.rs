@@ -6,11 +6,12 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use crate::Error;
+use crate::dump::Witness;
 use crate::measure::plan::Trial;
-use crate::measure::round::{busiest_share, timed};
+use crate::measure::round::{Check, busiest_share, timed};
 use crate::measure::statistics::median;
 use crate::measure::{dumped, team};
-use crate::remset::{Entry, RemSet};
+use crate::remset::{Entry, RegionSet, RemSet};
 
 /// Settling that takes under this share of the inserts' time on two workers is taken not to grow.
 const NEGLIGIBLE: f64 = 0.02;
@@ -25,37 +26,46 @@ pub(super) struct Replays {
     pub settles: Vec<f64>,
     /// The busiest shard's share of the inserts.
     pub shard_share: Option<f64>,
+    /// The first that failed, of one for each count that was timed.
+    pub failed_check: Option<Check>,
 }
 
 impl Replays {
-    /// `counts` ascend from 1.
+    /// `counts` ascend from 1. Workers take `cpus` in order, unless there are none.
     pub fn run(
         trial: &Trial,
         batches: &[Vec<Entry>],
         counts: &[usize],
         cores: usize,
+        cpus: &[usize],
         rounds: usize,
     ) -> Result<Self> {
-        let new_sets = || trial.options.build_sets(trial.load.workload.geometry);
+        let geometry = trial.load.workload.geometry;
+        let new_sets = || trial.options.build_sets(geometry);
+        let witness = Witness::of(geometry.regions(), batches.iter().flatten().copied());
+        let all = RegionSet::new(geometry, geometry.all_regions());
         let measured = counts.iter().copied().filter(|&workers| workers <= cores).collect_vec();
         let (mut walls, mut alone) = (vec![Vec::new(); measured.len()], Vec::new());
-        let mut shard_share = None;
-        for _ in 0..rounds {
+        let (mut shard_share, mut failed_check) = (None, None);
+        for round in 0..rounds {
             let sets = new_sets()?;
             let time_each = || {
                 let time = |batch: &Vec<Entry>| nanoseconds(|| _ = sets.insert(batch));
                 Ok(batches.iter().map(time).collect_vec())
             };
-            alone.extend(team::run_together(vec![Box::new(time_each)])?.outcomes);
+            alone.extend(team::run_pinned(vec![Box::new(time_each)], cpus)?.outcomes);
             drop(sets);
             for (&workers, walls) in measured.iter().zip(&mut walls) {
                 let (mut sets, runs) = (new_sets()?, dumped::runs(batches, workers));
-                let cpus = trial.load.placement.iter();
-                let cpus = cpus.flat_map(|pin| (0..workers).map(|index| pin.cpu(index)));
-                let start = dumped::insert_all(&*sets, &runs, workers, &cpus.collect_vec())?.start;
+                let start = dumped::insert_all(&*sets, &runs, workers, cpus)?.start;
                 sets.settle();
                 walls.push(start.elapsed().as_nanos() as f64);
                 shard_share = busiest_share(&sets.shard_loads());
+                if round == 0 && failed_check.is_none() {
+                    let mut check = dumped::check(trial, &witness, &*sets, &all);
+                    check.failure = check.failure.map(|failure| format!("in a replay: {failure}"));
+                    failed_check = check.failure.is_some().then_some(check);
+                }
             }
         }
         let middle = |times: &[f64]| median(times).expect("there is a round");
@@ -76,6 +86,7 @@ impl Replays {
             speed_ups: walls.iter().map(speed_up).collect(),
             settles,
             shard_share,
+            failed_check,
         })
     }
 }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use parking_lot::Mutex;
 
 use crate::measure::plan::Trial;
-use crate::measure::round::Pass;
+use crate::measure::round::{Check, Pass};
 use crate::remset::{Entry, RegionSet, RemSet, Tally};
 
 /// Past this many entries, only every second batch is kept, then every fourth, and so on.
@@ -34,13 +34,13 @@ impl Tap {
         Box::new(Tapped { sets, batches })
     }
 
-    /// Runs one more round of `trial`.
-    pub(super) fn batches_of(trial: &Trial) -> Result<Batches> {
+    /// Runs one more round of `trial`, which is checked like any other.
+    pub(super) fn batches_of(trial: &Trial) -> Result<(Batches, Check)> {
         let (tap, batches) = (&trial.load.tap, Arc::new(Mutex::new(Batches::new())));
         *tap.0.lock() = Some(Arc::clone(&batches));
         let round = trial.round(Pass::Timed);
         *tap.0.lock() = None;
-        round.map(|_| std::mem::replace(&mut *batches.lock(), Batches::new()))
+        round.map(|round| (std::mem::replace(&mut *batches.lock(), Batches::new()), round.check))
     }
 }
 
