@@ -12,9 +12,7 @@ use super::ring::Word;
 use super::snapshot::Snapshot;
 use super::temporary_trouble;
 use crate::heap::RegionKind;
-use crate::recording::{Ending, Header, Origin, Writer};
-
-const LONGEST_COPY: usize = 1 << 16;
+use crate::recording::{Ending, Header, LONGEST_COPY, Origin, Writer};
 
 /// What one interval came to.
 #[derive(Clone, Copy)]
@@ -92,7 +90,6 @@ pub(crate) struct Take {
     writer: Writer<Draft>,
     /// The file's numbers for the agent's sites, for their names, and for Java's threads.
     sites: FxHashMap<u32, u32>,
-    names: FxHashMap<String, u32>,
     threads: FxHashMap<u64, u32>,
     /// A copy that may go on, with its first slot, and its values so far.
     copy: Option<(Origin, u64)>,
@@ -118,7 +115,6 @@ impl Take {
             gap: None,
             writer: Writer::new(draft, &header)?,
             sites: FxHashMap::default(),
-            names: FxHashMap::default(),
             threads: FxHashMap::default(),
             copy: None,
             copied: Vec::new(),
@@ -212,17 +208,13 @@ impl Take {
         Ok(())
     }
 
-    /// Instructions on one line are one site.
+    /// Each instruction is a site, as each has its own barrier in compiled code.
     fn site(&mut self, instruction: u32, feed: &Feed) -> Result<u32> {
         if let Some(&site) = self.sites.get(&instruction) {
             return Ok(site);
         }
         let name = feed.sites.get(&instruction).context("the agent named no site for a store")?;
-        let site = match self.names.get(name) {
-            Some(&site) => site,
-            None => self.writer.site(name)?,
-        };
-        self.names.insert(name.clone(), site);
+        let site = self.writer.site(name)?;
         self.sites.insert(instruction, site);
         Ok(site)
     }

@@ -35,7 +35,7 @@ const MAX_SITE_BYTES: usize = 1024;
 /// Of an interval's stores, and of its held references.
 const MAX_REFERENCES: u64 = 1 << 30;
 /// A longer copy is written as several.
-const LONGEST_COPY: usize = 1 << 16;
+pub(crate) const LONGEST_COPY: usize = 1 << 16;
 
 /// What holds for a whole recording. Sizes are in bytes.
 #[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]

@@ -98,6 +98,17 @@ fn a_bad_one_exits_2_with_the_cause_and_the_place() {
 }
 
 #[test]
+fn the_embedded_programs_that_dirty_many_cards_agree_with_hotspot() {
+    for name in ["cache", "concurrent"] {
+        let summary = json(&with_input(&format!("inspect data/recordings/{name}.cmr --json"), ""));
+        let [ours, hotspots] = ["cards", "vm_cards"].map(|it| counts(&summary["intervals"], it));
+        for (ours, hotspots) in ours.into_iter().zip(hotspots) {
+            assert!(ours.abs_diff(hotspots) * 50 < hotspots, "{name}: {ours} for {hotspots}");
+        }
+    }
+}
+
+#[test]
 fn on_cache_most_cards_are_refined_before_the_drains() {
     for row in rows("--workload cache --barrier g1,fenceless --rounds 1 --mutators 1 --refiners 1")
     {

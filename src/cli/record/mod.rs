@@ -153,9 +153,10 @@ fn finish(mut program: Program, stop: bool) -> Result<()> {
             "waiting for the program to end; Ctrl-C is safe now, and --stop does not wait",
         );
     }
+    let is_ours_to_end = (stop || program.signals.have_come()) && running;
     match program.wait()? {
         None => warn(format!("the program, process {}, is still shutting down", program.id())),
-        Some(status) if status.success() || (stop && running) => {}
+        Some(status) if status.success() || is_ours_to_end => {}
         Some(status) => warn(format!("the program ended with {status}")),
     }
     Ok(())

@@ -1,5 +1,6 @@
 //! Makes a recording, and says where it falls short.
 
+use std::ffi::OsString;
 use std::io;
 use std::path::Path;
 
@@ -18,6 +19,21 @@ const TOLERATED_SHARE: f64 = 0.02;
 const AGENTS_CARDS: u64 = 4;
 /// A program that loads this many classes, and a quarter of all so far, is still starting.
 const START_UP_CLASSES: u64 = 200;
+
+const OPTIONS_WITH_A_VALUE: [&str; 12] = [
+    "-cp",
+    "-classpath",
+    "--class-path",
+    "-p",
+    "--module-path",
+    "--add-modules",
+    "--add-opens",
+    "--add-exports",
+    "--add-reads",
+    "--patch-module",
+    "--enable-native-access",
+    "--source",
+];
 
 pub(super) fn plan(arguments: &Arguments) -> Result<Plan> {
     let Goal { collections, most_stores, .. } = goal(arguments);
@@ -49,7 +65,12 @@ pub(super) fn record(
         format!("nothing was recorded: the program ended after {seen} stores in {packages}{start}")
     })?;
     let lines = take.intervals.iter().zip(1..).map(describe).collect::<Vec<_>>();
-    let warnings = [start_up(&take), shortfall(&take, arguments), unseen(&take), gap(&take)];
+    let warnings = [
+        start_up(&take),
+        shortfall(&take, arguments, program.signals.have_come()),
+        unseen(&take),
+        gap(&take),
+    ];
     let (stores, threads) = (take.stores, take.threads());
 
     let mut recording = take.finish()?;
@@ -69,25 +90,20 @@ fn goal(arguments: &Arguments) -> Goal {
         collections: arguments.collections.unwrap_or(DEFAULT_COLLECTIONS),
         most_stores: arguments.count.unwrap_or(MOST_STORES),
         skips_start_up: arguments.skip.is_none() && arguments.after.is_none(),
-        program: program_name(arguments),
+        program: program_name(&arguments.command[1..]),
     }
 }
 
-/// The main class, module or jar. The rest of the command may hold secrets, so no file gets it.
-fn program_name(arguments: &Arguments) -> String {
-    let mut words = arguments.command[1..].iter().map(|word| word.to_string_lossy());
-    while let Some(word) = words.next() {
-        let is_long = word.starts_with("--") && !word.contains('=');
-        let takes_value = ["-cp", "-classpath", "-p"].contains(&&*word)
-            || (is_long && word != "--module" && word != "--enable-preview");
-        if takes_value {
+/// The main class, module or jar. What follows it may hold secrets, so this never reads past a word
+/// that could be it, or past a file of more words.
+fn program_name(words: &[OsString]) -> String {
+    let mut words = words.iter().map(|word| word.to_string_lossy());
+    while let Some(word) = words.next().filter(|word| !word.starts_with('@')) {
+        let name = word.strip_prefix("--module=").unwrap_or(&word);
+        if OPTIONS_WITH_A_VALUE.contains(&name) {
             words.next();
-        } else if !word.starts_with(['-', '@']) {
-            return Path::new(&*word)
-                .file_name()
-                .unwrap_or_default()
-                .to_string_lossy()
-                .into_owned();
+        } else if !name.starts_with('-') {
+            return Path::new(name).file_name().unwrap_or_default().to_string_lossy().into_owned();
         }
     }
     "a program".to_owned()
@@ -117,10 +133,12 @@ fn start_up(take: &Take) -> Option<String> {
     ))
 }
 
-fn shortfall(take: &Take, arguments: &Arguments) -> Option<String> {
+fn shortfall(take: &Take, arguments: &Arguments, was_interrupted: bool) -> Option<String> {
     let (goal, whole) = (goal(arguments), take.whole_intervals());
     let cause = if take.stores == goal.most_stores {
         "--count was reached"
+    } else if was_interrupted {
+        "a signal ended it early"
     } else {
         "the program ended early"
     };
@@ -154,4 +172,18 @@ fn unseen(take: &Take) -> Option<String> {
 fn gap(take: &Take) -> Option<String> {
     let gap = take.gap.as_ref()?;
     Some(format!("some of the references that cards already held are missing: {gap}"))
+}
+
+#[test]
+fn a_programs_name_is_never_one_of_its_arguments() {
+    let cases = [
+        ("-Xmx1g -cp a:b Main secret", "Main"),
+        ("-jar lib/app.jar secret", "app.jar"),
+        ("--show-version Main secret", "Main"),
+        ("--module=m/Main secret", "Main"),
+        ("@flags secret", "a program"),
+    ];
+    for (command, name) in cases {
+        assert_eq!(program_name(&Vec::from_iter(command.split(' ').map(OsString::from))), name);
+    }
 }
