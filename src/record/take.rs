@@ -88,7 +88,7 @@ pub(crate) struct Take {
     /// Why some held references are missing.
     pub gap: Option<String>,
     writer: Writer<Draft>,
-    /// The file's numbers for the agent's sites, for their names, and for Java's threads.
+    /// The file's numbers for the agent's sites, and for Java's threads.
     sites: FxHashMap<u32, u32>,
     threads: FxHashMap<u64, u32>,
     /// A copy that may go on, with its first slot, and its values so far.
