@@ -16,7 +16,8 @@ use crate::sync::{AtomicU64, capacity};
 /// The slots that [`Running::copy_polling`] copies between polls: a few microseconds' worth.
 const COPY_PIECE: usize = capacity(1 << 14, 1);
 
-/// A mutator inside [`Mutator::enter`]. Each of its writes goes through the barrier.
+/// A mutator inside [`Mutator::enter`](crate::Mutator::enter). Each of its writes goes through the
+/// barrier.
 ///
 /// A method that ends in `_in` also names the slot's *holder*: the reference fields of the object
 /// that the slot is in, which must be the same for each store to that object between two drains.
