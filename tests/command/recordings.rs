@@ -56,6 +56,15 @@ fn a_round_plays_it_once_under_each_setting() {
 }
 
 #[test]
+fn every_barrier_keeps_both_bounds_while_regions_change_their_kinds() {
+    let settings = "--track all,young --mutators 1,4 --backlog 8 --buffer 2 --stores 3k --rounds 1";
+    let rows = rows(&format!("--trace {PATH} --barrier all {settings}"));
+    let barriers = json(&with_input("list --json", ""))["barriers"].as_array().unwrap().len();
+    let verified = rows.iter().filter(|row| row["lost"] == 0 && row["spurious"] == 0);
+    assert_eq!(verified.map(|row| row["barrier"].to_string()).unique().count(), barriers - 1);
+}
+
+#[test]
 fn it_can_be_paced_and_has_a_pause_for_each_interval() {
     let rows = rows(&format!("--trace {PATH} --barrier g1 --rounds 1 --rate 1M --latency"));
     assert_eq!(rows[0]["latency"]["pause_ns"]["count"], 4);

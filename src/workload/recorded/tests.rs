@@ -1,6 +1,7 @@
-//! A recording plays what it holds, through every barrier.
+//! A recording plays what it holds.
 
 use super::*;
+use crate::barrier::{CardMark, G1};
 use crate::collect::Track;
 use crate::heap::RegionKind::{Continuation, Free, Humongous, Old, Young};
 use crate::measure::plan::{Load, Trial};
@@ -10,13 +11,18 @@ use crate::recording::{Ending, Origin};
 use crate::registry::Registry;
 use crate::{Options, remset};
 
+/// Each barrier here compiles the whole instrument again. The command's tests take them all.
+fn registry() -> Registry {
+    Registry::empty().with_barrier::<G1>().with_barrier::<CardMark>()
+}
+
 fn workload(intervals: &tests::Intervals, shape: &Shape) -> Arc<Workload> {
     let recording = Recording::read(&tests::write(intervals).unwrap().0[..]).unwrap();
     Arc::new(build(&Source::new(recording), shape).unwrap())
 }
 
 fn play(workload: &Arc<Workload>, barrier: &str, stores: Option<u64>, options: Options) -> Round {
-    let barrier = Registry::builtin().barrier(barrier).unwrap();
+    let barrier = registry().barrier(barrier).unwrap();
     let load = Arc::new(Load::new("test", Arc::clone(workload), stores, 0));
     (barrier.round)(&Trial { barrier, options, load }, Pass::Timed).unwrap()
 }
@@ -28,7 +34,7 @@ fn entries(intervals: &tests::Intervals, shape: &Shape) -> u64 {
 }
 
 #[test]
-fn every_barrier_keeps_both_bounds_while_regions_change_their_kinds() {
+fn both_bounds_hold_while_regions_change_their_kinds() {
     let mut swapped = random_interval(2, 3000);
     swapped.0.retain(|it| !matches!(it, Record::Store(by, ..) | Record::Copy(by, ..) if by.elided));
     swapped.1 = ending(&[Young, Old, Humongous, Continuation], &[0]);
@@ -36,11 +42,9 @@ fn every_barrier_keeps_both_bounds_while_regions_change_their_kinds() {
     let options = Options { backlog: Some(16), buffer: 4, ..Options::default() };
     for (mutators, track) in [(1, Track::All), (2, Track::Young), (7, Track::All)] {
         let workload = workload(&intervals, &Shape { mutators, track, ..Shape::DEFAULT });
-        for barrier in Registry::builtin().barriers {
-            if track == Track::Young || !barrier.properties.young_only {
-                let round = play(&workload, barrier.name, None, options.clone());
-                assert_eq!(round.check.failure, None, "{} under {track}", barrier.name);
-            }
+        for barrier in registry().barriers {
+            let round = play(&workload, barrier.name, None, options.clone());
+            assert_eq!(round.check.failure, None, "{} under {track}", barrier.name);
         }
     }
 }
