@@ -172,7 +172,7 @@ impl Visitor for EverySet {
         // Two policies for each set, and not the same two behind each barrier.
         let strategies = remset::ALL.iter().flat_map(|it| [it; 2]);
         for (&strategy, track) in strategies.zip(tracks.skip(self.0.into())) {
-            self.0 += 1;
+            self.0 = self.0.wrapping_add(1);
             let mut config = small_config(512, 8);
             (config.pipeline.remset, config.track) =
                 (strategy, if B::YOUNG_ONLY { Track::Young } else { track });

@@ -151,7 +151,11 @@ proptest! {
 
         let log = json!({"region_size": region_size, "card": card, "kinds": kinds, "writes": writes});
         let flags = format!("--barrier {barrier} --remset {remset} --mutators {mutators} --refiners {refiners}");
-        let sets = json(&with_input(&format!("replay - --json {flags}"), log.to_string()));
-        prop_assert_eq!(sets, model(&kinds, region_size, card, &writes));
+        let output = with_input(&format!("replay - --json {flags}"), log.to_string());
+        if ["store-buffer", "region-card"].contains(&barrier.as_str()) {
+            crate::assert_refused(&output, "remembers only young targets");
+        } else {
+            prop_assert_eq!(json(&output), model(&kinds, region_size, card, &writes));
+        }
     }
 }

@@ -60,7 +60,7 @@ fn workers_refine_most_cards_of_scatter() {
     // The mutator's computation leaves the workers time, however busy this machine is.
     let flags =
         "--barrier g1,dual-table,fenceless --workload scatter --stores 300k --work 400 --rounds 1";
-    for row in rows(&format!("{flags} --mutators 1 --refiners 2")) {
+    for row in rows(&format!("{flags} --mutators 1 --refiners 2 --defer-young off")) {
         let by_drain = number(&row, "cards_drained") / number(&row, "cards_refined");
         assert!(by_drain + number(&row, "mutator_refined_share") < 0.5, "{row}");
         assert_eq!(number(&row, "handshakes") > 0.0, row["barrier"] != "g1");
@@ -71,7 +71,9 @@ fn workers_refine_most_cards_of_scatter() {
 fn the_backlog_bounds_what_is_left_to_the_drain() {
     let flags =
         "--barrier g1,dual-table,field-log,fenceless --workload scatter --stores 200k --rounds 1";
-    for row in rows(&format!("{flags} --mutators 1 --refiners 0 --backlog 1000,unbounded")) {
+    for row in rows(&format!(
+        "{flags} --mutators 1 --refiners 0 --backlog 1000,unbounded --defer-young off"
+    )) {
         if row["backlog"] == "unbounded" {
             assert_eq!(row["cards_drained"], row["cards_refined"]);
         } else {
@@ -157,7 +159,7 @@ fn sparse_traces_and_coarse_sets_take_little_memory() {
 #[test]
 fn a_budget_gives_a_superset() {
     let rows = rows(
-        "--barrier fenceless --workload mesh --sources 32 --stores 30k --rounds 1 --remset-budget 64KiB,1GiB",
+        "--barrier fenceless --workload mesh --sources 32 --stores 30k --rounds 1 --remset-budget 4KiB,1GiB",
     );
     assert!(number(&rows[0], "remset_entries") > 10.0 * number(&rows[1], "remset_entries"));
     assert!(number(&rows[0], "remset_bytes") < number(&rows[1], "remset_bytes") / 3.0);

@@ -42,13 +42,14 @@ fn no_barrier_is_shown_to_lose_and_the_printed_command_loses_again() {
 #[test]
 fn given_settings_are_kept() {
     let settings = "--remset striped --shards 5 --mutators 3 --refiners 2 --buffer 7 --backlog 9 \
-        --defer-young on --region 4KiB --card 4 --sources 2 --targets 3 --work 1 --track young --pause-threads 3";
+        --defer-young on --region 4KiB --card 4 --sources 2 --targets 3 --work 1 --track young --pause-threads 3 \
+        --group young";
     let output = with_input(&format!("stress --json --barrier none {settings}"), "");
     let document: Value = serde_json::from_slice(&output.stdout).unwrap();
     let expected = serde_json::json!({
         "barrier": "none", "remset": "striped", "shards": 5, "mutators": 3, "refiners": 2,
         "buffer": 7, "backlog": 9, "defer_young": "on", "region": 4096, "card": 4, "sources": 2,
-        "targets": 3, "work": 1, "track": "young", "pause_threads": 3,
+        "targets": 3, "work": 1, "track": "young", "pause_threads": 3, "group": "young",
     });
     assert_eq!(document["failure"]["settings"], expected);
 }
