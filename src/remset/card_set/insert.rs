@@ -52,9 +52,14 @@ impl CardSets {
         let Form::Howl(howl) = slot.container().form() else {
             return self.add_directly(slot, card, tally);
         };
-        let is_new = self.add_directly(self.bucket(slot, howl, card), card, tally);
+        let bucket = self.bucket(slot, howl, card);
+        let is_new = self.add_directly(bucket, card, tally);
         if is_new {
-            self.count(slot, howl, self.layout.card_bits);
+            // A bucket that has just coarsened stands for the rest of its cards too.
+            let has_coarsened = self.budget.is_some() && bucket.container() == Container::FULL;
+            let rest = ((100 - COARSENING_PERCENT) << self.layout.bucket_bits) / 100;
+            let cards = if has_coarsened { 1 + rest } else { 1 };
+            self.count(slot, howl, self.layout.card_bits, cards);
         }
         is_new
     }
@@ -204,17 +209,17 @@ impl CardSets {
         let (word, bit) = (&self.arena.words[bitmap + HEADER + offset / 64], 1 << (offset % 64));
         let is_new = word.load(Relaxed) & bit == 0 && word.fetch_or(bit, Relaxed) & bit == 0;
         if is_new {
-            self.count(slot, bitmap, self.layout.bucket_bits);
+            self.count(slot, bitmap, self.layout.bucket_bits, 1);
         }
         is_new
     }
 
-    /// Counts a new card of a bitmap or a howl, and coarsens it when that is due. What it replaces
+    /// Counts new cards of a bitmap or a howl, and coarsens it when that is due. What it replaces
     /// stays until the set is emptied, so a thread that is still adding to it does no harm.
     #[inline]
-    fn count(&self, slot: Slot<'_>, place: usize, card_bits: u32) {
+    fn count(&self, slot: Slot<'_>, place: usize, card_bits: u32, added: u64) {
         let Some(budget) = self.budget else { return };
-        let cards = self.arena.words[place + COUNT].fetch_add(1, Relaxed) + 1;
+        let cards = self.arena.words[place + COUNT].fetch_add(added, Relaxed) + added;
         if cards * 100 > COARSENING_PERCENT << card_bits && self.arena.bytes() > budget {
             slot.word.store(Container::FULL.0, Relaxed);
         }
