@@ -193,10 +193,10 @@ fn rows_that_track_different_regions_are_told_apart() {
     let older = row(1.0, json!({"track": null}));
     let rows = [older, row(2.0, json!({"barrier": "c", "track": "young", "longest_drain_ms": 7}))];
     let sweep = report(&file(&rows), "o.html", "");
-    assert_has(&sweep, &["<em>b, track all</em> is fastest", "<em>c, track young</em>"]);
+    assert_has(&sweep, &["Choose b.", "b (track all), at 1.00 ns", "c (track young), takes 2.00×"]);
     let rival = row(3.0, json!({"barrier": "d", "track": "young"}));
     let page = report(&file(&[&rows[..], &[rival]].concat()), "o.html", "");
-    assert_has(&page, &["track young: </strong><em>c</em> is fastest", "Longest drain (ms)"]);
+    assert_has(&page, &["track young</p><h2 class=\"headline\">Choose c.", "Longest drain (ms)"]);
     for condition in ["--where track=all", "--where track=null"] {
         assert_eq!(report(&file(&rows), "o.csv", condition).lines().count(), 2);
     }
@@ -280,13 +280,12 @@ fn the_summary_claims_only_clear_differences() {
     close["samples"].as_array_mut().unwrap().reverse();
     let mut rows = vec![barrier("none", 1.0), barrier("slow", 6.0), barrier("quick", 2.0)];
     let page = report(&file(&rows), "o.html", "");
-    assert_has(&page, &["<em>quick</em> is fastest, at 2.00", "<em>slow</em> takes 3.00×"]);
+    assert_has(&page, &["Choose quick.", "quick, at 2.00 ns", "slow, takes 3.00×"]);
     assert_has(&page, &["The floor, with no barrier, is 1.00 ns"]);
 
     rows.push(close);
     let page = report(&file(&rows), "o.html", "");
-    assert_has(&page, &["no clear difference from <em>close</em>"]);
-    assert!(!page.contains("is fastest"));
+    assert_has(&page, &["Choose quick or close: there is no clear difference."]);
 }
 
 #[test]
@@ -338,11 +337,102 @@ fn too_many_panels_say_what_to_select() {
 }
 
 #[test]
-fn two_machines_are_never_ranked_together() {
-    let other = timed(2.0).replace(r#""x""#, r#""y""#);
-    let folder = Folder::with(&[("a.json", &timed(1.0)), ("b.json", &other)]);
-    assert_eq!(folder.run("report a.json b.json --out o.html").status, 0);
-    assert_has(&folder.read("o.html"), &["<strong>x, w, b", "<strong>y, w, b"]);
+fn two_runs_are_never_ranked_together_and_stand_side_by_side_only_if_alike() {
+    let page = |other: Value| {
+        let folder =
+            Folder::with(&[("a.json", &timed(1.0)), ("b.json", &file(&[row(2.0, other)]))]);
+        assert_eq!(folder.run("report a.json b.json --out o.html").status, 0);
+        folder.read("o.html")
+    };
+    assert_has(&page(json!({})), &["b.json against a.json", "+100.0%"]);
+    for other in [json!({"barrier": "c"}), json!({"sources": 64}), json!({"stores": 5})] {
+        let page = page(other);
+        assert_has(&page, &["nothing to choose", "No two of these files"]);
+        assert!(!page.contains("2.00×") && !page.contains("+100.0%"));
+    }
+}
+
+#[test]
+fn two_loads_are_never_ranked_together() {
+    let page = report(&file(&[1, 64].map(|n| row(n.into(), json!({"sources": n})))), "o.html", "");
+    assert!(page.contains("nothing to choose") && !page.contains("64.0×"));
+}
+
+#[test]
+fn a_row_finds_its_partner_though_one_carries_settings_with_no_effect() {
+    let card = |backlog| row(1.0, json!({"barrier": "card", "refiners": 1, "backlog": backlog}));
+    let old = file(&[card(256), card(4096), row(1.0, json!({"backlog": 4096}))]);
+    let new = file(&[row(1.0, json!({"barrier": "card"})), row(1.0, json!({"pause_goal_ms": 2}))]);
+    for outcome in [diff(&old, &new, ""), diff(&new, &old, "")] {
+        assert_has(&outcome.stdout, &["2 equivalent", "  w, b, pause goal 2 ms\n"]);
+    }
+}
+
+#[test]
+fn the_answer_names_the_trade_and_rules_out_a_missed_goal() {
+    let point = |name: &str, time, drain: f64, goal: Option<f64>, missed: bool| {
+        let fields = json!({
+            "barrier": name, "longest_drain_ms": drain, "pause_goal_ms": goal,
+            "pause_goal_missed": missed, "drains": 10, "drains_within_goal": 3,
+        });
+        row(time, fields)
+    };
+    let rows = [
+        point("none", 1.0, 0.01, None, false),
+        point("late", 2.0, 9.0, Some(2.0), true),
+        point("swept", 3.0, 50.0, None, false),
+        point("queued", 6.0, 1.5, Some(2.0), false),
+    ];
+    let parts = [
+        "Choose swept if you can afford a drain of 50.0 ms, and queued for a shorter one.",
+        "since it missed the pause goal: late",
+        "1 of 4 results missed the pause goal",
+        "missed its goal in 7 of 10 drains",
+    ];
+    assert_has(&report(&file(&rows), "o.html", ""), &parts);
+}
+
+#[test]
+fn the_answer_says_when_there_is_none() {
+    let page = |setting: &str, time, idle: bool| {
+        let one = |name, time| row(time, json!({setting: name, "fast_path_only": idle}));
+        report(&file(&[one("x", 1.0), one("y", time)]), "o.html", "")
+    };
+    assert_has(&page("barrier", 1.03, false), &["It does not matter for this workload"]);
+    assert_has(&page("remset", 2.0, false), &["Choose x."]);
+    assert_has(&page("remset", 2.0, true), &["cannot decide: they ran the fast path only"]);
+}
+
+#[test]
+fn paced_rows_are_ranked_by_a_percentile_that_has_enough_samples() {
+    let page = |count: u64| {
+        let paced = |name, time, latency: f64| {
+            let around = [0.9 * latency, 1.1 * latency];
+            let histogram = json!({
+                "p50": latency, "p99": latency, "count": count,
+                "intervals": {"p50": around, "p99": around},
+            });
+            row(time, json!({"barrier": name, "rate": 1e6, "latency": {"operation_ns": histogram}}))
+        };
+        let rows = [paced("x", 1e3, 9e3), paced("y", 1001.0, 2e3), paced("behind", 2e3, 1e3)];
+        report(&file(&rows), "o.html", "")
+    };
+    assert_has(&page(1000), &["Choose y.", "a p99 of 2.00 µs", "missed the rate: behind"]);
+    assert_has(&page(999), &["a p50 of 2.00 µs"]);
+    assert!(!page(999).contains("Operation p99"));
+}
+
+#[test]
+fn warnings_are_merged_by_kind() {
+    let crowded = |threads| {
+        let warning = format!(r#"{{"warnings":["up to {threads} threads share 2 cores"],"#);
+        timed(1.0).replacen('{', &warning, 1)
+    };
+    let folder = Folder::with(&[("a.json", &crowded(3)), ("b.json", &crowded(9))]);
+    folder.run("report a.json b.json --out o.html");
+    for text in [folder.read("o.html"), folder.run("diff a.json b.json").stderr] {
+        assert_eq!(text.matches("threads share").count(), 1, "{text}");
+    }
 }
 
 #[test]

@@ -8,23 +8,22 @@ use crate::measure::machine;
 use crate::measure::plan::Trial;
 use crate::measure::results::Outcome;
 use crate::measure::statistics::noise;
+use crate::report::cautions::NOISY;
+use crate::report::shortfall::RATE_REACHED;
 use crate::report::text;
-
-/// Rounds that stray from their median by more than this share of it are noisy.
-const NOISY: f64 = 0.1;
-
-/// Mutators that make less than this share of `--rate` did not reach it.
-const RATE_REACHED: f64 = 0.95;
 
 /// Those that are known before anything runs.
 pub fn before(selection: &Selection, trials: &[Trial]) -> Vec<String> {
-    let unheeded = selection.unheeded(trials).into_iter();
-    let unheeded = unheeded
-        .map(|flag| format!("{flag} has no effect on the chosen workloads and sets; leave it out"));
+    let flags = selection.unheeded(trials).into_iter().map(str::to_owned).collect_vec();
+    let unheeded = (!flags.is_empty()).then(|| {
+        let (has, it) = if flags.len() == 1 { ("has", "it") } else { ("have", "them") };
+        let flags = text::listed(&flags, "and", flags.len());
+        format!("{flags} {has} no effect on the chosen workloads and sets; leave {it} out")
+    });
     let debug_build = cfg!(debug_assertions).then(|| {
         "this is a debug build, so its times mean little; build with cargo's --release".to_owned()
     });
-    unheeded.chain(debug_build).chain(crowding(trials)).collect()
+    unheeded.into_iter().chain(debug_build).chain(crowding(trials)).collect()
 }
 
 /// Those that the rounds showed.

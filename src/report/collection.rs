@@ -31,10 +31,6 @@ impl Collection {
         self.files.iter().flat_map(|file| &file.rows).collect()
     }
 
-    pub(super) fn scaling(&self) -> Vec<&Row> {
-        self.files.iter().flat_map(|file| &file.scaling).collect()
-    }
-
     /// Drops the rows that fail the condition. It is an error to drop them all.
     pub fn select(&mut self, condition: &Condition) -> Result<()> {
         let (rows, field) = (self.rows(), condition.field.as_str());

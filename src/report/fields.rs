@@ -6,6 +6,15 @@ use super::results::Row;
 use super::text;
 
 pub(crate) const WALL_TIME: &str = "wall_ns_per_store";
+pub(super) const CPU_TIME: &str = "cpu_ns_per_store";
+pub(super) const LAST_DRAIN: &str = "drain_ms";
+pub(super) const LONGEST_DRAIN: &str = "longest_drain_ms";
+pub(super) const MEMORY: &str = "remset_bytes";
+
+/// Another system's wall time, with the card work that it leaves to its next pause.
+pub(super) const WITH_PAUSE: &str = "ns_per_store_with_pause";
+
+pub(super) const PAUSE_GOAL: &str = "pause_goal_ms";
 
 pub(super) const TRACK: &str = "track";
 
@@ -18,7 +27,7 @@ pub(super) const GROUP: &str = "group";
 pub(super) const GROUP_OF_OLDER_ROWS: &str = "none";
 
 /// Every setting. One whose default depends on another comes after it.
-pub(crate) const SETTINGS: [&str; 27] = [
+pub(crate) const SETTINGS: [&str; 28] = [
     "workload",
     "barrier",
     "remset",
@@ -26,6 +35,7 @@ pub(crate) const SETTINGS: [&str; 27] = [
     "refiners",
     "pause_threads",
     "shards",
+    PAUSE_GOAL,
     "backlog",
     "defer_young",
     "remset_budget",
@@ -75,6 +85,7 @@ pub(super) fn show(row: &Row, setting: &str) -> String {
             text::size(bytes)
         }
         ("rate" | "stores", Some(count)) => text::count(count),
+        (PAUSE_GOAL, _) if value.is_number() => format!("{} ms", text::plain(value)),
         _ if *value == Value::Null => meaning_of_null(setting).unwrap_or("–").to_owned(),
         _ => text::plain(value),
     }
@@ -94,7 +105,18 @@ pub(super) fn phrase(row: &Row, setting: &str) -> String {
             format!("1 {}", setting.trim_end_matches('s'))
         }
         "mutators" | "refiners" | "shards" | "stores" => format!("{value} {setting}"),
+        PAUSE_GOAL => format!("pause goal {value}"),
         _ => format!("{} {value}", setting.replace('_', "-")),
+    }
+}
+
+/// A figure with the unit that suits it: `1.20 ms`, `3.40 MiB`.
+pub(super) fn amount(field: &str, value: f64) -> String {
+    match field.split(['.', '_']).find(|word| ["ns", "ms", "bytes"].contains(word)) {
+        Some("ns") => text::duration(value),
+        Some("ms") => text::duration(1e6 * value),
+        Some(_) => text::rough_size(value),
+        None => text::number(value),
     }
 }
 
@@ -116,6 +138,9 @@ pub(super) fn title(field: &str) -> String {
         "drain_ms" => "Final drain (ms)",
         "longest_drain_ms" => "Longest drain (ms)",
         "total_drain_ms" => "All drains (ms)",
+        WITH_PAUSE => "With its next pause (ns per store)",
+        "pause_card_ns_per_store" => "Card work in the next pause (ns per store)",
+        PAUSE_GOAL => "Pause goal",
         "object" => "Object size",
         "use_ms" => "Time to use the sets (ms)",
         "forecast_speed_up" => "Forecast speed-up (a model)",

@@ -2,20 +2,27 @@
 //!
 //! `results` reads a file and `collection` joins several. `panel` divides their rows among charts,
 //! `plot` and `ranking` turn a panel into a chart's data, and `chart` draws that as SVG.
+//! `load` says which rows may be compared, and `answer` which of them to choose.
 
+mod answer;
+pub(crate) mod cautions;
 mod chart;
 pub(crate) mod collection;
 pub(crate) mod diff;
 pub(crate) mod export;
 pub(crate) mod fields;
 pub(crate) mod figure;
+mod gap;
 mod group;
+mod load;
 pub(crate) mod page;
 mod panel;
+mod percentile;
 mod plot;
 mod ranking;
 pub(crate) mod results;
 mod scaling;
+pub(crate) mod shortfall;
 mod table;
 pub(crate) mod terminal;
 pub(crate) mod text;

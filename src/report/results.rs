@@ -8,7 +8,11 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value};
 
-use super::fields::{GROUP, GROUP_OF_OLDER_ROWS, SETTINGS, TRACK, TRACK_OF_OLDER_ROWS, WALL_TIME};
+use super::fields::{
+    GROUP, GROUP_OF_OLDER_ROWS, LAST_DRAIN, LONGEST_DRAIN, SETTINGS, TRACK, TRACK_OF_OLDER_ROWS,
+    WALL_TIME, WITH_PAUSE,
+};
+use super::percentile::Percentile;
 use super::text;
 use crate::input::{self, Input};
 use crate::measure::results::FORMAT;
@@ -132,8 +136,20 @@ impl Row {
         look_up(&self.0, field)
     }
 
+    /// A percentile has none if it was taken from too few samples.
     pub fn number(&self, field: &str) -> Option<f64> {
-        self.get(field).as_f64()
+        let is_unfounded = Percentile::named(field).is_some_and(|it| it.lacks_samples(self));
+        self.get(field).as_f64().filter(|_| !is_unfounded)
+    }
+
+    /// A number to rank by. A row that lost entries has none.
+    pub fn figure(&self, field: &str) -> Option<f64> {
+        self.number(field).filter(|_| !self.failed())
+    }
+
+    /// The field that has its longest drain. Older rows had only one.
+    pub fn pause_field(&self) -> &'static str {
+        if self.number(LONGEST_DRAIN).is_some() { LONGEST_DRAIN } else { LAST_DRAIN }
     }
 
     /// The figure in each round that has it.
@@ -142,15 +158,19 @@ impl Row {
         rounds.filter_map(|round| look_up(round, field).as_f64()).collect()
     }
 
-    /// The interval of a figure that is a median over the rounds.
+    /// The interval of a figure that is a median over the rounds, or of a percentile.
     pub fn interval(&self, field: &str) -> Option<Interval> {
+        if let Some(percentile) = Percentile::named(field) {
+            let (low, high) = (percentile.bound(self, 0)?, percentile.bound(self, 1)?);
+            return self.number(field).and(Some(Interval { low, high }));
+        }
         let is_median = !["lost", "spurious"].contains(&field) && self.number(field).is_some();
         median_interval(&self.samples(field)).filter(|_| is_median)
     }
 
     /// The wall time per store. A row that lost entries has none.
     pub fn time(&self) -> Option<f64> {
-        self.number(WALL_TIME).filter(|_| !self.failed())
+        self.figure(WALL_TIME)
     }
 
     /// Each round's wall time per store, or the median alone if the rounds were not kept.
@@ -174,6 +194,17 @@ impl Row {
     /// Whether the row has no barrier, and so bounds the others without competing.
     pub fn is_floor(&self) -> bool {
         self.0["barrier"] == "none" || self.0["floor"] == true
+    }
+
+    /// Whether it was measured on another system, such as a JVM, which has none of our sets.
+    pub fn is_other_system(&self) -> bool {
+        self.0["remset"].is_null() && self.0["barrier"] != "none"
+    }
+
+    /// Whether it is another system's, whose time stops short of the pause that scans its cards.
+    pub fn leaves_out_its_pause(&self) -> bool {
+        let has_next_pause = ["next_pause_ms", WITH_PAUSE].iter().any(|it| self.0[it].is_number());
+        has_next_pause && !self.is_floor()
     }
 
     /// Tells this row from another with the same fields.

@@ -7,6 +7,7 @@ use crate::measure::statistics::noise;
 
 /// The figures after the wall time. Each has a column if any row has it.
 const FIGURES: [&str; 10] = [
+    fields::WITH_PAUSE,
     "cpu_ns_per_store",
     "mutator_ns_per_store",
     "stores_per_sec",
@@ -16,7 +17,6 @@ const FIGURES: [&str; 10] = [
     "pause_ms",
     "remset_bytes",
     "use_ms",
-    "latency.operation_ns.p99",
 ];
 
 pub(super) struct Column {
@@ -61,12 +61,18 @@ impl Table {
         for field in FIGURES {
             add(fields::title(field), true, &|row| row.number(field).map(text::number));
         }
-        add("Note".into(), false, &|row| remark(row).map(str::to_owned));
+        add("Operation p99".into(), true, &|row| {
+            let field = "latency.operation_ns.p99";
+            Some(text::duration_within(row.figure(field)?, row.interval(field)))
+        });
+        add("Note".into(), false, &remarks);
         Self { columns, fixed: group::describe_fixed(rows, &fixed) }
     }
 }
 
-fn remark(row: &Row) -> Option<&'static str> {
+fn remarks(row: &Row) -> Option<String> {
     let fast_path_only = fields::is_fast_path_only(row).then_some("fast path only");
-    row.is_floor().then_some("floor").or(fast_path_only)
+    let kind = row.is_floor().then_some("floor").or(fast_path_only).map(str::to_owned);
+    let remarks: Vec<String> = row.shortfalls().chain(kind).collect();
+    (!remarks.is_empty()).then(|| remarks.join("; "))
 }

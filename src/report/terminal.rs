@@ -3,10 +3,16 @@
 use comfy_table::{CellAlignment, Table, presets};
 use itertools::Itertools;
 
-use super::fields::{self, WALL_TIME};
-use super::ranking::{self, Gap, Ranking};
+use super::answer::{self, Answer};
+use super::fields::{self, WALL_TIME, WITH_PAUSE};
+use super::gap::{self, Gap};
+use super::percentile::PERCENTILES;
+use super::ranking::{self, Ranking};
 use super::results::{ResultFile, Row};
 use super::{scaling, text};
+
+/// Of more loads than this, each gets only its headline.
+const MOST_EXPLAINED: usize = 3;
 
 /// A column's heading, and its cell for a row. It is left out if no row has one.
 type Column<'a> = (&'a str, &'a dyn Fn(&Row) -> Option<String>);
@@ -14,14 +20,16 @@ type Column<'a> = (&'a str, &'a dyn Fn(&Row) -> Option<String>);
 /// One table for each load, and with `explain` a second that says what the pipeline did.
 pub(crate) fn render(file: &ResultFile, explain: bool) -> String {
     let rows: Vec<&Row> = file.rows.iter().collect();
-    let mut sections = Vec::new();
-    for ranking in ranking::by_load(&rows) {
-        sections.push(format!("{}\n{}", ranking.panel.title(), times(&ranking)));
+    let baseline = rows.iter().find_map(|row| row.get("baseline.name").as_str());
+    let (rankings, mut sections) = (ranking::by_load(&rows), Vec::new());
+    for ranking in &rankings {
+        let baseline = baseline.and_then(|name| ranking.baseline(name, &rows));
+        sections.push(format!("{}\n{}", ranking.panel.title(), times(ranking, baseline)));
         if ranking.panel.rows.iter().any(|row| row.get("latency").is_object()) {
-            sections.push(latencies(&ranking));
+            sections.extend(latencies(ranking));
         }
         if explain {
-            sections.push(explanation(&ranking));
+            sections.push(explanation(ranking));
         }
     }
     sections.push(
@@ -32,15 +40,16 @@ pub(crate) fn render(file: &ResultFile, explain: bool) -> String {
     if rows.iter().any(|row| row.get("barrier").is_null()) {
         page += "\nIn a heap dump, a store is one reference.";
     }
-    if ranking::by_load(&rows).iter().any(shows_use) {
+    if rankings.iter().any(shows_use) {
         page += "\nUse is reading the sets that a collection would need and scanning their cards, \
                  outside the wall time.";
     }
     if rows.iter().any(|row| row.get("latency").is_object()) {
         page += "\nAn operation is 64 stores, or one copy. Lag runs from dirtying a card to its insert.";
         if let Some(clock) = file.machine.get("clock_ns").and_then(|clock| clock.as_f64()) {
-            page += &format!(" Each includes a clock read of {}.", duration(clock));
+            page += &format!(" Each includes a clock read of {}.", text::duration(clock));
         }
+        page += "\nA percentile is shown only if ten samples lie above it.";
     }
     if rows.iter().any(|row| row.number("rate").is_some()) {
         page += "\nWith a rate, wall and CPU times include waiting for the schedule.";
@@ -50,28 +59,47 @@ pub(crate) fn render(file: &ResultFile, explain: bool) -> String {
         let tables = studies.iter().map(speed_ups).join("\n\n");
         page += &format!("\n\n{tables}\n\n{}", scaling::EXPLANATION.replace(". ", ".\n"));
     }
-    page
+    [page].into_iter().chain(conclusion(&answer::all(&rows))).join("\n\n")
 }
 
-fn times(ranking: &Ranking<'_>) -> String {
+/// The last lines: what to choose.
+fn conclusion(answers: &[Answer]) -> Option<String> {
+    let headline = |answer: &Answer| format!("{}: {}", answer.title, answer.headline);
+    let in_full = |answer: &Answer| {
+        let reasons = answer.reasons.iter().map(|reason| format!("  {reason}"));
+        [headline(answer)].into_iter().chain(reasons).join("\n")
+    };
+    let each = match answers {
+        [] => return None,
+        [answer] => return Some(in_full(answer)),
+        _ if answers.len() <= MOST_EXPLAINED => answers.iter().map(in_full).join("\n\n"),
+        _ => answers.iter().map(headline).join("\n"),
+    };
+    Some(format!("{each}\n\n{}", answer::overall(answers)))
+}
+
+fn times(ranking: &Ranking<'_>, baseline: Option<&Row>) -> String {
     let figure = |field| move |row: &Row| row.number(field).map(text::number);
     let interval =
         |row: &Row| Some(text::range(row.time().and(row.interval(WALL_TIME))?, text::number));
     let bytes =
         |row: &Row| row.number("remset_bytes").filter(|_| !row.is_floor()).map(text::rough_size);
-    let baseline = ranking.panel.rows.iter().find_map(|row| row.get("baseline.name").as_str());
-    let versus = format!("time ÷ {}", text::printable(baseline.unwrap_or_default()));
+    let versus = format!("time ÷ {}", baseline.map(|row| ranking.name(row)).unwrap_or_default());
+    let latency = ranking.field.filter(|&field| field != WALL_TIME);
+    let ranked_by = latency.and_then(|field| field.rsplit('.').next()).unwrap_or_default();
     // With one drain to a round, it would only repeat the column before it.
     let longest_drain = |row: &Row| {
         let longest = row.number("longest_drain_ms");
         longest.filter(|_| longest != row.number("drain_ms")).map(text::number)
     };
-    let columns: [Column<'_>; 11] = [
+    let columns: [Column<'_>; 13] = [
+        (&format!("operation {ranked_by}"), &|row| percentile(row, latency?)),
         ("wall", &|row| {
             fields::loss(row).or(row.time().map(text::number)).or(Some("FAILED".into()))
         }),
         ("interval", &interval),
-        (&versus, &ratio),
+        (&versus, &|row| ratio(row, baseline?)),
+        ("with pause", &figure(WITH_PAUSE)),
         ("CPU", &figure("cpu_ns_per_store")),
         ("drain ms", &figure("drain_ms")),
         ("longest", &longest_drain),
@@ -96,57 +124,56 @@ fn shows_use(ranking: &Ranking<'_>) -> bool {
 }
 
 /// The row's time over its baseline's.
-fn ratio(row: &Row) -> Option<String> {
-    let [ratio, low, high] =
-        ["ratio", "interval.0", "interval.1"].map(|field| row.number(&format!("baseline.{field}")));
-    Some(match low.zip(high).filter(|(low, high)| low != high) {
-        Some((low, high)) => format!("{:.2} ({low:.2} to {high:.2})", ratio?),
-        None => format!("{:.2}", ratio?),
+fn ratio(row: &Row, baseline: &Row) -> Option<String> {
+    let ratio = gap::ratio(row, baseline, WALL_TIME)?;
+    Some(match ratio.interval.filter(|it| it.low != it.high) {
+        Some(it) => format!("{:.2} ({:.2} to {:.2})", ratio.estimate, it.low, it.high),
+        None => format!("{:.2}", ratio.estimate),
     })
 }
 
-fn latencies(ranking: &Ranking<'_>) -> String {
-    let at = |field| move |row: &Row| row.number(&format!("latency.{field}")).map(duration);
-    let columns: [Column<'_>; 9] = [
-        ("operation p50", &at("operation_ns.p50")),
-        ("p99", &at("operation_ns.p99")),
-        ("p99.9", &at("operation_ns.p999")),
-        ("max", &at("operation_ns.max")),
-        ("lag p50", &at("lag_ns.p50")),
-        ("p99", &at("lag_ns.p99")),
-        ("max", &at("lag_ns.max")),
-        ("pause p50", &at("pause_ns.p50")),
-        ("max", &at("pause_ns.max")),
-    ];
-    table(ranking, &ranking.panel.rows, &columns)
+/// A table for each histogram that has samples.
+fn latencies(ranking: &Ranking<'_>) -> impl Iterator<Item = String> {
+    ["operation", "lag", "pause"].into_iter().filter_map(|histogram| {
+        let field = |key: &str| format!("latency.{histogram}_ns.{key}");
+        let count = |row: &Row| row.number(&field("count")).filter(|&count| count > 0.0);
+        let rows = ranking.panel.rows.iter().copied().filter(|row| count(row).is_some());
+        let keys =
+            PERCENTILES.map(|(key, name, _)| (key, name)).into_iter().chain([("max", "max")]);
+        let cells = keys.map(|(key, name)| {
+            let field = field(key);
+            (format!("{histogram} {name}"), move |row: &Row| percentile(row, &field))
+        });
+        let (cells, rows) = (cells.collect_vec(), rows.collect_vec());
+        let samples = |row: &Row| count(row).map(|count| count.to_string());
+        let columns = cells.iter().map(|(heading, cell)| -> Column<'_> { (heading, cell) });
+        let columns = columns.chain([("samples", &samples as _)]).collect_vec();
+        (!rows.is_empty()).then(|| table(ranking, &rows, &columns))
+    })
 }
 
-fn duration(nanoseconds: f64) -> String {
-    let units = [(1e9, "s"), (1e6, "ms"), (1e3, "µs")];
-    let unit = units.into_iter().find(|(scale, _)| nanoseconds >= 0.9995 * scale);
-    let (scale, unit) = unit.unwrap_or((1.0, "ns"));
-    format!("{} {unit}", text::number(nanoseconds / scale))
+fn percentile(row: &Row, field: &str) -> Option<String> {
+    Some(text::duration_within(row.figure(field)?, row.interval(field)))
 }
 
 /// The row's place in the ranking, in words.
 fn standing(ranking: &Ranking<'_>, row: &Row) -> String {
-    let contenders = ranking.contenders();
-    let place = match contenders[..] {
-        _ if row.is_floor() => Some("floor".to_owned()),
-        [fastest, _, ..] if std::ptr::eq(row, fastest) => Some("fastest".to_owned()),
-        [fastest, _, ..] => {
-            row.time().zip(fastest.time()).map(|(time, best)| match ranking::gap(row, fastest) {
-                Gap::Clear(ratio) => format!("{ratio} slower"),
-                Gap::Unclear => "no clear difference".to_owned(),
-                Gap::TooFewRounds => {
-                    format!("{}× (too few rounds to judge)", text::number(time / best))
-                }
-            })
-        }
-        _ => None,
+    let (first, worse) = match ranking.field {
+        Some(WALL_TIME) => ("fastest", "slower"),
+        _ => ("lowest latency", "the latency"),
     };
-    let remark = fields::is_fast_path_only(row).then(|| "fast path only".to_owned());
-    place.into_iter().chain(remark).chain(ranking::coarseness(row, &contenders)).join("; ")
+    let place = match ranking.gap(row) {
+        _ if row.is_floor() => Some("floor".to_owned()),
+        Some(Gap::Clear(ratio)) => Some(format!("{ratio} {worse}")),
+        Some(Gap::Unclear) => Some("no clear difference".to_owned()),
+        Some(Gap::TooFewRounds) => {
+            let ratio = ranking.best().zip(ranking.field);
+            let ratio = ratio.and_then(|(best, field)| gap::ratio(row, best, field));
+            ratio.map(|it| format!("{}× (too few rounds to judge)", text::number(it.estimate)))
+        }
+        None => ranking.best().filter(|it| it.identity() == row.identity()).map(|_| first.into()),
+    };
+    place.into_iter().chain(ranking.remarks(row)).join("; ")
 }
 
 fn explanation(ranking: &Ranking<'_>) -> String {

@@ -30,6 +30,24 @@ pub(crate) fn number(value: f64) -> String {
     format!("{scaled:.decimals$}{suffix}")
 }
 
+/// A time, in the unit that suits it.
+pub(crate) fn duration(nanoseconds: f64) -> String {
+    let (scale, unit) = unit_of_time(nanoseconds);
+    format!("{} {unit}", number(nanoseconds / scale))
+}
+
+/// A time and its interval, in one unit: `1.70 µs (1.65 to 1.80)`.
+pub(crate) fn duration_within(nanoseconds: f64, interval: Option<Interval>) -> String {
+    let (time, (scale, _)) = (duration(nanoseconds), unit_of_time(nanoseconds));
+    let Some(Interval { low, high }) = interval else { return time };
+    format!("{time} ({} to {})", number(low / scale), number(high / scale))
+}
+
+fn unit_of_time(nanoseconds: f64) -> (f64, &'static str) {
+    let mut units = [(1e9, "s"), (1e6, "ms"), (1e3, "µs")].into_iter();
+    units.find(|(scale, _)| nanoseconds >= 0.9995 * scale).unwrap_or((1.0, "ns"))
+}
+
 /// An exact count, with a suffix if it is round.
 pub(crate) fn count(count: u64) -> String {
     exact(count, &[(1_000_000_000, "G"), (1_000_000, "M"), (1_000, "k")], "")
@@ -66,6 +84,18 @@ pub(crate) fn change(ratio: f64) -> String {
 
 pub(crate) fn range(interval: Interval, format: fn(f64) -> String) -> String {
     format!("{} to {}", format(interval.low), format(interval.high))
+}
+
+/// `a, b or c`, or past `limit` items `a, b or 3 others`.
+pub(crate) fn listed(items: &[String], conjunction: &str, limit: usize) -> String {
+    match items {
+        [] | [_] => items.concat(),
+        _ if items.len() > limit => {
+            let (named, others) = items.split_at(limit - 1);
+            format!("{} {conjunction} {} others", named.join(", "), others.len())
+        }
+        [most @ .., last] => format!("{} {conjunction} {last}", most.join(", ")),
+    }
 }
 
 /// A list that stops at `limit` items.

@@ -4,22 +4,28 @@ mod explain;
 mod partners;
 mod print;
 
+use std::collections::HashSet;
+
 use anyhow::{Result, bail};
 use serde_json::Value;
 
 pub(crate) use self::explain::EXPLAINING;
-use self::partners::{explain_mismatch, find_partners, pause_threads};
+use self::partners::{Matcher, OVERLOOKED, pause_threads};
+pub(super) use self::print::HEADINGS;
 use super::results::{ResultFile, Row};
-use super::text;
+use super::{cautions, text};
 use crate::measure::statistics::{Change, FEWEST_SAMPLES, Ratio};
 
 /// Keys of `machine` that are expected to differ between two runs on one machine.
 const INCIDENTAL_KEYS: [&str; 5] = ["commit", "version", "clock_ns", "seed", "rounds"];
 
+/// The change that counts in a page, as it does for `diff` by default.
+const THRESHOLD: f64 = 0.1;
+
 /// Two result files, row by row. It prints as a table.
 pub(crate) struct Diff<'a> {
-    old: &'a ResultFile,
-    new: &'a ResultFile,
+    pub old: &'a ResultFile,
+    pub new: &'a ResultFile,
     threshold: f64,
     pairs: Vec<Pair<'a>>,
     only_old: Vec<&'a Row>,
@@ -43,23 +49,55 @@ impl<'a> Diff<'a> {
         threshold: f64,
         estimator: impl Fn(&[f64], &[f64]) -> Option<Ratio>,
     ) -> Result<Self> {
-        let partners = find_partners(old, new);
-        let mut unmatched: Vec<Option<&Row>> = old.rows.iter().map(Some).collect();
-        let (mut pairs, mut only_new) = (Vec::new(), Vec::new());
-        for (new, partner) in new.rows.iter().zip(partners) {
-            let Some(old) = partner.and_then(|index| unmatched[index].take()) else {
-                only_new.push(new);
-                continue;
-            };
+        let matcher = Matcher::new(old, new);
+        let pairs = matcher.pairs(&OVERLOOKED);
+        if pairs.is_empty() {
+            bail!("no results match: {}", matcher.explain_mismatch());
+        }
+        Ok(Self::of_pairs(old, new, &pairs, threshold, estimator))
+    }
+
+    /// Sets each row beside the earliest file's that has all the same settings.
+    pub(super) fn side_by_side(files: &'a [ResultFile]) -> Vec<Self> {
+        let mut diffs = Vec::new();
+        for (index, new) in files.iter().enumerate() {
+            let mut paired = HashSet::new();
+            for old in &files[..index] {
+                if paired.len() == new.rows.len() {
+                    break;
+                }
+                let mut pairs = Matcher::new(old, new).pairs(&OVERLOOKED[..1]);
+                pairs.retain(|(row, _)| !paired.contains(row));
+                paired.extend(pairs.iter().map(|&(row, _)| row));
+                if !pairs.is_empty() {
+                    let diff = Self::of_pairs(old, new, &pairs, THRESHOLD, Ratio::unpaired);
+                    diffs.push(Self { only_old: Vec::new(), only_new: Vec::new(), ..diff });
+                }
+            }
+        }
+        diffs
+    }
+
+    fn of_pairs(
+        old: &'a ResultFile,
+        new: &'a ResultFile,
+        indices: &[(usize, usize)],
+        threshold: f64,
+        estimator: impl Fn(&[f64], &[f64]) -> Option<Ratio>,
+    ) -> Self {
+        let pair = |&(in_new, in_old): &(usize, usize)| {
+            let (old, new) = (&old.rows[in_old], &new.rows[in_new]);
             let ratio = estimator(&new.times(), &old.times());
             let change = ratio.map_or(Change::Inconclusive, |ratio| ratio.change(threshold));
-            pairs.push(Pair { old, new, ratio, change });
-        }
-        if pairs.is_empty() {
-            bail!("no results match: {}", explain_mismatch(old, new));
-        }
-        let only_old = unmatched.into_iter().flatten().collect();
-        Ok(Self { old, new, threshold, pairs, only_old, only_new })
+            Pair { old, new, ratio, change }
+        };
+        let (in_new, in_old): (HashSet<usize>, HashSet<usize>) = indices.iter().copied().unzip();
+        let others = |file: &'a ResultFile, paired: HashSet<usize>| {
+            let rows = file.rows.iter().enumerate();
+            rows.filter(|(index, _)| !paired.contains(index)).map(|(_, row)| row).collect()
+        };
+        let (only_old, only_new) = (others(old, in_old), others(new, in_new));
+        Self { old, new, threshold, pairs: indices.iter().map(pair).collect(), only_old, only_new }
     }
 
     /// Whether a pair is slower, or any new row lost entries.
@@ -82,9 +120,7 @@ impl<'a> Diff<'a> {
     /// Reasons to doubt the verdicts.
     pub fn warnings(&self) -> Vec<String> {
         let mut warnings = Vec::from_iter(self.machine_warning());
-        for file in [self.old, self.new] {
-            warnings.extend(file.cautions().map(|caution| format!("{}: {caution}", file.name)));
-        }
+        warnings.extend(cautions::merged(&[self.old, self.new]));
         let mut warn_of = |concerns: &dyn Fn(&Pair) -> bool, problem: &str| {
             let count = self.pairs.iter().filter(|pair| concerns(pair)).count();
             if count > 0 {
@@ -122,7 +158,7 @@ impl<'a> Diff<'a> {
         warnings
     }
 
-    fn machine_warning(&self) -> Option<String> {
+    pub(super) fn machine_warning(&self) -> Option<String> {
         let (old, new) = (&self.old.machine, &self.new.machine);
         let keys = old.keys().chain(new.keys().filter(|key| !old.contains_key(*key)));
         let show = |value: Option<&Value>| value.map_or("unknown".to_owned(), text::plain);

@@ -12,6 +12,9 @@ use crate::report::fields::{self, SETTINGS, WALL_TIME};
 use crate::report::results::Row;
 use crate::report::{group, text};
 
+pub(in crate::report) const HEADINGS: [&str; 6] =
+    ["ns per store", "old", "new", "change", "95% interval", "verdict"];
+
 impl Diff<'_> {
     pub fn to_json(&self) -> Value {
         let sides = |rows: &[&Row]| rows.iter().map(|row| side_json(row)).collect::<Vec<_>>();
@@ -38,21 +41,26 @@ impl Diff<'_> {
         [names, &group::telling_apart(&rows, names, &others)].concat()
     }
 
-    fn table(&self, settings: &[&str]) -> Table {
-        let mut table = Table::new();
-        table.load_preset(presets::NOTHING);
-        table.set_header(["ns per store", "old", "new", "change", "95% interval", "verdict"]);
-        for pair in &self.pairs {
+    /// Each pair's cells, under [`HEADINGS`].
+    pub(in crate::report) fn lines(&self) -> Vec<[String; 6]> {
+        let settings = self.naming_settings();
+        let line = |pair: &Pair| {
             let interval = pair.ratio.and_then(|ratio| ratio.interval);
-            table.add_row([
-                fields::describe(pair.new, settings),
+            [
+                fields::describe(pair.new, &settings),
                 time(pair.old),
                 time(pair.new),
                 pair.ratio.map(|ratio| text::change(ratio.estimate)).unwrap_or_default(),
                 interval.map(|interval| text::range(interval, text::change)).unwrap_or_default(),
                 pair.verdict(),
-            ]);
-        }
+            ]
+        };
+        self.pairs.iter().map(line).collect()
+    }
+
+    fn table(&self) -> Table {
+        let mut table = Table::new();
+        table.load_preset(presets::NOTHING).set_header(HEADINGS).add_rows(self.lines());
         for (index, column) in table.column_iter_mut().enumerate() {
             column.set_padding((0, 2));
             if (1..=4).contains(&index) {
@@ -82,7 +90,7 @@ impl Diff<'_> {
 impl fmt::Display for Diff<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let settings = self.naming_settings();
-        writeln!(formatter, "{}\n", self.table(&settings).trim_fmt())?;
+        writeln!(formatter, "{}\n", self.table().trim_fmt())?;
         for (file, rows) in [(self.old, &self.only_old), (self.new, &self.only_new)] {
             if rows.is_empty() {
                 continue;

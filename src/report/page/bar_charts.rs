@@ -5,9 +5,10 @@ use crate::report::chart::Note;
 use crate::report::chart::bars::{self, Bar};
 use crate::report::chart::style::{Fill, Style};
 use crate::report::fields::{self, WALL_TIME};
+use crate::report::gap::Gap;
 use crate::report::group;
 use crate::report::plot::estimate;
-use crate::report::ranking::{self, Gap, Ranking, gap};
+use crate::report::ranking::{self, Ranking};
 use crate::report::results::Row;
 
 const MOST_BARS: usize = 20;
@@ -27,7 +28,7 @@ fn rankings<'a>(rows: &[&'a Row]) -> Vec<Ranking<'a>> {
         ranking.panel.rows.len() > MOST_BARS && group::varies(&ranking.contenders(), "barrier")
     };
     match rankings.iter().any(is_crowded) {
-        true => ranking::among(rows, &["barrier", "defer_young", "file"]),
+        true => ranking::among(rows, &["barrier", "defer_young"]),
         false => rankings,
     }
 }
@@ -46,10 +47,10 @@ pub(super) fn times(rows: &[&Row]) -> Charts {
             let note = coarseness.map(|remark| format!("{}: {remark}.", ranking.name(row)));
             caption.notes.extend(note.map(Note::Plain));
         }
-        let bars: Vec<_> =
-            ranking.panel.rows.iter().map(|r| bar(&ranking, r, &contenders)).collect();
+        let field = ranking.field.unwrap_or(WALL_TIME);
+        let bars: Vec<_> = ranking.panel.rows.iter().map(|row| bar(&ranking, row, field)).collect();
         for bars in bars.chunks(MOST_BARS) {
-            let chart = bars::with_intervals(&caption, fields::title(WALL_TIME), bars);
+            let chart = bars::with_intervals(&caption, fields::title(field), bars);
             charts.push(filed(&ranking.panel, chart));
             caption.title = ranking.panel.title() + ", continued";
         }
@@ -57,21 +58,22 @@ pub(super) fn times(rows: &[&Row]) -> Charts {
     charts
 }
 
-fn bar(ranking: &Ranking, row: &Row, contenders: &[&Row]) -> Bar {
-    let remark = match contenders {
+fn bar(ranking: &Ranking, row: &Row, field: &str) -> Bar {
+    let is_best = ranking.best().is_some_and(|best| best.identity() == row.identity());
+    let remark = match ranking.gap(row) {
         _ if row.is_floor() => "floor".to_owned(),
         _ if row.time().is_none() => "no time".to_owned(),
-        [] | [_] => String::new(),
-        [best, ..] if best.identity() == row.identity() => "baseline".to_owned(),
-        [best, ..] => match gap(row, best) {
-            Gap::Clear(ratio) => ratio,
-            Gap::Unclear => "no clear difference".to_owned(),
-            Gap::TooFewRounds => "too few rounds".to_owned(),
-        },
+        _ if row.missed_rate() => "missed its rate".to_owned(),
+        _ if row.missed_goal() => "missed its goal".to_owned(),
+        Some(Gap::Clear(ratio)) => ratio,
+        Some(Gap::Unclear) => "no clear difference".to_owned(),
+        Some(Gap::TooFewRounds) => "too few rounds".to_owned(),
+        None if is_best => "baseline".to_owned(),
+        None => String::new(),
     };
     Bar {
         name: ranking.name(row) + if fields::is_fast_path_only(row) { " †" } else { "" },
-        estimate: row.time().and(estimate(row, WALL_TIME)),
+        estimate: row.time().and(estimate(row, field)),
         fill: if row.is_floor() { Style::FLOOR.fill } else { Fill::PLAIN },
         remark: fields::loss(row).map_or(Note::Plain(remark), Note::Alarm),
     }

@@ -4,6 +4,7 @@ mod bar_charts;
 mod forecast;
 mod line_charts;
 mod sections;
+mod side_by_side;
 mod summary;
 
 use indexmap::{IndexMap, IndexSet};
@@ -13,7 +14,7 @@ use super::chart::{Chart, style};
 use super::collection::Collection;
 use super::results::{ResultFile, Row};
 use super::table::Table;
-use super::text;
+use super::{answer, text};
 use sections::Section;
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
@@ -24,10 +25,29 @@ const PREVIEW_CHARTS: usize = 4;
 const MOST_FOLDS: usize = 30;
 const MOST_OPEN_ROWS: usize = 60;
 
+/// A heading that the page's links lead to, and what stands under it.
+struct Part {
+    title: String,
+    body: Markup,
+}
+
 pub(crate) fn render(collection: &Collection) -> String {
     let rows = collection.rows();
-    let sections = sections::all(&rows);
-    let scaling = collection.scaling();
+    let answers = answer::all(&rows);
+    let part = |title: &str, body| Part { title: title.to_owned(), body };
+    let mut parts = Vec::new();
+    if answers.len() > 1 {
+        parts.push(part("Each load", summary::each_load(&answers, &rows)));
+    }
+    match &collection.files[..] {
+        [file] => parts.extend(parts_of(file)),
+        files => {
+            parts.push(part("Side by side", side_by_side::render(files)));
+            parts.push(part("Each file", html! { @for file in files { (folded(file)) } }));
+        }
+    }
+    parts.push(part("All results", results_table(&rows)));
+    parts.push(part("Machines", machines_table(&collection.files)));
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -42,25 +62,38 @@ pub(crate) fn render(collection: &Collection) -> String {
             body {
                 svg.patterns aria-hidden="true" { (style::hatches()) }
                 h1 { "cardmark report" }
+                section #summary { (summary::render(collection, &answers)) }
                 nav {
-                    @for (index, section) in sections.iter().enumerate() {
-                        a href={ "#section-" (index) } { (section.title) }
+                    @for (index, part) in parts.iter().enumerate() {
+                        a href={ "#section-" (index) } { (part.title) }
                     }
-                    @if !scaling.is_empty() { a href="#forecast" { (forecast::TITLE) } }
-                    a href="#results" { "All results" }
-                    a href="#machines" { "Machines" }
                 }
-                section #summary { h2 { "Summary" } (summary::render(collection)) }
-                @for (index, section) in sections.iter().enumerate() {
-                    section id={ "section-" (index) } { (render_section(section)) }
+                @for (index, part) in parts.iter().enumerate() {
+                    section id={ "section-" (index) } { h2 { (part.title) } (part.body) }
                 }
-                @if !scaling.is_empty() { section #forecast { (forecast::render(&scaling)) } }
-                section #results { h2 { "All results" } (results_table(&rows)) }
-                section #machines { h2 { "Machines" } (machines_table(&collection.files)) }
             }
         }
     };
     page.into_string() + "\n"
+}
+
+/// The charts of one run. No chart mixes two.
+fn parts_of(file: &ResultFile) -> Vec<Part> {
+    let (rows, scaling) = (Vec::from_iter(&file.rows), Vec::from_iter(&file.scaling));
+    let part =
+        |section: Section| Part { title: section.title.into(), body: render_section(&section) };
+    let forecast = (!scaling.is_empty())
+        .then(|| Part { title: forecast::TITLE.into(), body: forecast::render(&scaling) });
+    sections::all(&rows).into_iter().map(part).chain(forecast).collect()
+}
+
+fn folded(file: &ResultFile) -> Markup {
+    html! {
+        details {
+            summary { (file.name) ": " (text::counted(file.rows.len(), "result", "results")) }
+            @for part in parts_of(file) { h3 { (part.title) } (part.body) }
+        }
+    }
 }
 
 fn render_section(section: &Section) -> Markup {
@@ -82,7 +115,6 @@ fn render_section(section: &Section) -> Markup {
         folds = IndexMap::from([("All workloads", folds.into_values().flatten().collect())]);
     }
     html! {
-        h2 { (section.title) }
         p { (section.explanation) }
         (grid(&open))
         @for (workload, charts) in &folds {

@@ -1,27 +1,24 @@
-//! The results in words.
+//! The first screen: what to choose and why, the chart that shows it, and reasons for doubt.
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
+use itertools::Itertools;
 use maud::{Markup, html};
 
-use crate::measure::statistics::{FEWEST_SAMPLES, noise};
+use crate::report::answer::{self, Answer, Subject};
+use crate::report::chart::Chart;
 use crate::report::collection::{Collection, machine_name};
-use crate::report::ranking::{self, Gap, Ranking, gap};
 use crate::report::results::Row;
 use crate::report::text::{self, counted};
-use crate::report::{fields, group};
+use crate::report::{cautions, fields, group};
 
-const MOST_OPEN_ITEMS: usize = 12;
+const MOST_OPEN_ITEMS: usize = 6;
+const MOST_OPEN_ANSWERS: usize = 8;
 
-/// Rounds that stray from their median by more than this are worth a caution.
-const NOISY: f64 = 0.1;
-
-pub(super) fn render(collection: &Collection) -> Markup {
+pub(super) fn render(collection: &Collection, answers: &[Answer]) -> Markup {
     let rows = collection.rows();
-    let (losses, cautions) = (losses(&rows), cautions(collection, &rows));
-    let rankings = ranking::by_load(&rows);
-    let findings: Vec<Markup> = rankings.iter().filter_map(finding).collect();
+    let losses = losses(&rows);
+    let cautions = cautions::of_page(&collection.files.iter().collect_vec(), &rows);
     html! {
-        p { (scope(collection, &rows)) }
         @if !losses.is_empty() {
             div.alarm {
                 p {
@@ -31,10 +28,58 @@ pub(super) fn render(collection: &Collection) -> Markup {
                 (list(&losses))
             }
         }
-        @if !cautions.is_empty() { div.caution { (list(&cautions)) } }
-        @if findings.len() > MOST_OPEN_ITEMS { p { (tally(&rankings)) } }
-        (list(&findings))
+        @match answers {
+            [] => h2.headline { "There is nothing to choose: no load has two rivals." },
+            [answer] => (in_full(answer, &rows)),
+            _ => (in_brief(answers, &rows)),
+        }
+        @if !cautions.is_empty() {
+            div.caution { ul { @for caution in &cautions { li { (sentence(caution)) } } } }
+        }
+        p.aside { (scope(collection, &rows)) }
     }
+}
+
+/// Every load's answer with its reasons and its chart, where the first screen has only headlines.
+pub(super) fn each_load(answers: &[Answer], rows: &[&Row]) -> Markup {
+    let (open, folded) = answers.split_at(answers.len().min(MOST_OPEN_ANSWERS));
+    let all = |answers: &[Answer]| html! { @for answer in answers { (in_full(answer, rows)) } };
+    html! {
+        (all(open))
+        @if !folded.is_empty() {
+            details { summary { (counted(folded.len(), "more load", "more loads")) } (all(folded)) }
+        }
+    }
+}
+
+fn in_full(answer: &Answer, rows: &[&Row]) -> Markup {
+    let words = html! {
+        p.aside { (answer.title) }
+        h2.headline { (answer.headline) }
+        ul { @for reason in &answer.reasons { li { (reason) } } }
+    };
+    beside(words, chart(answer, rows))
+}
+
+fn in_brief(answers: &[Answer], rows: &[&Row]) -> Markup {
+    let item = |answer: &Answer| html! { strong { (answer.title) ": " } (answer.headline) };
+    let words = html! {
+        h2.headline { (answer::overall(answers)) }
+        (list(&answers.iter().map(item).collect_vec()))
+    };
+    // A load that keeps the refiners busy has the most to show.
+    let refines =
+        |answer: &&Answer| answer.rows.iter().any(|row| *row.get("fast_path_only") == false);
+    beside(words, answers.iter().filter(refines).chain(answers).find_map(|it| chart(it, rows)))
+}
+
+fn beside(words: Markup, chart: Option<Chart>) -> Markup {
+    html! { div.answer { div { (words) } @if let Some(chart) = chart { (chart.inline()) } } }
+}
+
+fn chart(answer: &Answer, rows: &[&Row]) -> Option<Chart> {
+    let _ = (answer.subject == Subject::Sets, rows);
+    None
 }
 
 fn list(items: &[Markup]) -> Markup {
@@ -46,8 +91,20 @@ fn list(items: &[Markup]) -> Markup {
     }
 }
 
+fn sentence(words: &str) -> String {
+    format!("Warning: {words}.")
+}
+
 fn scope(collection: &Collection, rows: &[&Row]) -> String {
-    let count = |setting, one, many| counted(group::examples(rows, setting).len(), one, many);
+    let kinds = [
+        ("barrier", "barrier", "barriers"),
+        ("remset", "remembered set", "remembered sets"),
+        ("workload", "workload", "workloads"),
+    ];
+    let counts = kinds.into_iter().filter_map(|(setting, one, many)| {
+        let count = group::examples(rows, setting).len();
+        (count > 0).then(|| counted(count, one, many))
+    });
     let machines: IndexSet<String> = collection.files.iter().filter_map(machine_name).collect();
     let place = match Vec::from_iter(machines).join(" and ") {
         names if names.is_empty() => names,
@@ -55,11 +112,10 @@ fn scope(collection: &Collection, rows: &[&Row]) -> String {
     };
     let clean = rows.iter().filter(|row| row.number("lost") == Some(0.0)).count();
     format!(
-        "{}, for {}, {} and {}{place}. {} checked against the heap and lost no entry.",
+        "{}, for {}{place}. {} checked against the heap and lost no entry. Figures are medians, \
+         with 95% intervals in brackets.",
         counted(rows.len(), "result", "results"),
-        count("barrier", "barrier", "barriers"),
-        count("remset", "remembered set", "remembered sets"),
-        count("workload", "workload", "workloads"),
+        text::listed(&counts.collect_vec(), "and", kinds.len()),
         counted(clean, "was", "were"),
     )
 }
@@ -71,92 +127,4 @@ fn losses(rows: &[&Row]) -> Vec<Markup> {
     let item =
         |row: &&Row| Some(html! { (fields::describe(row, &naming)) ": " (fields::loss(row)?) });
     rows.iter().filter(|row| row.failed()).filter_map(item).collect()
-}
-
-fn cautions(collection: &Collection, rows: &[&Row]) -> Vec<Markup> {
-    let mut cautions = Vec::new();
-    for file in &collection.files {
-        cautions.extend(file.cautions().map(|caution| html! { (file.name) ": " (caution) }));
-    }
-    let mut warn_of = |concerns: fn(&[f64]) -> bool, problem: String| {
-        let count = rows.iter().filter(|row| concerns(&row.times())).count();
-        if count > 0 {
-            cautions.push(html! { (counted(count, "result has", "results have")) " " (problem) });
-        }
-    };
-    warn_of(
-        |times| (1..FEWEST_SAMPLES).contains(&times.len()),
-        format!("fewer than {FEWEST_SAMPLES} rounds, and so no interval."),
-    );
-    warn_of(
-        |times| noise(times).is_some_and(|noise| noise > NOISY),
-        format!("rounds that vary by more than {}%.", 100.0 * NOISY),
-    );
-    cautions
-}
-
-/// Who is fastest under one load, and how sure that is.
-fn finding(ranking: &Ranking) -> Option<Markup> {
-    let contenders = ranking.contenders();
-    let (&best, rivals) = contenders.split_first()?;
-    let name = |row: &Row| html! { em { (ranking.name(row)) } };
-    let time = |row: &Row| row.time().map(text::number);
-    let gaps: Vec<(&Row, Gap)> = rivals.iter().map(|&row| (row, gap(row, best))).collect();
-    let tied = gaps.iter().filter(|(_, gap)| matches!(gap, Gap::Unclear));
-    let tied: Vec<String> = tied.map(|(row, _)| ranking.name(row)).collect();
-    let unjudged = gaps.iter().any(|(_, gap)| matches!(gap, Gap::TooFewRounds));
-    let mut clear = gaps.iter().filter_map(|(row, gap)| match gap {
-        Gap::Clear(ratio) => Some((*row, ratio)),
-        _ => None,
-    });
-    let floor = ranking.panel.rows.iter().find(|row| row.is_floor()).and_then(|row| time(row));
-    let uses = contenders.iter().filter_map(|&row| Some((row, row.number("use_ms")?)));
-    let quickest_to_use = uses.min_by(|a, b| a.1.total_cmp(&b.1));
-    let quickest_to_use = quickest_to_use.filter(|_| best.number("use_ms").is_some());
-    Some(html! {
-        strong { (ranking.panel.title()) ": " }
-        (name(best))
-        @if rivals.is_empty() { " takes " }
-        @else if tied.is_empty() && !unjudged { " is fastest, at " }
-        @else { " has the lowest median, " }
-        (time(best)?) " ns per store"
-        @if fields::is_fast_path_only(best) { " (fast path only)" }
-        @if let Some(coarseness) = ranking::coarseness(best, &contenders) { " (" (coarseness) ")" }
-        @if !tied.is_empty() { ", with no clear difference from " em { (text::first_few(&tied, 3)) } }
-        "."
-        @if let Some((next, ratio)) = clear.next() {
-            " " (name(next)) " takes " (ratio) " as long"
-            @if let Some((last, ratio)) = clear.next_back() { ", and " (name(last)) " " (ratio) }
-            "."
-        }
-        @if let Some((quickest, least)) = quickest_to_use.filter(|_| ranking.compares_sets()) {
-            " Its sets take " (text::number(best.number("use_ms")?)) " ms to use"
-            @if quickest.identity() != best.identity() {
-                ", and those of " (name(quickest)) " " (text::number(least))
-            }
-            "."
-        }
-        @if unjudged { " Some results have too few rounds to compare." }
-        @if let Some(floor) = floor { " The floor, with no barrier, is " (floor) " ns." }
-    })
-}
-
-/// How often each contender is clearly ahead of all its rivals.
-fn tally(rankings: &[Ranking]) -> String {
-    let mut wins: IndexMap<String, usize> = IndexMap::new();
-    let mut contests = 0;
-    for ranking in rankings {
-        let contenders = ranking.contenders();
-        let [best, rivals @ ..] = &contenders[..] else { continue };
-        contests += usize::from(!rivals.is_empty());
-        if !rivals.is_empty() && rivals.iter().all(|row| matches!(gap(row, best), Gap::Clear(_))) {
-            *wins.entry(ranking.name(best)).or_default() += 1;
-        }
-    }
-    wins.sort_by(|_, a, _, b| b.cmp(a));
-    let decided: usize = wins.values().sum();
-    let winners: Vec<String> = wins.iter().map(|(name, wins)| format!("{name} ({wins})")).collect();
-    let winners =
-        if decided > 0 { format!(": {}", text::first_few(&winners, 6)) } else { "".into() };
-    format!("There is a clear winner in {decided} of {contests} comparisons{winners}.")
 }
