@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::engine::Engine;
 use super::layout::{MAX_REFERENCES, Memory, Shape};
 use super::local::Local;
-use super::space::{Space, humongous_kind};
+use super::reservation::Reservation;
+use super::space::{Purpose, Space, humongous_kind};
 use super::tlab::Tlab;
 use crate::barrier::Barrier;
 use crate::error::require;
@@ -89,13 +90,14 @@ impl<B: Barrier> SlowPath<'_, '_, B> {
     fn take_large_in_new_region(&mut self, words: usize) -> Result<usize> {
         let heap = self.engine.heap();
         let region = self.insist(words, Space::reserve_eden)?;
+        let reservation = Reservation::new(self.engine, Purpose::Eden);
         let object = heap.geometry().words_of(region).start;
         self.engine.refinery().reset_marks(region, RegionKind::Young);
         for piece in pieces(object..object + words) {
             heap.zero(piece);
             self.poll();
         }
-        self.engine.space.lock().commit_eden(heap, region, words);
+        reservation.commit(|space| space.commit_eden(heap, region, words));
         Ok(object)
     }
 
@@ -103,6 +105,7 @@ impl<B: Barrier> SlowPath<'_, '_, B> {
         let (heap, geometry) = (self.engine.heap(), self.engine.heap().geometry());
         let count = shape.regions(geometry);
         let first = self.insist(shape.words(), |space| space.reserve_humongous(count))?;
+        let reservation = Reservation::new(self.engine, Purpose::Humongous);
         let object = geometry.words_of(first).start;
         let slots = shape.slots(object);
         for region in (first.0..).take(count).map(Region) {
@@ -115,7 +118,7 @@ impl<B: Barrier> SlowPath<'_, '_, B> {
                 self.poll();
             }
         }
-        self.engine.space.lock().commit_humongous(heap, first, shape);
+        reservation.commit(|space| space.commit_humongous(heap, first, shape));
         Ok(object)
     }
 

@@ -32,7 +32,8 @@ pub enum Path {
     EagerReclaim,
 }
 
-/// The time between two pauses. Its lowest bit says whether marking is tracing.
+/// The time between two pauses. Its lowest bit says whether marking is tracing, and the others
+/// count the pauses.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) struct Era(u64);
 
@@ -40,6 +41,11 @@ impl Era {
     #[inline(always)]
     pub(super) fn is_tracing(self) -> bool {
         self.0 & 1 == 1
+    }
+
+    #[inline(always)]
+    pub(super) fn pauses_since(self, earlier: Self) -> u64 {
+        (self.0 >> 1) - (earlier.0 >> 1)
     }
 
     fn next(self, is_tracing: bool) -> Self {
@@ -54,6 +60,7 @@ pub(crate) struct Engine {
     /// Mutators that run out of room queue here, so that one collection serves them all.
     pub(super) gate: Mutex<()>,
     pub(crate) space: CachePadded<Mutex<Space>>,
+    pub(super) reservation_ended: Condvar,
     pub(crate) marking: CachePadded<Mutex<Marking>>,
     /// The marking thread has something to do.
     pub(super) marking_is_due: Condvar,
@@ -75,6 +82,7 @@ impl Engine {
             track: config.track,
             gate: Mutex::default(),
             space: CachePadded::new(Mutex::new(Space::new(geometry, young_regions))),
+            reservation_ended: Condvar::default(),
             marking: CachePadded::new(Mutex::new(Marking::new(geometry))),
             marking_is_due: Condvar::default(),
             roots: Roots::default(),
@@ -140,12 +148,13 @@ impl Engine {
         let mut world = self.stop()?;
         let (before, drain) = (world.space.totals, start.elapsed());
         // The era ends first, so that TLABs end with it even if `work` panics.
-        self.era.store(self.era().next(false).0, Relaxed);
+        let era = self.era();
+        self.era.store(era.next(false).0, Relaxed);
         world.space.is_broken = true;
         let result = work(&mut world);
         world.space.is_broken = false;
         if world.marking.is_tracing() {
-            self.era.store(self.era().next(true).0, Relaxed);
+            self.era.store(era.next(true).0, Relaxed);
         }
         if world.marking.is_under_way() {
             self.marking_is_due.notify_one();

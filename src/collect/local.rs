@@ -35,8 +35,8 @@ impl Local {
     pub(super) fn catch_up(&mut self, engine: &Engine) {
         let era = engine.era();
         if era != self.era {
+            self.tlab.retire(era.pauses_since(self.era));
             self.era = era;
-            self.tlab.retire();
         }
     }
 

@@ -50,6 +50,7 @@ mod cycle;
 mod evacuate;
 mod humongous;
 mod policy;
+mod reservation;
 
 // A mutator's side.
 mod allocate;

@@ -2,6 +2,7 @@
 
 use super::engine::{Engine, Era, Path, World};
 use super::evacuate::Tenure;
+use super::space::Space;
 use super::totals::Collection;
 use crate::heap::{Region, RegionKind, WORD};
 use crate::{Error, Result};
@@ -38,10 +39,26 @@ impl Engine {
     /// again, and may find that others were quicker.
     pub(super) fn make_room(&self, words: usize, era: Era) -> Result<()> {
         let _gate = self.gate.lock();
-        if self.era() != era {
+        if self.era() != era || self.await_reservations(Space::is_eden_all_reserved) {
             return Ok(());
         }
-        self.pause(|world| world.make_room(words))
+        let mut is_rationed = false;
+        let outcome = self.pause(|world| {
+            let outcome = world.make_room(words);
+            is_rationed = outcome.is_err() && world.space.has_reservations();
+            world.space.is_rationed = is_rationed;
+            outcome
+        });
+        if !is_rationed {
+            return outcome;
+        }
+        // No collection can move or free what is still being zeroed. Others begin nothing new
+        // meanwhile, so the second verdict is final.
+        self.await_reservations(Space::has_reservations);
+        self.pause(|world| {
+            world.space.is_rationed = false;
+            world.make_room(words)
+        })
     }
 }
 

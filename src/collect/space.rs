@@ -24,6 +24,13 @@ pub(super) struct Humongous {
     pub(super) witness: Option<Card>,
 }
 
+/// What regions are reserved for.
+#[derive(Clone, Copy)]
+pub(super) enum Purpose {
+    Eden,
+    Humongous,
+}
+
 pub(crate) struct Space {
     geometry: Geometry,
     /// For each region, the words from its start that objects and TLABs have been given.
@@ -44,6 +51,10 @@ pub(crate) struct Space {
     eden_limit: usize,
     /// Regions that humongous objects have taken since the last collection.
     new_humongous: usize,
+    /// The reservations that have not ended, for each [`Purpose`].
+    reservations: [usize; 2],
+    /// A mutator is out of memory unless those free some, so no more are made.
+    pub(super) is_rationed: bool,
     /// A collection has begun and not ended. Outside a pause, it or a step of marking panicked.
     pub(super) is_broken: bool,
     pub(super) totals: Totals,
@@ -65,6 +76,8 @@ impl Space {
             young_regions,
             eden_limit: 0,
             new_humongous: 0,
+            reservations: [0; 2],
+            is_rationed: false,
             is_broken: false,
             totals: Totals::default(),
             pauses: None,
@@ -104,7 +117,7 @@ impl Space {
         most: usize,
     ) -> Option<Range<usize>> {
         if self.eden.last().is_none_or(|&region| self.unused(region).len() < least) {
-            let region = self.reserve_eden()?;
+            let region = self.next_for_eden()?;
             refinery.reset_marks(region, RegionKind::Young);
             self.commit_eden(&refinery.heap, region, 0);
         }
@@ -117,9 +130,27 @@ impl Space {
 
     /// Reserves a region for eden, unless that is at its limit.
     pub(super) fn reserve_eden(&mut self) -> Option<Region> {
-        let region = self.free.last().filter(|_| self.eden.len() < self.eden_limit)?;
+        self.next_for_eden().inspect(|_| self.reservations[Purpose::Eden as usize] += 1)
+    }
+
+    fn next_for_eden(&mut self) -> Option<Region> {
+        let taken = self.eden.len() + self.reservations[Purpose::Eden as usize];
+        let region = self.free.last().filter(|_| taken < self.eden_limit && !self.is_rationed)?;
         self.free.remove(region, 1);
         Some(region)
+    }
+
+    pub(super) fn end_reservation(&mut self, purpose: Purpose) {
+        self.reservations[purpose as usize] -= 1;
+    }
+
+    pub(super) fn has_reservations(&self) -> bool {
+        self.reservations != [0; 2]
+    }
+
+    /// Whether eden is at its limit with nothing in it that a collection could free.
+    pub(super) fn is_eden_all_reserved(&self) -> bool {
+        self.eden.is_empty() && self.reservations[Purpose::Eden as usize] >= self.eden_limit
     }
 
     /// Adds a reserved region to eden, with its first `words` given out.
@@ -132,12 +163,13 @@ impl Space {
     /// Reserves `count` adjacent regions, and returns the first.
     pub(super) fn reserve_humongous(&mut self, count: usize) -> Option<Region> {
         // These take no eden, so without a limit of their own only a full heap would collect them.
-        if self.new_humongous >= self.young_regions {
+        if self.new_humongous >= self.young_regions || self.is_rationed {
             return None;
         }
         let first = self.free.find_run(count)?;
         self.free.remove(first, count);
         self.new_humongous += count;
+        self.reservations[Purpose::Humongous as usize] += 1;
         Some(first)
     }
 

@@ -70,9 +70,10 @@ impl Tlab {
         *self = Self { next: Cell::new(words.start), end: words.end, taken };
     }
 
-    /// Gives up the words that are left, after a pause that may have freed them.
+    /// Gives up the words that are left, after `pauses` that may have freed them.
     #[inline(always)]
-    pub(super) fn retire(&mut self) {
-        *self = Self { taken: self.taken / 2, ..Self::default() };
+    pub(super) fn retire(&mut self, pauses: u64) {
+        let halvings = pauses.min(u64::from(usize::BITS - 1));
+        *self = Self { taken: self.taken >> halvings, ..Self::default() };
     }
 }

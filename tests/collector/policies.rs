@@ -37,6 +37,30 @@ fn a_busy_mutator_soon_has_the_largest_tlab() {
     assert_eq!((room + 1) * NODE.size(), 32 << 10);
 }
 
+#[test]
+fn a_parked_mutators_tlab_is_halved_for_each_pause_that_it_sleeps_through() {
+    let next_tlab = |pauses, is_tracing| {
+        let collector: Collector = Collector::new(&Config::default()).unwrap();
+        let whitebox = collector.whitebox();
+        whitebox.run_marking_to(if is_tracing { Phase::Started } else { Phase::Idle }).unwrap();
+        let mut mutator = collector.mutator();
+        let allocate = |scope: &mut Scope<'_>| scope.allocate(NODE).map(drop);
+        mutator
+            .enter(|scope| (0..(256 << 10) / NODE.size()).try_for_each(|_| allocate(scope)))
+            .unwrap();
+        (0..pauses).for_each(|_| collector.collect(Collection::Young).unwrap());
+        let room = mutator.enter(|scope| {
+            allocate(scope)?;
+            Ok(std::iter::from_fn(|| scope.try_allocate(NODE, &[], &[])).count() as u64)
+        });
+        (room.unwrap() + 1) * NODE.size()
+    };
+    for is_tracing in [false, true] {
+        let sizes = [1, 2, 5, 70].map(|pauses| next_tlab(pauses, is_tracing));
+        assert_eq!(sizes, [16 << 10, 8 << 10, 1 << 10, 64]);
+    }
+}
+
 /// Allocates garbage until that has started one pause.
 fn fill_eden(collector: &Collector) {
     let pauses = collector.totals().pauses;
