@@ -5,6 +5,7 @@ play                     Makes the stores. Answers their wall time in ns.
 collections              Answers how many there were during `play`. Only a JVM is asked.
 fingerprint              Answers a count that depends on the whole stream.
 finish                   Checks the heap, and collects its young part. Answers the pause in ns.
+collect                  Collects the young part, as a control. Answers the pause in ns.
 """
 
 import ctypes
@@ -12,11 +13,16 @@ import os
 import re
 import shutil
 import subprocess
+import sys
+import tempfile
 import time
 from pathlib import Path
 
+import card_work
+import goals
+
 HERE = Path(__file__).resolve().parent
-ALLOCATING = ["churn", "churn-large", "trees"]
+ALLOCATING = ["churn", "churn-large", "lru", "trees"]
 TWINNED = ["hot", "mixed", "scatter", "filtered", "bulk", *ALLOCATING]
 
 WARM_UP_ROUNDS, WARM_UP_SECONDS = 2, 0.5
@@ -100,21 +106,43 @@ class Peer:
     def counts(self):
         return {}
 
+    def begin_round(self) -> None:
+        pass
+
+    def collect(self, command: str) -> tuple[float, float]:
+        """A collection's wall ms, and its CPU ms at most: all cores for that long."""
+        wall = self.ask(command) / 1e6
+        return wall, wall * len(os.sched_getaffinity(0))
+
+    def card_pauses(self, wall: float, cpu: float) -> list[tuple[float, float]]:
+        """The card work in a pause of these ms: what it takes beyond one with no card pending.
+
+        Where the round allocated, that would be mostly copying, so there is no figure.
+        """
+        if self.row["workload"] in ALLOCATING:
+            return []
+        self.ask("prepare", self.row["mutators"], 0)
+        control_wall, control_cpu = self.collect("collect")
+        return [(max(wall - control_wall, 0), max(cpu - control_cpu, 0))]
+
     def round(self):
         stores = self.row["stores"]
         self.ask("prepare", self.row["mutators"], stores)
+        self.begin_round()
         cpu_at_start = time.clock_gettime_ns(self.clock.value)
         wall = self.ask("play")
         cpu = time.clock_gettime_ns(self.clock.value) - cpu_at_start
         counts = self.counts()
-        pause = self.ask("finish")
+        pause, pause_cpu = self.collect("finish")
         sample = {
             "stores_per_sec": stores * 1e9 / wall,
             "wall_ns_per_store": wall / stores,
             "cpu_ns_per_store": cpu / stores,
-            "next_pause_ms": pause / 1e6,
+            "next_pause_ms": pause,
             **counts,
         }
+        if pauses := self.card_pauses(pause, pause_cpu):
+            sample |= card_work.of_peer(sample, stores, pauses)
         return [{**self.row, "samples": [sample]}]
 
 
@@ -128,6 +156,27 @@ class Jvm(Peer):
         return {}
 
 
+class G1(Jvm):
+    """Logs the phases of its pauses, and so needs no control."""
+
+    def __init__(self, command: list[str], row: dict[str, object]) -> None:
+        self.log = tempfile.NamedTemporaryFile("r", prefix="g1-phases-")
+        logging = f"-Xlog:gc+phases=debug:file={self.log.name}:none:filecount=0"
+        super().__init__([*command[:-1], logging, command[-1]], row)
+
+    def __exit__(self, *_: object) -> None:
+        super().__exit__()
+        self.log.close()
+
+    def begin_round(self) -> None:
+        self.log.read()
+
+    def card_pauses(self, wall: float, cpu: float) -> list[tuple[float, float]]:
+        if not (pauses := card_work.in_g1_log(self.log.read())):
+            raise Failure(f"{self.row['barrier']} logged no phases for {self.row['workload']}")
+        return pauses
+
+
 def shared_settings(ours):
     names = ["workload", "mutators", "work", "heap", "young", "seed", "stores"]
     return {name: ours.get(name) for name in names}
@@ -139,17 +188,19 @@ class Jdk:
         if not javac.exists():
             raise Missing(f"{home} is not a JDK: it has no bin/javac. {INSTALL_JDK}")
         self.version = output(self.java, "--version").splitlines()[0]
-        self.name = "jdk" + re.search(r"\d+", self.version)[0]
+        self.release = int(re.search(r"\d+", self.version)[0])
+        self.name = f"jdk{self.release}"
         self.classes = HERE / "target" / self.name
         sources = sorted(HERE.glob("java/*.java"))
         built = self.classes / "Twin.class"
         if not built.exists() or built.stat().st_mtime < max(map(os.path.getmtime, sources)):
             output(javac, "--release", "17", "-d", self.classes, *sources)
 
-    def start(self, ours):
-        """Yields a JVM for each collector that can run the workload of one of our rows."""
+    def start(self, ours, pause_goals=(goals.DEFAULT,), is_wanted=lambda row: True):
+        """Yields a JVM for each collector that can run one of our rows, and G1 for each goal."""
         workload = ours["workload"]
-        if workload not in TWINNED:
+        # An entry of `lru` has our size only with compact headers, which came with JDK 25.
+        if workload not in TWINNED or (workload == "lru" and self.release < 25):
             return
         heap, young = (ours.get(size) or ROOMY[size] for size in ["heap", "young"])
         g1 = [f"-XX:G1HeapRegionSize={ours['region']}"]
@@ -163,19 +214,26 @@ class Jdk:
             del collectors["epsilon"]
             # C2 finds a loop with G1's barrier too large to unroll. Unrolling it helps only here.
             collectors["g1"] += ["-XX:LoopUnrollLimit=500", "-XX:LoopMaxUnroll=4"]
-        if workload == "churn-large":
+        if workload in ["churn-large", "lru"]:
             # Left to adapt, Parallel shrinks eden for its survivors' sake, and collects thrice as often.
             collectors["parallel"] += ["-XX:-UseAdaptiveSizePolicy", "-XX:SurvivorRatio=6"]
-        for collector, flags in collectors.items():
-            flags += [f"-Xms{heap}", f"-Xmx{heap}"]
-            flags += ["-XX:+UseTransparentHugePages", "-XX:+AlwaysPreTouch"]
-            row = {"barrier": f"{self.name}-{collector}", **shared_settings(ours)}
-            row |= {"version": self.version, "flags": " ".join(flags)}
-            if collector == "g1":
-                row |= {"refiners": ours["refiners"], "region": ours["region"]}
-            if collector == "epsilon":
-                row["floor"] = True
-            yield Jvm(self.command(flags, ours), row)
+        common = [f"-Xms{heap}", f"-Xmx{heap}"]
+        common += ["-XX:+UseTransparentHugePages", "-XX:+AlwaysPreTouch"]
+        common += ["-XX:+UseCompactObjectHeaders"] if workload == "lru" else []
+        for collector, own in collectors.items():
+            for goal in pause_goals if collector == "g1" else [None]:
+                goal_flags = goals.g1_flags(goal) if goal else []
+                flags = own + goal_flags + common
+                row = {"barrier": f"{self.name}-{collector}", **shared_settings(ours)}
+                row |= {"version": self.version, "flags": " ".join(flags), "pause_goal_ms": goal}
+                if goal_flags:
+                    row["goal_flag"] = " ".join(goal_flags)
+                if collector == "g1":
+                    row |= {"refiners": ours["refiners"], "region": ours["region"]}
+                if collector == "epsilon":
+                    row["floor"] = True
+                if is_wanted(row):
+                    yield (G1 if collector == "g1" else Jvm)(self.command(flags, ours), row)
 
     def command(self, flags, ours):
         hooks = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+WhiteBoxAPI"]
@@ -194,7 +252,7 @@ class Mmtk:
         manifest = (HERE / "mmtk/Cargo.toml").read_text()
         self.version = "mmtk " + re.search(r'mmtk = \{ version = "=(.+?)"', manifest)[1]
 
-    def start(self, ours):
+    def start(self, ours, *_):
         if ours["workload"] in ["hot", "scatter"]:
             arguments = [str(ours[name]) for name in ["workload", "mutators", "seed"]]
             for style in ["api", "inline"]:
@@ -202,11 +260,23 @@ class Mmtk:
                 yield Peer([self.binary, style, *arguments], row)
 
 
+def fetch_jdk26() -> Path:
+    """Unpacks JDK 26 into ~/.cache/cardmark. A fetch that fails leaves nothing there."""
+    home = Path.home() / ".cache/cardmark/jdk26"
+    if home.exists():
+        raise Missing(f"{home} is not JDK 26; remove it, or name the JDKs with --jdk")
+    print(f"fetching JDK 26 into {home}", file=sys.stderr)
+    try:
+        output(HERE.parents[1] / "scripts/debian-jdk", 26, home)
+    except Failure as error:
+        shutil.rmtree(home, ignore_errors=True)
+        raise Missing(f"{error}Install JDK 26, and name it with --jdk") from None
+    return home
+
+
 def installed_jdks():
     """The JDK on the PATH, and those in ~/.cache/cardmark."""
     homes = sorted(Path.home().glob(".cache/cardmark/jdk*"))
     if javac := shutil.which("javac"):
         homes.insert(0, Path(javac).resolve().parents[1])
-    if not homes:
-        raise Missing(f"no JDK was found. {INSTALL_JDK}")
     return homes

@@ -1,15 +1,21 @@
 """Prints a result file's rows, and each target as a ratio between rounds that ran side by side."""
 
+from collections.abc import Iterable
 from math import comb
 from statistics import median
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-WALL, CPU = "wall_ns_per_store", "cpu_ns_per_store"
-OURS, UNBOUNDED = "fenceless", "fenceless unbounded"
+import goals
+from card_work import CPU, WALL, WITH_PAUSE, WITHOUT_PAUSE
+
+Row = dict[str, Any]
+
+OURS = "fenceless"
+CLOCKS = {WALL: "wall", CPU: "CPU", WITHOUT_PAUSE: "no pause"}
 
 
 class Target(NamedTuple):
-    """`top` ÷ `bottom` should lie from `least` to `most`."""
+    """`top` ÷ `bottom` should lie from `least` to `most`. A side is named as by `name`."""
 
     workload: str
     top: str
@@ -18,62 +24,69 @@ class Target(NamedTuple):
     most: float = float("inf")
     figure: str = WALL
 
-    def allows(self, ratio):
+    def allows(self, ratio: float) -> bool:
         return self.least <= ratio <= self.most
 
 
 TARGETS = [
-    Target("hot", "g1", "jdk17-g1", 0.7, 1.3),
-    Target("hot", "g1", "jdk25-g1", 0.7, 1.3),
-    Target("hot", "jdk25-g1", OURS, 3),
-    Target("hot", "jdk17-parallel", OURS, 1),
-    Target("hot", "jdk25-parallel", OURS, 1),
-    Target("hot", "mmtk-inline", OURS, 1),
-    Target("hot", "card", OURS, 1),
-    Target("mixed", "jdk25-g1", OURS, 2.5),
-    Target("javac", OURS, "none", most=1.5),
-    Target("h2", OURS, "none", most=1.5),
-    Target("scatter", "jdk17-g1", OURS, 10, figure=CPU),
-    Target("scatter", "jdk25-g1", UNBOUNDED, 3),
+    Target("scatter", f"{OURS} 1ms", "cond-card", most=1.5, figure=CPU),
+    Target("scatter", "jdk26-g1", OURS, 1.2),
+    Target("scatter", "jdk26-g1", OURS, 1, figure=CPU),
+    Target("bulk", OURS, "jdk26-g1", most=1.25),
+    Target("hot", OURS, "none", most=1.25),
+    Target("hot", "jdk26-g1", OURS, 2),
+    Target("filtered", OURS, "dual-table", most=1.1),
     *(
-        Target(workload, peer, OURS, 1)
-        for workload in ["churn", "churn-large", "trees"]
-        for peer in ["jdk25-g1", "jdk25-parallel"]
+        Target(workload, peer, OURS, least)
+        for workload, least in [("churn-large", 1.5), ("lru", 1.5), ("churn", 1), ("trees", 1)]
+        for peer in ["jdk26-g1", "jdk26-parallel"]
+    ),
+    *(
+        Target(workload, ours, theirs, 0.7, 1.3, WITHOUT_PAUSE)
+        for ours, theirs in [("dual-table", "jdk26-g1"), ("g1", "jdk25-g1")]
+        for workload in ["hot", "scatter", "churn-large"]
     ),
 ]
 
 
-def name(row):
-    return row["barrier"] + (" unbounded" if row.get("backlog") == "unbounded" else "")
+def name(row: Row) -> str:
+    """The barrier, and its goal unless that is the default."""
+    goal = row.get("pause_goal_ms") or goals.DEFAULT
+    return f"{row['barrier']}" + ("" if goal == goals.DEFAULT else f" {goal:g}ms")
 
 
-def print_rows(rows):
-    print(f"{'':34}{'wall ns':>9}{'CPU ns':>9}{'drain ms':>10}{'next pause ms':>15}")
+def sides(workload: str) -> set[str]:
+    """The names of the rows that a workload's targets need."""
+    return {side for it in TARGETS if it.workload == workload for side in [it.top, it.bottom]}
+
+
+def print_rows(rows: list[Row]) -> None:
+    columns = {WALL: "wall ns", CPU: "CPU ns", WITHOUT_PAUSE: "no pause", WITH_PAUSE: "with pause"}
+    columns |= {"longest_drain_ms": "drain ms", "next_pause_ms": "pause ms"}
+    print(f"{'':34}" + "".join(f"{title:>11}" for title in columns.values()))
     for row in rows:
-        pauses = [row.get(figure) for figure in ["drain_ms", "next_pause_ms"]]
-        drain, pause = ("" if time is None else f"{time:.2f}" for time in pauses)
-        times = f"{row[WALL]:9.2f}{row[CPU]:9.2f}{drain:>10}{pause:>15}"
-        print(f"{row['workload']:13}{name(row):21}{times}".rstrip())
+        cells = ("" if row.get(figure) is None else f"{row[figure]:.2f}" for figure in columns)
+        times = "".join(f"{cell:>11}" for cell in cells)
+        print(f"{row['workload']:13}{name(row):21}{times}  {row.get('goal_flag', '')}".rstrip())
 
 
-def print_targets(rows):
+def print_targets(rows: list[Row]) -> None:
     by_name = {(row["workload"], name(row)): row for row in rows}
     print("\nTargets: the median of the rounds' ratios, and its 95% interval")
     for target in TARGETS:
-        pair = [by_name.get((target.workload, side)) for side in [target.top, target.bottom]]
-        clock = "CPU" if target.figure == CPU else "wall"
-        title = f"{target.top} / {target.bottom}, {clock}"
-        print(f"{target.workload:13}{title:38}{goal(target):14}{verdict(target, *pair)}")
+        top, bottom = (by_name.get((target.workload, it)) for it in [target.top, target.bottom])
+        title = f"{target.top} / {target.bottom}, {CLOCKS[target.figure]}"
+        print(f"{target.workload:13}{title:38}{goal(target):14}{verdict(target, top, bottom)}")
 
 
-def goal(target):
+def goal(target: Target) -> str:
     if target.most == float("inf"):
         return f"at least {target.least}"
     return f"{target.least} to {target.most}" if target.least else f"at most {target.most}"
 
 
-def verdict(target, top, bottom):
-    if not (top and bottom):
+def verdict(target: Target, top: Row | None, bottom: Row | None) -> str:
+    if not (top and bottom and all(target.figure in it["samples"][0] for it in [top, bottom])):
         return "not measured"
     rounds = zip(top["samples"], bottom["samples"], strict=True)
     ratios = [above[target.figure] / below[target.figure] for above, below in rounds]
@@ -83,9 +96,9 @@ def verdict(target, top, bottom):
     return f"{outcome:7}{middle:6.2f}  ({low:.2f} to {high:.2f}){'' if is_clear else ', within noise'}"
 
 
-def interval(ratios):
+def interval(unsorted: Iterable[float]) -> tuple[float, float]:
     """The median's 95% interval, by the sign test. With under six rounds, it is only their range."""
-    ratios = sorted(ratios)
+    ratios = sorted(unsorted)
     count, outside = len(ratios), 0
     while 40 * sum(comb(count, below) for below in range(outside + 2)) <= 2**count:
         outside += 1

@@ -2,6 +2,8 @@
 
 import unittest
 
+import card_work
+import goals
 import targets
 
 
@@ -23,3 +25,28 @@ class Verdicts(unittest.TestCase):
         self.assertEqual(verdict(2), "met      3.00  (2.00 to 4.00)")
         self.assertEqual(verdict(3), "met      3.00  (2.00 to 4.00), within noise")
         self.assertEqual(verdict(5), "MISSED   3.00  (2.00 to 4.00)")
+
+    def test_a_goal_is_named_unless_it_is_the_default(self):
+        rows = [{"barrier": "g1", "pause_goal_ms": goal} for goal in [None, 20, 0.5]]
+        self.assertEqual([targets.name(row) for row in rows], ["g1", "g1", "g1 0.5ms"])
+
+
+class Pauses(unittest.TestCase):
+    def test_g1_gets_the_same_goal(self):
+        flags = [goals.g1_flags(goal) for goal in goals.parse("20ms,2MS, 0.5ms")]
+        expected = [[], ["-XX:G1RSetUpdatingPauseTimePercent=1"], ["-XX:MaxGCPauseMillis=5"]]
+        self.assertEqual(flags, expected)
+
+    def test_only_the_last_pause_is_added_to_a_peer_s_time(self):
+        pause = """GC({0})   Merge Heap Roots: 1.00ms
+            GC({0})     Prepare Merge Heap Roots: 0.25ms
+            GC({0})     Scan Heap Roots (ms):  Min: 1.0, Avg: {1}, Max: 9.0, Sum: {2}, Workers: 2
+            GC({0})     Object Copy (ms):  Min: 50.0, Avg: 50.0, Max: 50.0, Sum: 100.0, Workers: 2
+        """
+        pauses = card_work.in_g1_log(pause.format(7, 8.0, 16.0) + pause.format(8, 3.0, 6.0))
+        times = card_work.of_peer({targets.WALL: 10, targets.CPU: 20}, 1e6, pauses)
+        self.assertEqual(list(times.values()), [4, 9, 10, 4, 14, 27])
+
+    def test_our_drain_is_counted_once(self):
+        sample = {targets.WALL: 10, targets.CPU: 20, "drain_ms": 1, "use_ms": 2}
+        self.assertEqual(list(card_work.of_ours(sample, 1e6).values()), [9, 3, 12, 22])

@@ -24,6 +24,11 @@ final class SplitMix {
         return mix(counter);
     }
 
+    /** The number that `next` would give after `skipped` others. */
+    long peek(int skipped) {
+        return mix(counter + (skipped + 1L) * STEP);
+    }
+
     static long mix(long bits) {
         bits = (bits ^ bits >>> 30) * 0xBF58476D1CE4E5B9L;
         bits = (bits ^ bits >>> 27) * 0x94D049BB133111EBL;

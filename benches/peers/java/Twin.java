@@ -16,6 +16,7 @@ public final class Twin {
         case "bulk" -> new Bulk();
         case "filtered" -> new Filtered();
         case "churn", "churn-large" -> new Churn();
+        case "lru" -> new Lru();
         case "trees" -> new Trees();
         default -> throw new IllegalArgumentException("no twin of " + WORKLOAD);
     };
@@ -43,6 +44,7 @@ public final class Twin {
             case "collections" -> Heap.collections() - collectionsAtStart;
             case "fingerprint" -> workload.fingerprint();
             case "finish" -> finish();
+            case "collect" -> collect();
             default -> throw new IllegalArgumentException("unknown command " + words[0]);
         };
     }
@@ -75,6 +77,10 @@ public final class Twin {
 
     private long finish() {
         workload.check();
+        return collect();
+    }
+
+    private static long collect() {
         long start = System.nanoTime();
         Heap.collectYoung();
         return System.nanoTime() - start;

@@ -50,6 +50,7 @@ fn main() {
             ["play"] => twin.play(),
             ["fingerprint"] => twin.labels().collect::<HashSet<_>>().len() as u128,
             ["finish"] => twin.finish(),
+            ["collect"] => timed_collection(),
             _ => panic!("unknown command {line}"),
         };
         println!("{answer}");
@@ -87,6 +88,12 @@ fn collect_nursery() {
     let mmtk = binding::instance();
     assert!(mmtk.handle_user_collection_request(MAIN_THREAD, true, false), "MMTk did not collect");
     assert!(!mmtk.get_plan().last_collection_was_exhaustive(), "MMTk collected the whole heap");
+}
+
+fn timed_collection() -> u128 {
+    let start = Instant::now();
+    collect_nursery();
+    start.elapsed().as_nanos()
 }
 
 /// Only a mature object that the barrier has yet to log has this bit.
@@ -135,12 +142,10 @@ impl Twin {
     fn finish(&self) -> u128 {
         assert!(!is_unlogged(self.table), "the barrier never logged the table");
         let before: Vec<_> = self.labels().collect();
-        let start = Instant::now();
-        collect_nursery();
-        let pause = start.elapsed();
+        let pause = timed_collection();
         assert!(self.held().all(|(_, value)| is_unlogged(value)), "a value was left behind");
         assert!(self.labels().eq(before), "the collection changed the table's contents");
-        pause.as_nanos()
+        pause
     }
 
     /// The card and the value of each slot that has one.
