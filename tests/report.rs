@@ -247,7 +247,7 @@ fn a_bad_file_is_named_and_the_old_output_survives() {
 fn bad_flags_say_what_is_valid() {
     let folder = Folder::with(&[("in.json", SYNTHETIC), ("in.md", SYNTHETIC)]);
     let cases = [
-        ("--out o.pdf", ".html, .svg, .csv or .md"),
+        ("--out o.png", ".html, .svg, .csv or .md"),
         ("--out o.html --x shards", "FILE.svg"),
         ("--out o.svg --y speed", "latency.lag_ns.p99"),
         ("--out o.svg --y barrier", "not a number"),
@@ -318,7 +318,7 @@ fn a_figure_gives_each_row_a_mark_of_its_own() {
     let selected = report(&file(&rows), "o.svg", "--x shards --series remset --where card=128B");
     assert_eq!(selected.matches("<title>").count(), 3);
     let nested = report(SYNTHETIC, "o.svg", "--x barrier --y latency.operation_ns.p99");
-    assert_has(&nested, &["Latency operation p99 (ns)", "gamma: 768"]);
+    assert_has(&nested, &["Latency operation p99", "gamma: 768 ns"]);
 }
 
 #[test]

@@ -8,8 +8,9 @@ use anyhow::{Result, bail, ensure};
 use super::Verdict;
 use super::output::{self, OutputFile};
 use crate::report::collection::{Collection, Condition, field_name};
-use crate::report::fields::WALL_TIME;
+use crate::report::figure::{Request, Size};
 use crate::report::results::{ResultFile, Row};
+use crate::report::trade_off::TradeOff;
 use crate::report::{export, figure, page, text};
 
 #[derive(clap::Args)]
@@ -17,18 +18,21 @@ pub struct Arguments {
     /// Result files, from `cardmark run --out`
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// What to write: a page (.html), one figure (.svg) or a table (.csv, .md)
+    /// What to write: a page (.html), one figure (.svg, .pdf) or a table (.csv, .md)
     #[arg(long, value_name = "PAGE")]
     out: PathBuf,
     /// Keep only the results with one of these values, as in workload=hot,mixed; may be repeated
     #[arg(long = "where", value_name = "FIELD=VALUES")]
     conditions: Vec<Condition>,
-    #[command(flatten, next_help_heading = "Figure (.svg)")]
-    axes: Axes,
+    #[command(flatten, next_help_heading = "Figure (.svg, .pdf)")]
+    figure: FigureFlags,
 }
 
-#[derive(clap::Args)]
-struct Axes {
+#[derive(clap::Args, Default, PartialEq)]
+struct FigureFlags {
+    /// Draw a trade-off and its frontier, for each load [default: pause, if the goal was swept]
+    #[arg(long, value_name = "KIND", conflicts_with_all = ["x", "series"])]
+    trade_off: Option<TradeOff>,
     /// The field across, such as shards or remset_bytes [default: workload]
     #[arg(long, value_name = "FIELD")]
     x: Option<String>,
@@ -38,12 +42,31 @@ struct Axes {
     /// The field whose values each get a line or a colour [default: barrier or remset]
     #[arg(long, value_name = "FIELD")]
     series: Option<String>,
+    /// Divide each result by this barrier's or set's, of the same run and load
+    #[arg(long, value_name = "NAME")]
+    relative_to: Option<String>,
+    /// Use a logarithmic scale upwards
+    #[arg(long)]
+    log: bool,
+    /// The size in pixels, or in mm, cm, in or pt, as in 85x60mm [default: one column of a paper]
+    #[arg(long, value_name = "WxH")]
+    size: Option<Size>,
+    /// The words above the figure; "" for none
+    #[arg(long, value_name = "TEXT")]
+    title: Option<String>,
+    /// The title of the axis across
+    #[arg(long, value_name = "TEXT")]
+    x_label: Option<String>,
+    /// The title of the axis upwards
+    #[arg(long, value_name = "TEXT")]
+    y_label: Option<String>,
 }
 
 #[derive(PartialEq)]
 enum Format {
     Page,
-    Figure,
+    Svg,
+    Pdf,
     Csv,
     Markdown,
 }
@@ -53,30 +76,33 @@ impl Format {
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
         Ok(match extension.to_str() {
             Some("html" | "htm" | "") => Self::Page,
-            Some("svg") => Self::Figure,
+            Some("svg") => Self::Svg,
+            Some("pdf") => Self::Pdf,
             Some("csv") => Self::Csv,
             Some("md") => Self::Markdown,
-            _ => bail!("--out {} must end in .html, .svg, .csv or .md", path.display()),
+            _ => bail!("--out {} must end in .html, .svg, .csv or .md, or in .pdf", path.display()),
         })
     }
 }
 
 pub fn run(arguments: Arguments) -> Result<Verdict> {
-    let Arguments { files, out, conditions, axes } = arguments;
+    let Arguments { files, out, conditions, figure } = arguments;
     let format = Format::of(&out)?;
-    let has_axes = axes.x.is_some() || axes.y.is_some() || axes.series.is_some();
-    ensure!(format == Format::Figure || !has_axes, "--x, --y and --series need --out FILE.svg");
+    ensure!(
+        matches!(format, Format::Svg | Format::Pdf) || figure == FigureFlags::default(),
+        "--x, --y, --series and the other flags of a figure need --out FILE.svg or FILE.pdf"
+    );
     let destination = OutputFile::sparing(&out, &files)?;
 
     let collection = load(&files, &conditions)?;
     let rows = collection.rows();
     let document = match format {
-        Format::Page => page::render(&collection),
-        Format::Figure => draw_figure(&rows, &axes)?,
-        Format::Csv => export::csv(&rows)?,
-        Format::Markdown => export::markdown(&rows),
+        Format::Page => page::render(&collection).into_bytes(),
+        Format::Svg | Format::Pdf => draw_figure(&rows, figure, &format)?,
+        Format::Csv => export::csv(&rows)?.into_bytes(),
+        Format::Markdown => export::markdown(&rows).into_bytes(),
     };
-    destination.replace(|writer| Ok(writer.write_all(document.as_bytes())?))?;
+    destination.replace(|writer| Ok(writer.write_all(&document)?))?;
 
     let lossy = rows.iter().filter(|row| row.failed()).count();
     if lossy > 0 {
@@ -97,13 +123,31 @@ fn load(paths: &[PathBuf], conditions: &[Condition]) -> Result<Collection> {
     Ok(collection)
 }
 
-fn draw_figure(rows: &[&Row], axes: &Axes) -> Result<String> {
-    let x = field_name(axes.x.as_deref().unwrap_or("workload"));
-    let y = field_name(axes.y.as_deref().unwrap_or(WALL_TIME));
-    let figure = figure::draw(rows, &x, &y, axes.series.as_deref().map(field_name).as_deref())?;
-    if figure.left_out > 0 {
-        let results = text::counted(figure.left_out, "result", "results");
-        output::note(format_args!("warning: left out {results} with no {x} or no {y}"));
+fn draw_figure(rows: &[&Row], flags: FigureFlags, format: &Format) -> Result<Vec<u8>> {
+    let field = |flag: Option<String>| flag.as_deref().map(field_name);
+    let request = Request {
+        trade_off: flags.trade_off,
+        x: field(flags.x),
+        y: field(flags.y),
+        series: field(flags.series),
+        relative_to: flags.relative_to,
+        logarithmic: flags.log,
+        size: flags.size,
+        title: flags.title,
+        x_label: flags.x_label,
+        y_label: flags.y_label,
+    };
+    let figure = figure::draw(rows, &request)?;
+    for warning in &figure.warnings {
+        output::note(format_args!("warning: {warning}"));
     }
-    Ok(figure.svg)
+    if *format == Format::Svg {
+        return Ok(figure.chart.svg().into_bytes());
+    }
+    let (pdf, missing) = figure.chart.pdf()?;
+    if !missing.is_empty() {
+        let missing = String::from_iter(missing);
+        output::note(format_args!("warning: the PDF's font lacks '{missing}'; an SVG can show it"));
+    }
+    Ok(pdf)
 }

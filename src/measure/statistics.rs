@@ -4,10 +4,11 @@
 //! distribution. Where there are too few samples for ranks to reach 95%, Student's t on logarithms
 //! widens their range. One or two samples get no interval. Nothing here is random.
 
-use std::f64::consts::{FRAC_PI_2, LN_2};
 use std::fmt;
 
 use serde::{Serialize, Serializer};
+use statrs::distribution::{Binomial, ContinuousCDF, Discrete, Normal, StudentsT};
+use statrs::statistics::Statistics;
 
 /// The fewest samples that get an interval.
 pub(crate) const FEWEST_SAMPLES: usize = 3;
@@ -33,7 +34,7 @@ impl Interval {
         Self { low: centre - radius, high: centre + radius }
     }
 
-    fn including(self, value: f64) -> Self {
+    pub fn including(self, value: f64) -> Self {
         Self { low: self.low.min(value), high: self.high.max(value) }
     }
 
@@ -167,16 +168,15 @@ fn sign_interval(sorted: &[f64], risk: f64) -> Option<Interval> {
     let count = sorted.len() as f64;
     // The chance that fewer than `rank` samples lie below the true median is `tail`.
     let (mut rank, mut tail) = (0, 0.0);
-    let mut log_step = -count * LN_2;
-    while tail + log_step.exp() <= risk {
-        tail += log_step.exp();
-        log_step += ((count - rank as f64) / (rank as f64 + 1.0)).ln();
+    let below = Binomial::new(0.5, sorted.len() as u64).ok()?;
+    while tail + below.pmf(rank as u64) <= risk {
+        tail += below.pmf(rank as u64);
         rank += 1;
     }
     if rank == 0 {
         return None;
     }
-    let spare = (risk - tail) / log_step.exp();
+    let spare = (risk - tail) / below.pmf(rank as u64);
     let inner_weight = (count - rank as f64) * spare;
     let weight = inner_weight / (inner_weight + rank as f64 * (1.0 - spare));
     let between =
@@ -194,7 +194,7 @@ fn shift_interval(left: &[f64], right: &[f64]) -> Option<Interval> {
     let shifts = sorted(left.iter().flat_map(|a| right.iter().map(move |b| a - b)));
     let pairs = shifts.len() as f64;
     let deviation = (pairs * (left.len() + right.len() + 1) as f64 / 12.0).sqrt();
-    let outside = (pairs - 1.0) / 2.0 - 1.96 * deviation;
+    let outside = (pairs - 1.0) / 2.0 - Normal::standard().inverse_cdf(1.0 - TAIL) * deviation;
     if outside < 0.0 {
         let welch = welch_interval(&left, &right);
         return Some(welch.including(shifts[0]).including(shifts[shifts.len() - 1]));
@@ -212,7 +212,7 @@ fn thinned(samples: &[f64]) -> Vec<f64> {
 
 fn student_interval(samples: &[f64], risk: f64) -> Interval {
     let radius = student_quantile(samples.len() - 1, risk) * variance_of_mean(samples).sqrt();
-    Interval::around(mean(samples), radius)
+    Interval::around(samples.mean(), radius)
 }
 
 fn welch_interval(left: &[f64], right: &[f64]) -> Interval {
@@ -220,48 +220,19 @@ fn welch_interval(left: &[f64], right: &[f64]) -> Interval {
     let share = |side: &[f64]| variance_of_mean(side).powi(2) / (side.len() - 1) as f64;
     let freedom = (variance.powi(2) / (share(left) + share(right))).round() as usize;
     Interval::around(
-        mean(left) - mean(right),
+        left.mean() - right.mean(),
         student_quantile(freedom.max(2), TAIL) * variance.sqrt(),
     )
 }
 
 /// The value that Student's t exceeds with a chance of `risk`.
-///
-/// With t = √freedom · tan θ, the density of θ is proportional to cos^(freedom − 1) θ.
 fn student_quantile(freedom: usize, risk: f64) -> f64 {
-    let wanted = (1.0 - 2.0 * risk) * cosine_power_integral(freedom - 1, FRAC_PI_2);
-    let (mut low, mut high) = (0.0, FRAC_PI_2);
-    for _ in 0..40 {
-        let middle = f64::midpoint(low, high);
-        if cosine_power_integral(freedom - 1, middle) < wanted {
-            low = middle;
-        } else {
-            high = middle;
-        }
-    }
-    (freedom as f64).sqrt() * high.tan()
-}
-
-/// The integral of cos^power from 0 to `angle`, by the reduction formula.
-fn cosine_power_integral(power: usize, angle: f64) -> f64 {
-    match power {
-        0 => angle,
-        1 => angle.sin(),
-        _ => {
-            let lower = (power - 1) as f64 * cosine_power_integral(power - 2, angle);
-            (angle.cos().powi(power as i32 - 1) * angle.sin() + lower) / power as f64
-        }
-    }
-}
-
-fn mean(samples: &[f64]) -> f64 {
-    samples.iter().sum::<f64>() / samples.len() as f64
+    let student = StudentsT::new(0.0, 1.0, freedom as f64).expect("there are several samples");
+    -student.inverse_cdf(risk)
 }
 
 fn variance_of_mean(samples: &[f64]) -> f64 {
-    let centre = mean(samples);
-    let squares: f64 = samples.iter().map(|sample| (sample - centre).powi(2)).sum();
-    squares / (samples.len() * (samples.len() - 1)) as f64
+    samples.variance() / samples.len() as f64
 }
 
 fn logarithms(samples: &[f64]) -> Option<Vec<f64>> {

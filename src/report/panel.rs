@@ -9,8 +9,9 @@ use super::{group, text};
 
 /// Settings that define the experiment. Rows that differ in one share a panel only if it is an axis.
 /// Any other may follow an axis, as the default number of refiners follows the mutators.
-pub(super) const DEFINING: [&str; 9] = [
+pub(super) const DEFINING: [&str; 10] = [
     "machine",
+    "file",
     "workload",
     "barrier",
     "remset",
@@ -22,12 +23,13 @@ pub(super) const DEFINING: [&str; 9] = [
 ];
 
 /// The rows of one chart. No two have the same values on its axes.
+#[derive(Clone)]
 pub(super) struct Panel<'a> {
     pub rows: Vec<&'a Row>,
     /// The settings that set it apart from the other panels.
     pub split_on: Vec<&'static str>,
     /// Counts from 1 among panels whose settings are all the same.
-    repeat: Option<usize>,
+    pub repeat: Option<usize>,
 }
 
 /// A row that a setting does not apply to, such as a set without shards, joins the panel of each of
@@ -72,15 +74,25 @@ fn split_into<'a>(
     }
 }
 
-impl Panel<'_> {
+impl<'a> Panel<'a> {
+    pub fn of(rows: Vec<&'a Row>) -> Self {
+        Self { rows, split_on: Vec::new(), repeat: None }
+    }
+
     /// The main settings that all rows share: `hot, bitmap, 2 mutators`.
     pub fn title(&self) -> String {
+        self.title_without(&[])
+    }
+
+    /// The title, less the settings that are said elsewhere.
+    pub fn title_without(&self, said: &[&str]) -> String {
         let mut settings = fields::dimensions();
+        settings.retain(|setting| !said.contains(setting));
         let main = ["workload", "barrier", "remset", "mutators"];
         settings.retain(|setting| main.contains(setting) || self.split_on.contains(setting));
         let title = group::describe_fixed(&self.rows, &settings);
         match self.repeat {
-            Some(repeat) => format!("{title}, repeat {repeat}"),
+            Some(repeat) => format!("{title}, repeat {repeat}").trim_start_matches(", ").into(),
             None => title,
         }
     }
@@ -104,10 +116,14 @@ impl Panel<'_> {
         (!rows.is_empty()).then(|| text::first_few(&Vec::from_iter(names), 4))
     }
 
-    fn values_of(&self, setting: &str) -> String {
+    pub fn values_of(&self, setting: &str) -> String {
         let mut examples = group::examples(&self.rows, setting);
         examples.sort_by(|a, b| a.key(setting).cmp(&b.key(setting)));
         let values: Vec<String> = examples.iter().map(|row| fields::show(row, setting)).collect();
-        format!("{} ({})", setting.replace('_', "-"), text::first_few(&values, 4))
+        format!(
+            "{} ({})",
+            setting.trim_end_matches("_ms").replace('_', "-"),
+            text::first_few(&values, 4)
+        )
     }
 }

@@ -4,13 +4,14 @@ use std::collections::HashMap;
 
 use super::chart::axis::{Axis, Estimate};
 use super::chart::style::Style;
-use super::chart::xy::{Mark, Plot, Point, Series};
-use super::chart::{Caption, Chart, Note};
+use super::chart::unit::Unit;
+use super::chart::xy::{Mark, Miss, Plot, Point, Series};
+use super::chart::{Caption, Note};
 use super::fields::{self, applies};
+use super::group;
 use super::panel::{self, Panel};
+use super::relative::Baseline;
 use super::results::{Key, Row};
-use super::{group, text};
-use crate::measure::statistics::Interval;
 
 /// The setting whose values become the series, each with one style in every panel.
 pub(super) struct Legend<'a> {
@@ -50,7 +51,44 @@ impl<'a> Legend<'a> {
             false => format!("no {}", self.field),
         };
         let rank = self.ranks.get(&row.key(self.field));
-        Series { name, style: rank.map_or(Style::FLOOR, |&rank| Style::nth(rank)), points }
+        let floor = if *row.get("floor") == true { Style::other_floor() } else { Style::FLOOR };
+        Series { name, style: rank.map_or(floor, |&rank| Style::nth(rank)), points }
+    }
+}
+
+/// What stands upwards: a field, or its ratio to a baseline's.
+#[derive(Clone, Copy)]
+pub(super) struct Heights<'a> {
+    pub field: &'a str,
+    pub baseline: Option<&'a Baseline<'a>>,
+}
+
+impl<'a> Heights<'a> {
+    pub fn absolute(field: &'a str) -> Self {
+        Self { field, baseline: None }
+    }
+
+    /// A ratio needs the baseline's row to be `among` the others.
+    pub fn of(self, row: &Row, among: &[&Row]) -> Option<Estimate> {
+        match self.baseline {
+            Some(baseline) => baseline.ratio(row, among, self.field),
+            None => estimate(row, self.field),
+        }
+    }
+
+    pub fn axis(self, heights: &[Estimate]) -> Axis {
+        match self.baseline {
+            Some(baseline) => baseline.axis(self.field, heights),
+            None => Axis::fitting(fields::title(self.field), heights),
+        }
+    }
+
+    /// `1.50 ms (1.41 ms to 1.62 ms)`.
+    pub fn show(self, Estimate { value, interval }: Estimate) -> String {
+        let own = Unit::from_title(&fields::title(self.field), value).1;
+        let show = |amount| if self.baseline.is_some() { Unit::Ratio } else { own }.show(amount);
+        let range = interval.map(|it| format!(" ({} to {})", show(it.low), show(it.high)));
+        show(value) + &range.unwrap_or_default()
     }
 }
 
@@ -82,13 +120,14 @@ impl Recipe<'_> {
         [&[self.legend.field], varied].concat()
     }
 
-    pub fn draw(&self, panel: &Panel) -> Chart {
-        self.draw_to_scale(panel, &panel.rows)
+    pub fn plot(&self, panel: &Panel) -> Plot {
+        self.plot_against(panel, None)
     }
 
-    /// Draws the panel with a y axis that would hold all of `peers`.
-    pub fn draw_to_scale(&self, panel: &Panel, peers: &[&Row]) -> Chart {
-        let rows = group::matching(&panel.rows, |row| self.is_drawn(row));
+    pub fn plot_against(&self, panel: &Panel, baseline: Option<&Baseline>) -> Plot {
+        let heights = Heights { field: self.y, baseline };
+        let height = |row: &Row| heights.of(row, &panel.rows).filter(|_| self.is_drawn(row));
+        let rows = group::matching(&panel.rows, |row| height(row).is_some());
         let labelled = group::telling_apart(&rows, &[self.legend.field], self.along);
         let order = if self.along.is_empty() { &[self.x] } else { &labelled[..] };
         let shown = [&[self.legend.field], order].concat();
@@ -98,18 +137,22 @@ impl Recipe<'_> {
         };
         let series = self.legend.divide(&rows).into_iter().map(|mut rows| {
             rows.sort_by(|a, b| a.keys(order).cmp(&b.keys(order)));
-            let point =
-                |row: &&Row| self.point(row, across.position(row, self.x), &labelled, &shown);
-            self.legend.series(rows[0], rows.iter().map(point).collect())
+            let point = |row: &&Row| {
+                let y = height(row)?;
+                let label = match &labelled[..] {
+                    [setting] if applies(row, setting) => fields::show(row, setting),
+                    _ => fields::describe(row, &labelled),
+                };
+                let tip = format!("{}: {}", fields::describe(row, &shown), heights.show(y));
+                Some(Point { x: across.position(row, self.x), y, label, tip, miss: miss(row) })
+            };
+            self.legend.series(rows[0], rows.iter().filter_map(point).collect())
         });
         let series: Vec<Series> = series.collect();
-
+        let points = series.iter().flat_map(|series| &series.points);
+        let y = heights.axis(&Vec::from_iter(points.map(|point| point.y)));
         let caption = self.caption(panel, &labelled, &shown);
-        let peers = peers.iter().filter(|row| self.is_drawn(row));
-        let heights: Vec<Estimate> = peers.filter_map(|row| estimate(row, self.y)).collect();
-        let y_axis = if across.mark == Mark::Columns { Axis::from_zero } else { Axis::fitting };
-        let y = y_axis(fields::title(self.y), &heights);
-        Plot { x: across.axis, y, mark: across.mark, series }.draw(&caption)
+        Plot { caption, x: across.axis, y, mark: across.mark, series, frontier: Vec::new() }
     }
 
     fn caption(&self, panel: &Panel, labelled: &[&str], shown: &[&str]) -> Caption {
@@ -124,22 +167,23 @@ impl Recipe<'_> {
         if let Some(names) = panel.name_rows(shown, fields::is_fast_path_only) {
             note(format!("Fast path only: {names}."));
         }
-        if let Some(names) = panel.name_rows(shown, |row| row.failed()) {
-            caption.notes.push(Note::Alarm(format!("LOST or added entries, so no time: {names}.")));
-        }
+        note_failures(&mut caption, panel, shown);
         caption
     }
+}
 
-    fn point(&self, row: &Row, x: Option<f64>, labelled: &[&str], shown: &[&str]) -> Point {
-        let y = estimate(row, self.y).expect("a drawn row has its figure");
-        let label = match labelled {
-            [setting] if applies(row, setting) => fields::show(row, setting),
-            _ => fields::describe(row, labelled),
-        };
-        let interval = y.interval.map(|range| format!(" ({})", text::range(range, text::number)));
-        let figure = text::number(y.value) + &interval.unwrap_or_default();
-        Point { x, y, label, tip: format!("{}: {figure}", fields::describe(row, shown)) }
+pub(super) fn note_failures(caption: &mut Caption, panel: &Panel, shown: &[&str]) {
+    if let Some(names) = panel.name_rows(shown, |row| row.failed()) {
+        caption.notes.push(Note::Alarm(format!("LOST or added entries, so no time: {names}.")));
     }
+}
+
+pub(super) fn miss(row: &Row) -> Option<Miss> {
+    let rates = row.number("rate").zip(row.number("stores_per_sec"));
+    if rates.is_some_and(|(wanted, made)| made < 0.95 * wanted) {
+        return Some(Miss::Rate);
+    }
+    (*row.get("pause_goal_missed") == true).then_some(Miss::Goal)
 }
 
 pub(super) fn estimate(row: &Row, field: &str) -> Option<Estimate> {
@@ -156,13 +200,7 @@ struct Across<'r> {
 
 impl<'r> Across<'r> {
     fn figure(rows: &[&Row], field: &str, joined: bool) -> Self {
-        // A little room to each side keeps points off the frame.
-        let with_room = |value: f64| Estimate {
-            value,
-            interval: Some(Interval { low: value / 1.05, high: value * 1.05 }),
-        };
-        let values: Vec<_> =
-            rows.iter().filter_map(|row| row.number(field)).map(with_room).collect();
+        let values = Vec::from_iter(rows.iter().filter_map(|row| Some(row.number(field)?.into())));
         let mark = if joined { Mark::Lines } else { Mark::Points };
         Self { axis: Axis::fitting(fields::title(field), &values), mark, names: None }
     }

@@ -5,6 +5,7 @@ mod bad_input;
 mod compare;
 mod docs;
 mod dumps;
+mod figures;
 mod files;
 mod hprof;
 mod import;

@@ -1,45 +1,61 @@
-//! Level bars, one to a line: with intervals, or stacked from shares.
+//! Level bars, one to a line: plain, with intervals, or stacked from shares.
 
-use super::axis::{Axis, Estimate};
-use super::canvas::{Anchor, Canvas, Font, LINE_HEIGHT};
-use super::style::{Fill, GRID, INK, Style};
-use super::{Caption, Chart, MARGIN, Note, WIDTH, legend};
+use super::axis::{Axis, Estimate, Scale};
+use super::canvas::{Anchor, Canvas};
+use super::font::{Font, LINE_HEIGHT};
+use super::legend::{self, Sample};
+use super::style::{Fill, INK, Stroke, Style};
+use super::unit::Unit;
+use super::{Caption, Chart, MARGIN, Note, WIDTH, largest};
 use crate::report::text;
 
-const PITCH: f64 = 22.0;
-const HALF_THICKNESS: f64 = 7.0;
-const WIDEST_NAME: f64 = 190.0;
+const HALF_THICKNESS: f64 = 5.0;
+const PITCH: f64 = 17.0;
+
+/// Names stand beside their bars if that leaves this much for the bars, and otherwise above them.
+const SHORTEST_AXIS: f64 = 190.0;
 
 pub(in crate::report) struct Bar {
     pub name: String,
     pub estimate: Option<Estimate>,
     pub fill: Fill,
-    /// Stands at the end of the line.
+    /// Stands at the end of the name's line.
     pub remark: Note,
+}
+
+/// A bar for each name, such as an interval or a site.
+#[allow(dead_code)]
+pub(in crate::report) fn plain(caption: &Caption, title: String, bars: &[(String, f64)]) -> Chart {
+    let bar = |(name, value): &(String, f64)| Bar {
+        name: name.clone(),
+        estimate: Some((*value).into()),
+        fill: Fill::PLAIN,
+        remark: Note::Plain(String::new()),
+    };
+    with_intervals(caption, title, &Vec::from_iter(bars.iter().map(bar)))
 }
 
 pub(in crate::report) fn with_intervals(caption: &Caption, title: String, bars: &[Bar]) -> Chart {
     let estimates: Vec<Estimate> = bars.iter().filter_map(|bar| bar.estimate).collect();
-    let axis = Axis::from_zero(title, &estimates);
-    let names: Vec<&str> = bars.iter().map(|bar| bar.name.as_str()).collect();
-    let remarks_left = WIDTH - MARGIN - 122.0;
+    let (_, unit) = Unit::from_title(&title, largest(estimates.iter().map(|it| it.value)));
+    let is_count = unit == Unit::Plain && estimates.iter().all(|it| it.value.fract() == 0.0);
+    let show = |estimate: Estimate| match estimate.value {
+        count @ ..1e3 if is_count && estimate.interval.is_none() => count.to_string(),
+        amount => unit.show(amount),
+    };
+    let values = largest(estimates.iter().map(|&estimate| Font::LABEL.width(&show(estimate))));
+    let labels: Vec<_> = bars.iter().map(|bar| (bar.name.as_str(), Some(&bar.remark))).collect();
+    let lines = Lines::new(Axis::from_zero(title, &estimates), &labels, values + 6.0);
     Chart::new(caption, WIDTH, |canvas, top| {
-        let lines = Lines::new(&axis, &names, top, remarks_left - 58.0);
-        let bottom = lines.draw_frame(canvas, &names);
-        for (index, bar) in bars.iter().enumerate() {
-            let middle = lines.middle(index);
-            if let Some(estimate) = bar.estimate {
-                lines.draw_estimate(canvas, middle, estimate, bar.fill);
-                let value = text::number(estimate.value);
-                canvas.text((remarks_left - 12.0, middle), &value, Font::LABEL, Anchor::End);
+        lines.draw(canvas, top, |canvas, index, middle| {
+            let Bar { estimate: Some(estimate), fill, .. } = bars[index] else { return };
+            lines.draw_span(canvas, middle, (0.0, estimate.value), fill);
+            if let Some(interval) = estimate.interval {
+                let end = |value| ((lines.across(value), middle), lines.scale.holds(value));
+                canvas.whisker([end(interval.low), end(interval.high)], INK);
             }
-            let (remark, font, left) = match &bar.remark {
-                Note::Plain(remark) => (remark, Font::NOTE, remarks_left),
-                Note::Alarm(remark) => (remark, Font::ALARM, lines.left + 6.0),
-            };
-            canvas.text((left, middle), remark, font, Anchor::Start);
-        }
-        bottom
+            canvas.text((WIDTH - MARGIN, middle), &show(estimate), Font::LABEL, Anchor::End);
+        })
     })
 }
 
@@ -50,83 +66,99 @@ pub(in crate::report) fn stacked(
     parts: &[&str],
     bars: &[(String, Vec<f64>)],
 ) -> Chart {
-    let axis = Axis::from_zero(title, &[Estimate { value: 100.0, interval: None }]);
-    let names: Vec<&str> = bars.iter().map(|(name, _)| name.as_str()).collect();
+    let labels: Vec<_> = bars.iter().map(|(name, _)| (name.as_str(), None)).collect();
+    let lines = Lines::new(Axis::from_zero(title, &[100.0.into()]), &labels, 10.0);
+    let fill = |part| Style::nth(part).fill;
+    let entries = parts.iter().enumerate().map(|(part, name)| (*name, Sample::Bar(fill(part))));
     Chart::new(caption, WIDTH, |canvas, top| {
-        let top = legend(canvas, parts, (WIDTH, top), |canvas, part, (x, y)| {
-            canvas.bar((x, y - 6.0), (x + 24.0, y + 6.0), Style::nth(part).fill);
-        });
-        let lines = Lines::new(&axis, &names, top, WIDTH - 3.0 * MARGIN);
-        let bottom = lines.draw_frame(canvas, &names);
-        for (index, (_, percentages)) in bars.iter().enumerate() {
+        let top = legend::draw(canvas, &Vec::from_iter(entries), WIDTH, top);
+        lines.draw(canvas, top, |canvas, index, middle| {
             let mut start = 0.0;
-            for (part, &percent) in percentages.iter().enumerate().filter(|(_, p)| **p > 0.0) {
-                canvas.with_tip(
-                    &format!("{}: {}%", parts[part], text::number(percent)),
-                    |canvas| {
-                        let span = (start, start + percent);
-                        lines.draw_span(canvas, lines.middle(index), span, Style::nth(part).fill);
-                    },
-                );
+            for (part, &percent) in bars[index].1.iter().enumerate().filter(|(_, it)| **it > 0.0) {
+                let tip = format!("{}: {}%", parts[part], text::number(percent));
+                let span = (start, start + percent);
+                canvas.with_tip(&tip, |canvas| lines.draw_span(canvas, middle, span, fill(part)));
                 start += percent;
             }
-        }
-        bottom
+        })
     })
 }
 
 /// Where the lines of bars go.
 struct Lines<'a> {
-    axis: &'a Axis,
+    /// Each one's name and remark.
+    labels: &'a [(&'a str, Option<&'a Note>)],
+    names_beside: bool,
+    title: String,
+    scale: Scale,
     left: f64,
     right: f64,
-    top: f64,
 }
 
 impl<'a> Lines<'a> {
-    fn new(axis: &'a Axis, names: &[&str], top: f64, right: f64) -> Self {
-        let widest = names.iter().map(|name| Font::LABEL.width(name)).fold(60.0, f64::max);
-        Self { axis, left: MARGIN + widest.min(WIDEST_NAME) + 6.0, right, top }
+    /// Leaves `after` pixels free to the right of the axis.
+    fn new(axis: Axis, labels: &'a [(&'a str, Option<&'a Note>)], after: f64) -> Self {
+        let right = WIDTH - MARGIN - after;
+        let past_names = MARGIN + largest(labels.iter().map(|it| Font::LABEL.width(it.0))) + 6.0;
+        let has_remarks = labels.iter().filter_map(|it| it.1).any(|it| !it.styled().0.is_empty());
+        let names_beside = !has_remarks && right - past_names >= SHORTEST_AXIS;
+        let left = if names_beside { past_names } else { MARGIN };
+        let scale = axis.scale((right - left) / 55.0);
+        Self { labels, names_beside, title: axis.title(), scale, left, right }
     }
 
     fn across(&self, value: f64) -> f64 {
-        self.left + self.axis.share(value) * (self.right - self.left)
+        self.left + self.scale.share(value) * (self.right - self.left)
     }
 
-    fn middle(&self, index: usize) -> f64 {
-        self.top + (index as f64 + 0.5) * PITCH
-    }
-
-    /// Draws the names and the axis, and returns the height reached.
-    fn draw_frame(&self, canvas: &mut Canvas, names: &[&str]) -> f64 {
-        let bottom = self.top + names.len() as f64 * PITCH + 2.0;
-        for (value, label) in &self.axis.ticks {
+    /// Calls `draw_bar` with each line's index and height, and returns the height reached.
+    fn draw(
+        &self,
+        canvas: &mut Canvas,
+        top: f64,
+        draw_bar: impl Fn(&mut Canvas, usize, f64),
+    ) -> f64 {
+        let mut bottom = top;
+        for (index, &(name, remark)) in self.labels.iter().enumerate() {
+            if self.names_beside {
+                canvas.text(
+                    (self.left - 6.0, bottom + PITCH / 2.0),
+                    name,
+                    Font::LABEL,
+                    Anchor::End,
+                );
+            } else {
+                bottom = draw_heading(canvas, name, remark, bottom) - 2.0;
+            }
+            draw_bar(canvas, index, bottom + PITCH / 2.0);
+            bottom += PITCH;
+        }
+        bottom += 2.0;
+        canvas.line(&[(self.left, bottom), (self.right, bottom)], Stroke::AXIS);
+        for (value, label) in &self.scale.ticks {
             let x = self.across(*value);
-            canvas.line((x, self.top), (x, bottom), GRID);
-            canvas.line((x, bottom), (x, bottom + 4.0), INK);
-            canvas.text((x, bottom + 13.0), label, Font::NOTE, Anchor::Middle);
+            canvas.line(&[(x, bottom), (x, bottom + 3.0)], Stroke::AXIS);
+            canvas.text((x, bottom + 11.0), label, Font::NOTE, Anchor::Middle);
         }
-        canvas.line((self.left, bottom), (self.right, bottom), INK);
-        for (index, name) in names.iter().enumerate() {
-            let place = (self.left - 6.0, self.middle(index));
-            let short = Font::LABEL.shorten(name, WIDEST_NAME);
-            canvas.with_tip(name, |canvas| canvas.text(place, &short, Font::LABEL, Anchor::End));
-        }
-        let title_place = (self.left.midpoint(self.right), bottom + 13.0 + LINE_HEIGHT);
-        canvas.text(title_place, &self.axis.title, Font::LABEL, Anchor::Middle);
-        title_place.1 + LINE_HEIGHT * 0.7
+        let title = Font::LABEL.wrap(&self.title, self.right - self.left);
+        let place = (self.left.midpoint(self.right), bottom + 19.0);
+        canvas.lines(place, &title, Font::LABEL, Anchor::Middle);
+        place.1 + title.len() as f64 * LINE_HEIGHT + 3.0
     }
 
     fn draw_span(&self, canvas: &mut Canvas, middle: f64, (from, to): (f64, f64), fill: Fill) {
         let corner = (self.across(from), middle - HALF_THICKNESS);
         canvas.bar(corner, (self.across(to), middle + HALF_THICKNESS), fill);
     }
+}
 
-    fn draw_estimate(&self, canvas: &mut Canvas, middle: f64, estimate: Estimate, fill: Fill) {
-        self.draw_span(canvas, middle, (0.0, estimate.value), fill);
-        if let Some(interval) = estimate.interval {
-            let end = |value| ((self.across(value), middle), self.axis.holds(value));
-            canvas.whisker([end(interval.low), end(interval.high)], INK);
-        }
-    }
+/// A name on the left and its remark on the right. Returns where they end.
+fn draw_heading(canvas: &mut Canvas, name: &str, remark: Option<&Note>, top: f64) -> f64 {
+    let (remark, font) = remark.map_or(("", Font::NOTE), Note::styled);
+    let remark = font.wrap(remark, WIDTH / 2.0);
+    let taken = largest(remark.iter().map(|line| font.width(line) + 8.0));
+    let name = Font::LABEL.wrap(name, WIDTH - 2.0 * MARGIN - taken);
+    canvas.lines((MARGIN, top), &name, Font::LABEL, Anchor::Start);
+    canvas.lines((WIDTH - MARGIN, top), &remark, font, Anchor::End);
+    top + name.len().max(remark.len()) as f64 * LINE_HEIGHT
 }

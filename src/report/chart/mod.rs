@@ -1,37 +1,73 @@
-//! Draws charts as SVG. Nothing here knows about result rows.
+//! Draws charts, as SVG or PDF. Nothing here knows about result rows.
+//!
+//! No plotting crate that we know lays a figure out for a column of 85 mm: wrapping its names,
+//! folding a long row of bars into strips, and keeping labels off curves. That layout is most of
+//! this module. Beyond it:
+//!
+//! - plotters 0.3 draws on whole pixels, and its SVG has neither hatching nor tooltips.
+//! - poloto 19 has no logarithmic scale and no error bars.
+//! - charming 0.6 draws with JavaScript, in the page or in an embedded engine.
+//! - kuva 0.6 has all of those, and PDF, but brings some 90 crates for it.
 
+mod area;
 pub(super) mod axis;
 pub(super) mod bars;
 mod canvas;
+mod font;
+#[allow(dead_code)]
+pub(super) mod heat;
 mod labels;
+mod legend;
+mod pdf;
+pub(super) mod sheet;
 pub(super) mod style;
+mod svg;
+pub(super) mod unit;
 pub(super) mod xy;
 
-use maud::{Markup, html};
+use std::collections::BTreeSet;
 
-use canvas::{Anchor, Canvas, Font, LINE_HEIGHT};
+use anyhow::Result;
+use maud::Markup;
 
-/// The width of a chart, in pixels.
-const WIDTH: f64 = 540.0;
-const MARGIN: f64 = 8.0;
+use canvas::{Anchor, Canvas};
+use font::{Font, LINE_HEIGHT};
+
+/// The width of a chart on a page, in pixels. A phone shows it whole, and a laptop three abreast.
+const WIDTH: f64 = 354.0;
+const MARGIN: f64 = 4.0;
 
 /// The words above and below a chart.
+#[derive(Clone)]
 pub(super) struct Caption {
     pub title: String,
     pub notes: Vec<Note>,
 }
 
+#[derive(Clone, PartialEq)]
 pub(super) enum Note {
     Plain(String),
     Alarm(String),
 }
 
+impl Note {
+    fn styled(&self) -> (&str, Font) {
+        match self {
+            Self::Plain(text) => (text, Font::NOTE),
+            Self::Alarm(text) => (text, Font::ALARM),
+        }
+    }
+}
+
 /// A finished chart.
-pub(super) struct Chart {
-    title: String,
+pub(crate) struct Chart {
+    /// What a screen reader or a PDF viewer calls it.
+    name: String,
     width: f64,
     height: f64,
-    body: Markup,
+    /// The pixels to each unit of the canvas. Below 1, the chart was shrunk to fit.
+    zoom: f64,
+    canvas: Canvas,
 }
 
 impl Chart {
@@ -39,83 +75,43 @@ impl Chart {
     fn new(caption: &Caption, width: f64, draw: impl FnOnce(&mut Canvas, f64) -> f64) -> Self {
         let mut canvas = Canvas::default();
         let top = paragraph(&mut canvas, &caption.title, Font::TITLE, width, MARGIN);
-        let mut bottom = draw(&mut canvas, top + 4.0);
-        for note in &caption.notes {
-            bottom = match note {
-                Note::Plain(text) => paragraph(&mut canvas, text, Font::NOTE, width, bottom),
-                Note::Alarm(text) => paragraph(&mut canvas, text, Font::ALARM, width, bottom),
-            };
-        }
-        let height = (bottom + MARGIN).ceil();
-        Self { title: caption.title.clone(), width, height, body: canvas.finish() }
+        let bottom = draw(&mut canvas, top + 2.0);
+        let height = (notes(&mut canvas, &caption.notes, width, bottom) + MARGIN).ceil();
+        Self { name: caption.title.clone(), width, height, zoom: 1.0, canvas }
     }
 
     /// An element for a page that holds [`style::hatches`].
     pub fn inline(&self) -> Markup {
-        svg(&self.title, self.width, self.height, &self.body)
+        svg::inline(self)
     }
-}
 
-/// One SVG file with the charts in a grid.
-pub(super) fn document(title: &str, charts: &[Chart]) -> String {
-    let cell_width = charts.iter().map(|chart| chart.width).fold(0.0, f64::max);
-    let columns = match charts.len() {
-        count if count <= 1 || cell_width > WIDTH => 1,
-        2 | 4 => 2,
-        _ => 3,
-    };
-    let (mut placed, mut height) = (Vec::new(), 0.0);
-    for line in charts.chunks(columns) {
-        let lefts = (0..).map(|column| f64::from(column) * cell_width);
-        placed.extend(line.iter().zip(lefts).map(|(chart, left)| (chart, left, height)));
-        height += line.iter().map(|chart| chart.height).fold(0.0, f64::max);
+    pub fn svg(&self) -> String {
+        svg::document(self)
     }
-    let width = cell_width * columns as f64;
-    let body = html! {
-        (style::hatches())
-        rect width=(width) height=(height) fill="#fff" {}
-        @for (chart, left, top) in placed {
-            g transform={ "translate(" (left) " " (top) ")" } { (chart.body) }
-        }
-    };
-    svg(title, width, height, &body).into_string() + "\n"
-}
 
-fn svg(title: &str, width: f64, height: f64, body: &Markup) -> Markup {
-    html! {
-        svg xmlns="http://www.w3.org/2000/svg" width=(width) height=(height)
-            viewBox={ "0 0 " (width) " " (height) } role="img" aria-label=(title)
-            font-family="Helvetica, Arial, sans-serif" { (body) }
+    /// The file, and the characters that its fonts lack.
+    pub fn pdf(&self) -> Result<(Vec<u8>, BTreeSet<char>)> {
+        pdf::document(self)
+    }
+
+    /// The size of its smallest text, in points.
+    pub fn smallest_text(&self) -> f64 {
+        Font::NOTE.size * self.zoom * pdf::POINTS_PER_PIXEL
     }
 }
 
 /// Writes wrapped text from `top` down, and returns where it ends.
 fn paragraph(canvas: &mut Canvas, text: &str, font: Font, width: f64, top: f64) -> f64 {
     let lines = font.wrap(text, width - 2.0 * MARGIN);
-    for (index, line) in lines.iter().enumerate() {
-        canvas.text((MARGIN, top + (index as f64 + 0.5) * LINE_HEIGHT), line, font, Anchor::Start);
-    }
+    canvas.lines((MARGIN, top), &lines, font, Anchor::Start);
     top + lines.len() as f64 * LINE_HEIGHT
 }
 
-/// Lays out a legend from `top` down, and returns where it ends. `sample` draws an entry's sample,
-/// 24 pixels wide, from the point given.
-fn legend(
-    canvas: &mut Canvas,
-    names: &[&str],
-    (width, top): (f64, f64),
-    sample: impl Fn(&mut Canvas, usize, (f64, f64)),
-) -> f64 {
-    let (mut left, mut middle) = (MARGIN, top + LINE_HEIGHT / 2.0);
-    for (index, name) in names.iter().enumerate() {
-        let name = Font::LABEL.shorten(name, width / 2.0);
-        let entry_width = 29.0 + Font::LABEL.width(&name);
-        if left + entry_width > width - MARGIN {
-            (left, middle) = (MARGIN, middle + LINE_HEIGHT);
-        }
-        sample(canvas, index, (left, middle));
-        canvas.text((left + 29.0, middle), &name, Font::LABEL, Anchor::Start);
-        left += entry_width + 12.0;
-    }
-    middle + LINE_HEIGHT
+fn notes(canvas: &mut Canvas, notes: &[Note], width: f64, top: f64) -> f64 {
+    let styled = notes.iter().map(Note::styled);
+    styled.fold(top, |top, (text, font)| paragraph(canvas, text, font, width, top))
+}
+
+fn largest(lengths: impl IntoIterator<Item = f64>) -> f64 {
+    lengths.into_iter().fold(0.0, f64::max)
 }

@@ -1,23 +1,57 @@
 //! Series on two axes: as lines, loose points or columns.
 
-use super::axis::{Axis, Estimate};
-use super::canvas::{Anchor, Canvas, Font, LINE_HEIGHT, Place};
-use super::labels::FreeSpace;
-use super::style::{GRID, INK, Style};
-use super::{Caption, Chart, MARGIN, WIDTH, legend};
+use super::area::Area;
+use super::axis::{Axis, Estimate, Scale};
+use super::canvas::{Anchor, Canvas, Outline, Place};
+use super::font::{Font, LINE_HEIGHT};
+use super::legend::Sample;
+use super::style::{ALARM, Stroke, Style};
+use super::{Caption, MARGIN, largest};
 
-const HEIGHT: f64 = 250.0;
-const LEFT: f64 = 68.0;
-const NARROWEST_COLUMN: f64 = 9.0;
-const WIDEST_COLUMN: f64 = 44.0;
-const MOST_LABELS: usize = 60;
-const WIDEST_NAME: f64 = 110.0;
+const NARROWEST_COLUMN: f64 = 6.0;
+
+/// A longer name is wrapped under its place, not slanted.
+const WIDEST_SLANTED: f64 = 100.0;
+const WRAPPED_NAME: f64 = 90.0;
+const SLANT: f64 = 45.0;
+
+/// The pixels that a tick's label needs on each axis.
+const TICK_SPACING: Place = (52.0, 26.0);
+
+/// The room to the right of the axes, for half of the last tick's label.
+const OVERHANG: f64 = 10.0;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::report) enum Mark {
     Lines,
     Points,
+    /// Side by side at each name. They become markers if the scale has no origin for them.
     Columns,
+}
+
+/// What a row was asked for and did not do.
+#[derive(Clone, Copy, PartialEq)]
+pub(in crate::report) enum Miss {
+    Goal,
+    Rate,
+}
+
+impl Miss {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Goal => "missed its pause goal",
+            Self::Rate => "missed its rate",
+        }
+    }
+
+    pub(super) fn draw(self, canvas: &mut Canvas, (x, y): Place) {
+        let corners = [(-5.5, -5.5), (5.5, -5.5), (5.5, 5.5), (-5.5, 5.5)];
+        let outline = match self {
+            Self::Goal => Outline::Circle((x, y), 6.0),
+            Self::Rate => Outline::Polygon(corners.map(|at| (x + at.0, y + at.1)).into()),
+        };
+        canvas.path(outline, None, Some(Stroke::solid(ALARM, 0.9)));
+    }
 }
 
 pub(in crate::report) struct Point {
@@ -27,6 +61,7 @@ pub(in crate::report) struct Point {
     /// Written beside the point, where there is room.
     pub label: String,
     pub tip: String,
+    pub miss: Option<Miss>,
 }
 
 pub(in crate::report) struct Series {
@@ -36,191 +71,161 @@ pub(in crate::report) struct Series {
 }
 
 impl Series {
-    fn placed(&self) -> impl Iterator<Item = (f64, &Point)> {
-        self.points.iter().filter_map(|point| Some((point.x?, point)))
-    }
-
-    fn is_level(&self) -> bool {
-        self.placed().next().is_none()
+    pub(super) fn is_level(&self) -> bool {
+        self.points.iter().all(|point| point.x.is_none())
     }
 }
 
 pub(in crate::report) struct Plot {
+    pub caption: Caption,
     pub x: Axis,
     pub y: Axis,
     pub mark: Mark,
     pub series: Vec<Series>,
+    /// The points that no other beats on both axes, from left to right. With them, each series is
+    /// also named beside one of its points.
+    pub frontier: Vec<(f64, f64)>,
+}
+
+/// The room for a plot's axes, and which titles they get.
+#[derive(Clone, Copy)]
+pub(super) struct Frame {
+    pub width: f64,
+    /// Between the axes, in each strip.
+    pub height: f64,
+    pub x_title: bool,
+    pub y_title: bool,
 }
 
 impl Plot {
-    pub fn draw(&self, caption: &Caption) -> Chart {
-        let width = self.width();
-        Chart::new(caption, width, |canvas, top| {
-            let top = self.draw_legend(canvas, width, top) + 2.0;
-            let area = Area { plot: self, right: width - 3.0 * MARGIN, top, bottom: top + HEIGHT };
-            area.draw_y_axis(canvas);
-            let bottom = area.draw_x_axis(canvas);
-            match self.mark {
-                Mark::Columns => area.draw_columns(canvas),
-                Mark::Lines | Mark::Points => area.draw_points(canvas),
-            }
-            area.draw_levels(canvas);
-            area.draw_labels(canvas);
-            bottom
+    pub(super) fn legend(&self) -> impl Iterator<Item = (&str, Sample)> {
+        self.series.iter().map(|series| {
+            let sample = match self.mark {
+                _ if series.is_level() => Sample::Line(series.style.line),
+                Mark::Columns if self.y.origin().is_some() => Sample::Bar(series.style.fill),
+                Mark::Lines if series.points.len() > 1 => Sample::Curve(series.style),
+                _ => Sample::Marker(series.style),
+            };
+            (series.name.as_str(), sample)
         })
     }
 
-    fn width(&self) -> f64 {
-        let per_name = match self.mark {
-            Mark::Columns => (self.series.len() + 1) as f64 * NARROWEST_COLUMN,
-            _ if self.x.named => 2.0 * NARROWEST_COLUMN,
-            _ => 0.0,
+    /// The legend's entries for marks that belong to no series.
+    pub(super) fn key(&self) -> impl Iterator<Item = (&str, Sample)> {
+        let points = self.series.iter().flat_map(|series| &series.points);
+        let misses = points.filter_map(|point| point.miss).map(|it| (it.name(), Sample::Miss(it)));
+        let frontier = self.frontier.first().map(|_| ("frontier", Sample::Line(Stroke::FRONTIER)));
+        frontier.into_iter().chain(misses)
+    }
+
+    /// The room that it needs to the left of the y axis.
+    pub(super) fn gutter(&self, frame: Frame) -> f64 {
+        let ticks = self.y_scale(frame).ticks;
+        let labels = largest(ticks.iter().map(|(_, label)| Font::NOTE.width(label)));
+        let title = self.y_title(frame).len() as f64 * LINE_HEIGHT;
+        MARGIN + title + labels + 8.0
+    }
+
+    fn y_scale(&self, frame: Frame) -> Scale {
+        self.y.scale(frame.height / TICK_SPACING.1)
+    }
+
+    /// Its lines. They may run on below the axis, beside the other axis's labels.
+    fn y_title(&self, frame: Frame) -> Vec<String> {
+        let title = if frame.y_title { self.y.title() } else { String::new() };
+        let strips = self.strips(frame.width - 60.0).len() as f64;
+        Font::LABEL.wrap(&title, strips * (frame.height + LINE_HEIGHT))
+    }
+
+    /// The x axis. Names that do not fit the `room` are dealt into strips, one below the other.
+    fn strips(&self, room: f64) -> Vec<Scale> {
+        let Some(names) = self.x.names().filter(|names| !names.is_empty()) else {
+            return vec![self.x.scale(room / TICK_SPACING.0)];
         };
-        WIDTH.max(LEFT + 3.0 * MARGIN + per_name * self.x.ticks.len() as f64)
+        let columns = if self.mark == Mark::Columns { self.series.len() + 1 } else { 0 };
+        let for_name = if widest(names) > WIDEST_SLANTED { WRAPPED_NAME } else { 18.0 };
+        let most = (room / (columns as f64 * NARROWEST_COLUMN).max(for_name)).max(1.0) as usize;
+        let each = names.len().div_ceil(names.len().div_ceil(most));
+        (0..names.len()).step_by(each).map(|first| Scale::of_names(names, first, each)).collect()
     }
 
-    fn draw_legend(&self, canvas: &mut Canvas, width: f64, top: f64) -> f64 {
-        let names: Vec<&str> = self.series.iter().map(|series| series.name.as_str()).collect();
-        legend(canvas, &names, (width, top), |canvas, index, (x, y)| {
-            let series = &self.series[index];
-            if series.is_level() || (self.mark == Mark::Lines && series.points.len() > 1) {
-                canvas.curve(&[(x, y), (x + 24.0, y)], series.style);
-            }
-            match self.mark {
-                _ if series.is_level() => {}
-                Mark::Columns => canvas.bar((x, y - 6.0), (x + 24.0, y + 6.0), series.style.fill),
-                Mark::Lines | Mark::Points => canvas.marker((x + 12.0, y), series.style),
-            }
-        })
+    /// How many strips it takes at a width.
+    pub(super) fn strip_count(&self, width: f64) -> usize {
+        self.strips(width - 60.0).len()
+    }
+
+    /// Draws the axes and marks from `top` down, and returns the height reached.
+    pub(super) fn draw(&self, canvas: &mut Canvas, frame: Frame, gutter: f64, top: f64) -> f64 {
+        let (y, right) = (self.y_scale(frame), frame.width - OVERHANG);
+        let strips = self.strips(frame.width - 60.0);
+        let place = (right - gutter) / strips[0].ticks.len() as f64;
+        let slanted = self.x.names().filter(|names| {
+            let word = largest(names.iter().map(|name| Font::LABEL.widest_word(name)));
+            word + 2.0 > place && widest(names) <= WIDEST_SLANTED
+        });
+        let left = gutter.max(slanted.map_or(0.0, |names| slanted_depth(names) - place / 2.0));
+
+        let (first_top, mut bottom, mut last_axis) = (top + 4.0, top, top);
+        for x in &strips {
+            let top = bottom + 4.0;
+            last_axis = top + frame.height;
+            let area = Area { plot: self, x, y: &y, left, right, top, bottom: last_axis };
+            area.draw(canvas);
+            bottom = last_axis
+                + match self.x.names() {
+                    Some(names) => draw_names(canvas, &area, names, slanted.is_some()),
+                    None => draw_numbers(canvas, &area, frame.width),
+                };
+        }
+        let lines = self.y_title(frame);
+        let length = largest(lines.iter().map(|line| Font::LABEL.width(line)));
+        let middle = first_top + length.max(last_axis - first_top) / 2.0;
+        for (index, line) in lines.iter().enumerate() {
+            let place = (MARGIN + (index as f64 + 0.4) * LINE_HEIGHT, middle);
+            canvas.turned_text(place, line, Font::LABEL, Anchor::Middle, 90.0);
+        }
+        let title = if frame.x_title { self.x.title() } else { String::new() };
+        let lines = Font::LABEL.wrap(&title, right - left + OVERHANG);
+        canvas.lines((left.midpoint(right), bottom), &lines, Font::LABEL, Anchor::Middle);
+        bottom + lines.len() as f64 * LINE_HEIGHT + 3.0
     }
 }
 
-/// The rectangle between the axes.
-struct Area<'a> {
-    plot: &'a Plot,
-    right: f64,
-    top: f64,
-    bottom: f64,
+fn widest(names: &[String]) -> f64 {
+    largest(names.iter().map(|name| Font::LABEL.width(name)))
 }
 
-impl Area<'_> {
-    fn across(&self, x: f64) -> f64 {
-        LEFT + self.plot.x.share(x) * (self.right - LEFT)
-    }
+/// How far slanted names reach down, and to the left.
+fn slanted_depth(names: &[String]) -> f64 {
+    widest(names) * SLANT.to_radians().sin() + LINE_HEIGHT
+}
 
-    fn down(&self, y: f64) -> f64 {
-        self.bottom - self.plot.y.share(y) * HEIGHT
-    }
-
-    fn place(&self, (x, point): (f64, &Point)) -> Place {
-        (self.across(x), self.down(point.y.value))
-    }
-
-    fn draw_y_axis(&self, canvas: &mut Canvas) {
-        for (value, label) in &self.plot.y.ticks {
-            let y = self.down(*value);
-            canvas.line((LEFT, y), (self.right, y), GRID);
-            canvas.line((LEFT - 4.0, y), (LEFT, y), INK);
-            canvas.text((LEFT - 7.0, y), label, Font::NOTE, Anchor::End);
-        }
-        canvas.line((LEFT, self.top), (LEFT, self.bottom), INK);
-        let title = Font::LABEL.shorten(&self.plot.y.title, HEIGHT + 50.0);
-        let place = (2.0 * MARGIN, self.top.midpoint(self.bottom));
-        canvas.turned_text(place, &title, Anchor::Middle, 90.0);
-    }
-
-    /// Returns the height reached. Crowded names are slanted, and crowded numbers thinned.
-    fn draw_x_axis(&self, canvas: &mut Canvas) -> f64 {
-        let axis = &self.plot.x;
-        let widths = axis.ticks.iter().map(|(_, label)| Font::LABEL.width(label));
-        let widest = widths.fold(0.0, f64::max);
-        let slanted = axis.named && widest + 4.0 > (self.right - LEFT) / axis.ticks.len() as f64;
-        let mut free_from = 0.0;
-        for (value, label) in &axis.ticks {
-            let (x, half) = (self.across(*value), Font::LABEL.width(label) / 2.0);
-            canvas.line((x, self.bottom), (x, self.bottom + 4.0), INK);
-            if slanted {
-                let name = Font::LABEL.shorten(label, WIDEST_NAME);
-                canvas.turned_text((x + 2.0, self.bottom + 10.0), &name, Anchor::End, 50.0);
-            } else if x - half >= free_from {
-                let font = if axis.named { Font::LABEL } else { Font::NOTE };
-                canvas.text((x, self.bottom + 14.0), label, font, Anchor::Middle);
-                free_from = x + half + 3.0;
-            }
-        }
-        canvas.line((LEFT, self.bottom), (self.right, self.bottom), INK);
-        let depth = if slanted { 0.77 * widest.min(WIDEST_NAME) } else { 0.0 };
-        let place = (LEFT.midpoint(self.right), self.bottom + 15.0 + depth + LINE_HEIGHT);
-        canvas.text(place, &axis.title, Font::LABEL, Anchor::Middle);
-        place.1 + LINE_HEIGHT * 0.7
-    }
-
-    fn draw_interval(&self, canvas: &mut Canvas, x: f64, point: &Point, colour: &str) {
-        if let Some(interval) = point.y.interval {
-            let end = |value| ((x, self.down(value)), self.plot.y.holds(value));
-            canvas.whisker([end(interval.low), end(interval.high)], colour);
+/// Returns the depth that they take below the axis.
+fn draw_names(canvas: &mut Canvas, area: &Area, all: &[String], slanted: bool) -> f64 {
+    let mut depth: f64 = if slanted { slanted_depth(all) } else { 0.0 };
+    for (value, name) in &area.x.ticks {
+        let x = area.across(*value);
+        if slanted {
+            canvas.turned_text((x + 2.0, area.bottom + 8.0), name, Font::LABEL, Anchor::End, SLANT);
+        } else {
+            let lines = Font::LABEL.wrap(name, area.room_for_name() - 2.0);
+            canvas.lines((x, area.bottom + 4.0), &lines, Font::LABEL, Anchor::Middle);
+            depth = depth.max(lines.len() as f64 * LINE_HEIGHT + 5.0);
         }
     }
+    depth
+}
 
-    fn draw_points(&self, canvas: &mut Canvas) {
-        for series in &self.plot.series {
-            let places: Vec<Place> = series.placed().map(|point| self.place(point)).collect();
-            if self.plot.mark == Mark::Lines && places.len() > 1 {
-                canvas.curve(&places, series.style);
-            }
-            for (place, (_, point)) in places.into_iter().zip(series.placed()) {
-                canvas.with_tip(&point.tip, |canvas| {
-                    self.draw_interval(canvas, place.0, point, series.style.colour);
-                    canvas.marker(place, series.style);
-                });
-            }
+/// Labels as many ticks as have room, and returns the depth that they take below the axis.
+fn draw_numbers(canvas: &mut Canvas, area: &Area, width: f64) -> f64 {
+    let mut free_from = 0.0;
+    for (value, label) in &area.x.ticks {
+        let half = Font::NOTE.width(label) / 2.0;
+        let x = area.across(*value).min(width - half - 1.0);
+        if x - half >= free_from {
+            canvas.text((x, area.bottom + 11.0), label, Font::NOTE, Anchor::Middle);
+            free_from = x + half + 4.0;
         }
     }
-
-    fn draw_columns(&self, canvas: &mut Canvas) {
-        let standing: Vec<_> = self.plot.series.iter().filter(|one| !one.is_level()).collect();
-        let room = (self.right - LEFT) / self.plot.x.ticks.len() as f64;
-        let width = WIDEST_COLUMN.min(room / (standing.len() + 1) as f64);
-        for (index, series) in standing.iter().enumerate() {
-            for (x, point) in series.placed() {
-                let left = self.across(x) + (index as f64 - standing.len() as f64 / 2.0) * width;
-                canvas.with_tip(&point.tip, |canvas| {
-                    let corner = (left, self.down(point.y.value));
-                    canvas.bar(corner, (left + width, self.down(0.0)), series.style.fill);
-                    self.draw_interval(canvas, left + width / 2.0, point, INK);
-                });
-            }
-        }
-    }
-
-    fn draw_levels(&self, canvas: &mut Canvas) {
-        for series in &self.plot.series {
-            for point in series.points.iter().filter(|point| point.x.is_none()) {
-                let y = self.down(point.y.value);
-                canvas.with_tip(&point.tip, |canvas| {
-                    canvas.curve(&[(LEFT, y), (self.right, y)], series.style);
-                    self.draw_interval(canvas, self.right, point, series.style.colour);
-                });
-            }
-        }
-    }
-
-    fn draw_labels(&self, canvas: &mut Canvas) {
-        let points = self.plot.series.iter().flat_map(Series::placed);
-        let labelled: Vec<_> = points.filter(|(_, point)| !point.label.is_empty()).collect();
-        if !(1..=MOST_LABELS).contains(&labelled.len()) {
-            return;
-        }
-        let mut space = FreeSpace::within((LEFT, self.top), (self.right, self.bottom));
-        for series in &self.plot.series {
-            let places: Vec<Place> = series.placed().map(|point| self.place(point)).collect();
-            space.avoid(&places, self.plot.mark == Mark::Lines);
-        }
-        for (x, point) in labelled {
-            if let Some(place) = space.take(self.place((x, point)), Font::NOTE.width(&point.label))
-            {
-                canvas.text(place, &point.label, Font::NOTE, Anchor::Middle);
-            }
-        }
-    }
+    LINE_HEIGHT + 5.0
 }

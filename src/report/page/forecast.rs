@@ -2,8 +2,9 @@
 
 use maud::{Markup, html};
 
+use super::line_charts::together;
 use super::render_section;
-use super::sections::{Section, filed};
+use super::sections::Section;
 use crate::report::plot::{Legend, Recipe};
 use crate::report::results::Row;
 use crate::report::scaling::{self, CEILING, FORECAST, Study, WORKERS};
@@ -15,7 +16,8 @@ pub(super) fn render(points: &[&Row]) -> Markup {
     let mut charts = Vec::new();
     for y in [FORECAST, CEILING] {
         let recipe = Recipe { x: WORKERS, y, legend: &legend, along: &[] };
-        charts.extend(recipe.panels(points).iter().map(|panel| filed(panel, recipe.draw(panel))));
+        let plots = recipe.panels(points).into_iter().map(|panel| (recipe.plot(&panel), panel));
+        charts.extend(together(plots.collect()));
     }
     charts.sort_by(|a, b| a.0.cmp(&b.0));
     html! {

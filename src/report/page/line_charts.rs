@@ -3,14 +3,14 @@
 use std::collections::HashSet;
 
 use super::sections::{Charts, filed};
-use crate::report::chart::Chart;
-use crate::report::chart::axis::{Axis, Estimate};
+use crate::report::chart::axis::Axis;
 use crate::report::chart::xy::{Mark, Plot, Point};
+use crate::report::chart::{Note, sheet};
 use crate::report::fields::{self, WALL_TIME};
+use crate::report::group;
 use crate::report::panel::{self, Panel};
-use crate::report::plot::{Legend, Recipe};
+use crate::report::plot::{Heights, Legend, Recipe, estimate, miss};
 use crate::report::results::Row;
-use crate::report::{group, text};
 
 const THROUGHPUT: &str = "stores_per_sec";
 
@@ -23,12 +23,21 @@ const HISTOGRAMS: [(&str, &str); 3] = [
 const PERCENTILES: [(&str, &str); 4] =
     [("p50", "50%"), ("p99", "99%"), ("p999", "99.9%"), ("max", "max")];
 
+/// Plots that are yet to be given their kinds of scale, each with its rows.
+type Plots<'a> = Vec<(Plot, Panel<'a>)>;
+
+/// Neighbouring charts, which share their kinds of scale.
+pub(super) fn together(plots: Plots) -> Charts {
+    let (plots, panels): (Vec<_>, Vec<_>) = plots.into_iter().unzip();
+    panels.iter().zip(sheet::each_alone(plots)).map(|(panel, chart)| filed(panel, chart)).collect()
+}
+
 /// Draws each row among other barriers if there are any, else among other sets, else alone.
 fn compare<'a>(
     rows: &[&'a Row],
     panels: impl Fn(&Legend) -> Vec<Panel<'a>>,
-    draw: impl Fn(&Legend, &Panel) -> Chart,
-) -> Charts {
+    draw: impl Fn(&Legend, &Panel) -> Plot,
+) -> Plots<'a> {
     let mut charts = Vec::new();
     let mut drawn = HashSet::new();
     for (field, needs_rivals) in [("barrier", true), ("remset", true), ("barrier", false)] {
@@ -41,7 +50,7 @@ fn compare<'a>(
         });
         for panel in panels {
             drawn.extend(panel.rows.iter().map(|row| row.identity()));
-            charts.push(filed(&panel, draw(&legend, &panel)));
+            charts.push((draw(&legend, &panel), panel));
         }
     }
     charts
@@ -53,7 +62,7 @@ fn contenders<'a>(rows: &[&'a Row]) -> Vec<&'a Row> {
 
 /// Throughput against `x`, wherever `swept` varies within a series. The floor is left out, since
 /// it would flatten every other line.
-fn curves(all: &[&Row], rows: &[&Row], x: &str, swept: &str) -> Charts {
+fn curves<'a>(all: &[&'a Row], rows: &[&'a Row], x: &str, swept: &str) -> Plots<'a> {
     let along: &[&str] = if x == swept { &[] } else { &[swept] };
     let rows = contenders(rows);
     let panels = |legend: &Legend| {
@@ -64,11 +73,11 @@ fn curves(all: &[&Row], rows: &[&Row], x: &str, swept: &str) -> Charts {
         });
         panels
     };
-    compare(all, panels, |legend, panel| Recipe { x, y: THROUGHPUT, legend, along }.draw(panel))
+    compare(all, panels, |legend, panel| Recipe { x, y: THROUGHPUT, legend, along }.plot(panel))
 }
 
 pub(super) fn sweeps(rows: &[&Row], settings: &[&str]) -> Charts {
-    settings.iter().flat_map(|setting| curves(rows, rows, setting, setting)).collect()
+    settings.iter().flat_map(|setting| together(curves(rows, rows, setting, setting))).collect()
 }
 
 pub(super) fn backlogs(rows: &[&Row]) -> Charts {
@@ -87,7 +96,7 @@ pub(super) fn backlogs(rows: &[&Row]) -> Charts {
         let comparable = group::matching(rows, |row| pause(row) == x || row.failed());
         curves(rows, &comparable, x, "backlog")
     };
-    ["drain_ms", "longest_drain_ms", "pause_ms"].into_iter().flat_map(against).collect()
+    together(["drain_ms", "longest_drain_ms", "pause_ms"].into_iter().flat_map(against).collect())
 }
 
 pub(super) fn memory(rows: &[&Row]) -> Charts {
@@ -104,8 +113,8 @@ fn sets_against(rows: &[&Row], x: &str) -> Charts {
     let recipe = Recipe { x, y: WALL_TIME, legend: &legend, along };
     let with_sets = group::matching(rows, |row| !row.is_floor() && fields::applies(row, "remset"));
     let panels = recipe.panels(&with_sets);
-    let comparisons = panels.iter().filter(|panel| panel.rows.len() > 1);
-    comparisons.map(|panel| filed(panel, recipe.draw(panel))).collect()
+    let comparisons = panels.into_iter().filter(|panel| panel.rows.len() > 1);
+    together(comparisons.map(|panel| (recipe.plot(&panel), panel)).collect())
 }
 
 pub(super) fn latencies(rows: &[&Row]) -> Charts {
@@ -121,23 +130,34 @@ pub(super) fn latencies(rows: &[&Row]) -> Charts {
                 "Percentile".into(),
                 PERCENTILES.map(|(_, name)| name.into()).into(),
             );
-            Plot { x, y, mark: Mark::Lines, series }.draw(&panel.caption(&[legend.field]))
+            let mut caption = panel.caption(&[legend.field]);
+            if series.iter().any(|series| series.points.len() < PERCENTILES.len()) {
+                let note = "A percentile of too few samples is left out.";
+                caption.notes.push(Note::Plain(note.into()));
+            }
+            Plot {
+                caption,
+                x,
+                y: y.logarithmic_if(true),
+                mark: Mark::Lines,
+                series,
+                frontier: Vec::new(),
+            }
         };
         compare(rows, |legend| panel::split(&recorded, &[legend.field]), draw)
     };
-    HISTOGRAMS.into_iter().flat_map(charts_of).collect()
+    together(HISTOGRAMS.into_iter().flat_map(charts_of).collect())
 }
 
 fn percentiles(row: &Row, histogram: &str) -> Vec<Point> {
-    let histogram = row.get(histogram);
-    if histogram["count"] == 0 || row.failed() {
+    if row.get(histogram)["count"] == 0 || row.failed() {
         return Vec::new();
     }
     let point = |(index, (key, name)): (usize, (&str, &str))| {
-        let value = histogram[key].as_f64()?;
-        let tip = format!("{name}: {} ns", text::number(value));
-        let y = Estimate { value, interval: None };
-        Some(Point { x: Some(index as f64), y, label: String::new(), tip })
+        let field = format!("{histogram}.{key}");
+        let y = estimate(row, &field)?;
+        let tip = format!("{name}: {}", Heights::absolute(&field).show(y));
+        Some(Point { x: Some(index as f64), y, label: String::new(), tip, miss: miss(row) })
     };
     PERCENTILES.into_iter().enumerate().filter_map(point).collect()
 }

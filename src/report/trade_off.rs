@@ -1,0 +1,173 @@
+//! The chart to choose from: cost against pause for barriers, and time against memory for sets.
+
+use itertools::Itertools;
+
+use super::chart::axis::{Axis, Estimate};
+use super::chart::style::Style;
+use super::chart::xy::{Mark, Miss, Plot, Point, Series};
+use super::chart::{Chart, Note, sheet};
+use super::fields::{self, WALL_TIME, applies};
+use super::panel::{self, Panel};
+use super::plot::{Heights, Legend, miss, note_failures};
+use super::results::Row;
+use super::{group, text};
+
+pub(super) const PAUSE_GOAL: &str = "pause_goal_ms";
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub(crate) enum TradeOff {
+    /// CPU time against the longest drain, for barriers
+    Pause,
+    /// Wall time against memory, for sets
+    Memory,
+}
+
+impl TradeOff {
+    pub(super) fn cost(self) -> &'static str {
+        match self {
+            Self::Pause => "cpu_ns_per_store",
+            Self::Memory => WALL_TIME,
+        }
+    }
+
+    /// The field across.
+    pub(super) fn price_field(self) -> &'static str {
+        match self {
+            Self::Pause => "longest_drain_ms",
+            Self::Memory => "remset_bytes",
+        }
+    }
+
+    fn price(self, row: &Row) -> Option<f64> {
+        let price = if self == Self::Pause { pause(row) } else { row.number(self.price_field()) };
+        price.filter(|_| !row.is_floor())
+    }
+
+    /// The setting that names the series.
+    pub(super) fn rivals(self) -> &'static str {
+        if self == Self::Pause { "barrier" } else { "remset" }
+    }
+
+    /// The settings that move a rival along its curve.
+    fn along(self) -> &'static [&'static str] {
+        if self == Self::Pause { &[PAUSE_GOAL, "backlog"] } else { &["remset_budget", "shards"] }
+    }
+
+    /// A panel for each run and load.
+    pub(super) fn panels<'r>(self, rows: &[&'r Row]) -> Vec<Panel<'r>> {
+        let variant = if self == Self::Pause { "defer_young" } else { "group" };
+        let axes = [&[self.rivals(), variant], self.along()].concat();
+        let mut panels = panel::split(rows, &axes);
+        panels.retain(|panel| panel.rows.iter().any(|row| self.price(row).is_some()));
+        panels
+    }
+
+    /// `None` if no row has a place in it.
+    pub(super) fn plot(self, panel: &Panel, legend: &Legend, heights: Heights) -> Option<Plot> {
+        let height = |row: &Row| heights.of(row, &panel.rows).filter(|_| !row.failed());
+        let rows = group::matching(&panel.rows, |row| height(row).is_some());
+        let (floors, rivals): (Vec<&Row>, Vec<&Row>) = rows.iter().partition(|row| row.is_floor());
+        let along = self.along();
+        let known = [&[self.rivals()], along].concat();
+        let variants = group::telling_apart(&rivals, &known, &fields::SETTINGS);
+        let shown = [&known[..], &variants].concat();
+        let x_field = self.price_field();
+        let point = |row: &Row| {
+            let (x, y) = (self.price(row), height(row)?);
+            let across = x.map(|x| format!(", at {}", Heights::absolute(x_field).show(x.into())));
+            let name = fields::describe(row, if row.is_floor() { &["barrier"] } else { &shown });
+            let tip = format!("{name}: {}{}", heights.show(y), across.unwrap_or_default());
+            Some(Point { x, y, label: String::new(), tip, miss: miss(row) })
+        };
+
+        let mut series = Vec::new();
+        for (index, mut rows) in group::by(&floors, &["barrier"]).into_iter().enumerate() {
+            // A floor that ran at several settings is the same thing each time.
+            rows.sort_by(|a, b| a.key(heights.field).cmp(&b.key(heights.field)));
+            series.push(Series {
+                name: format!("{} (floor)", fields::show(rows[0], "barrier")),
+                style: if index == 0 { Style::FLOOR } else { Style::other_floor() },
+                points: point(rows[rows.len() / 2]).into_iter().collect(),
+            });
+        }
+        for rival in legend.divide(&rivals) {
+            let curves = group::by(&rival, &variants);
+            let has_variants = curves.len() > 1;
+            for (index, mut rows) in curves.into_iter().enumerate() {
+                rows.sort_by(|a, b| a.keys(along).cmp(&b.keys(along)));
+                let points = rows.iter().filter_map(|row| point(row)).collect();
+                let mut curve = legend.series(rows[0], points);
+                if has_variants {
+                    curve.name += &format!(", {}", fields::describe(rows[0], &variants));
+                    curve.style = curve.style.variant(index);
+                }
+                series.push(curve);
+            }
+        }
+
+        let points = series.iter().flat_map(|series| &series.points).collect_vec();
+        let prices: Vec<Estimate> = points.iter().filter_map(|it| Some(it.x?.into())).collect();
+        prices.first()?;
+        let eligible = points.iter().filter(|point| point.miss != Some(Miss::Rate));
+        let frontier = unbeaten(eligible.filter_map(|it| Some((it.x?, it.y.value))).collect());
+        let x = Axis::from_zero(fields::title(x_field), &prices).logarithmic_if(true);
+        let y = heights.axis(&points.iter().map(|it| it.y).collect_vec()).logarithmic_if(true);
+
+        let rivals_only = Panel::of(rivals.clone());
+        let mut caption = rivals_only.caption(&[&shown[..], &["defer_young", "refiners"]].concat());
+        caption.title = Panel { rows: rivals, ..panel.clone() }.title();
+        caption.notes.extend(self.notes(&rivals_only.rows).map(Note::Plain));
+        note_failures(&mut caption, panel, &shown);
+        Some(Plot { caption, x, y, mark: Mark::Lines, series, frontier })
+    }
+
+    fn notes(self, rivals: &[&Row]) -> impl Iterator<Item = String> {
+        let swept = self.along().iter().filter_map(|setting| {
+            let curves = group::by(rivals, &[self.rivals()]);
+            let is_swept = curves.iter().any(|curve| group::varies(curve, setting));
+            is_swept
+                .then(|| format!("Curves join {}.", Panel::of(rivals.into()).values_of(setting)))
+        });
+        let names = |kind: &dyn Fn(&Row) -> bool| {
+            let rows = group::matching(rivals, kind);
+            let names = rows.iter().map(|row| fields::show(row, "barrier")).unique().collect_vec();
+            (!names.is_empty()).then(|| text::first_few(&names, 6))
+        };
+        let level = names(&|row| self.price(row).is_none());
+        let level = level.map(|names| format!("Level, for want of a figure across: {names}."));
+        let unpaused = names(&|row| applies(row, "next_pause_ms"));
+        let unpaused = unpaused.map(|names| format!("Next pause left out of the time: {names}."));
+        swept.collect_vec().into_iter().chain(level).chain(unpaused)
+    }
+}
+
+/// The longest drain, in milliseconds. Older rows have only the last.
+pub(super) fn pause(row: &Row) -> Option<f64> {
+    row.number("longest_drain_ms").or(row.number("drain_ms"))
+}
+
+/// The chart of one load's rows. Each rival has the style that it has among `all`.
+#[allow(dead_code)]
+pub(super) fn chart(kind: TradeOff, load: &[&Row], all: &[&Row]) -> Option<Chart> {
+    let legend = Legend::new(all, kind.rivals());
+    let plot = kind.plot(&Panel::of(load.into()), &legend, Heights::absolute(kind.cost()))?;
+    sheet::each_alone(vec![plot]).pop()
+}
+
+/// The points that no other beats on both axes, from left to right.
+fn unbeaten(mut points: Vec<(f64, f64)>) -> Vec<(f64, f64)> {
+    points.sort_by(|a, b| a.0.total_cmp(&b.0).then(a.1.total_cmp(&b.1)));
+    let mut lowest = f64::INFINITY;
+    points.retain(|&(_, y)| {
+        let is_lower = y < lowest;
+        lowest = lowest.min(y);
+        is_lower
+    });
+    points
+}
+
+#[test]
+fn the_frontier_keeps_only_what_nothing_beats() {
+    let points = vec![(4.0, 1.0), (1.0, 9.0), (2.0, 9.0), (1.0, 8.0), (3.0, 2.0), (5.0, 1.5)];
+    assert_eq!(unbeaten(points), [(1.0, 8.0), (3.0, 2.0), (4.0, 1.0)]);
+}
