@@ -34,7 +34,7 @@ impl Interval {
         Self { low: centre - radius, high: centre + radius }
     }
 
-    pub fn including(self, value: f64) -> Self {
+    fn including(self, value: f64) -> Self {
         Self { low: self.low.min(value), high: self.high.max(value) }
     }
 

@@ -141,6 +141,7 @@ pub(super) fn title(field: &str) -> String {
         WITH_PAUSE => "With its next pause (ns per store)",
         "pause_card_ns_per_store" => "Card work in the next pause (ns per store)",
         PAUSE_GOAL => "Pause goal",
+        "cpu_ns_per_store_with_pause" => "CPU time with the next pause's cards (ns per store)",
         "object" => "Object size",
         "use_ms" => "Time to use the sets (ms)",
         "forecast_speed_up" => "Forecast speed-up (a model)",

@@ -11,12 +11,12 @@ use super::chart::xy::Plot;
 use super::chart::{Caption, Note};
 pub(crate) use super::chart::{Chart, sheet::Size};
 use super::collection::require_field;
-use super::fields::WALL_TIME;
+use super::fields::{PAUSE_GOAL, WALL_TIME};
 use super::panel::{DEFINING, Panel};
 use super::plot::{Heights, Legend, Recipe};
 use super::relative::{self, Baseline};
 use super::results::Row;
-use super::trade_off::{PAUSE_GOAL, TradeOff};
+use super::trade_off::TradeOff;
 use super::{fields, group, text};
 
 const MOST_PANELS: usize = 18;
@@ -62,7 +62,7 @@ pub(crate) fn draw(all: &[&Row], request: &Request) -> Result<Figure> {
     }
     let sweeps_goal = named.iter().all(|it| it.is_none()) && group::varies(all, PAUSE_GOAL);
     let kind = request.trade_off.or(sweeps_goal.then_some(TradeOff::Pause));
-    let y = request.y.as_deref().unwrap_or(kind.map_or(WALL_TIME, TradeOff::cost));
+    let y = request.y.as_deref().unwrap_or(kind.map_or(WALL_TIME, |kind| kind.cost(all)));
     require_field(all, y)?;
     ensure!(
         all.iter().any(|row| row.number(y).is_some()),

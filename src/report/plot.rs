@@ -179,11 +179,7 @@ pub(super) fn note_failures(caption: &mut Caption, panel: &Panel, shown: &[&str]
 }
 
 pub(super) fn miss(row: &Row) -> Option<Miss> {
-    let rates = row.number("rate").zip(row.number("stores_per_sec"));
-    if rates.is_some_and(|(wanted, made)| made < 0.95 * wanted) {
-        return Some(Miss::Rate);
-    }
-    (*row.get("pause_goal_missed") == true).then_some(Miss::Goal)
+    row.missed_rate().then_some(Miss::Rate).or(row.missed_goal().then_some(Miss::Goal))
 }
 
 pub(super) fn estimate(row: &Row, field: &str) -> Option<Estimate> {

@@ -9,40 +9,22 @@ use super::chart::axis::{Axis, Estimate};
 use super::chart::xy::{Plot, Point};
 use super::fields::{self, applies};
 use super::results::Row;
-use super::{group, text};
-use crate::measure::statistics::Ratio;
+use super::{gap, group, load, text};
 
 /// The choices that a baseline can be one of. The other settings change the load.
 const CHOICES: [&str; 8] = [
     "barrier",
     "remset",
     "shards",
-    "pause_goal_ms",
+    fields::PAUSE_GOAL,
     "backlog",
     "defer_young",
     "remset_budget",
     "group",
 ];
 
-/// Rows that differ in one of these are never divided by each other.
-const SAME: [&str; 16] = [
-    "machine",
-    "file",
-    "workload",
-    "mutators",
-    "region",
-    "sources",
-    "targets",
-    "skew",
-    "work",
-    "rate",
-    "heap",
-    "young",
-    "stores",
-    "seed",
-    "track",
-    "site_copies",
-];
+/// Beside the load, these change how much a barrier has to do.
+const DUTIES: [&str; 2] = [fields::TRACK, "site_copies"];
 
 pub(super) struct Baseline<'a> {
     field: &'a str,
@@ -97,13 +79,9 @@ impl<'a> Baseline<'a> {
     /// The ratio of the medians, with the interval of the rounds' ratios.
     pub fn ratio(&self, row: &Row, among: &[&Row], y: &str) -> Option<Estimate> {
         let base = self.partner(row, among)?;
-        let value = row.number(y)? / base.number(y).filter(|&figure| figure > 0.0)?;
-        let (rounds, base_rounds) = (row.samples(y), base.samples(y));
-        let is_paired = rounds.len() == base_rounds.len();
-        let estimator = if is_paired { Ratio::paired } else { Ratio::unpaired };
-        let interval = estimator(&rounds, &base_rounds).and_then(|ratio| ratio.interval);
-        let interval = interval.filter(|_| row.identity() != base.identity());
-        Some(Estimate { value, interval: interval.map(|it| it.including(value)) })
+        let ratio = gap::ratio(row, base, y)?;
+        let interval = ratio.interval.filter(|_| row.identity() != base.identity());
+        Some(Estimate { value: ratio.estimate, interval })
     }
 
     /// The baseline's row with the most settings in common, unless two have as many.
@@ -113,10 +91,10 @@ impl<'a> Baseline<'a> {
                 |it: &&str| !applies(row, it) || !applies(base, it) || row.key(it) == base.key(it);
             base.key(self.field) == self.example.key(self.field)
                 && !base.failed()
-                && SAME.iter().chain(&self.beside).all(agrees)
+                && load::LOAD.iter().chain(&DUTIES).chain(&self.beside).all(agrees)
         };
         let likeness = |base: &&Row| {
-            let settings = CHOICES.iter().chain(&fields::SETTINGS);
+            let settings = fields::SETTINGS.iter();
             settings.filter(|setting| row.key(setting) == base.key(setting)).count()
         };
         let closest = among.iter().copied().filter(is_comparable).max_set_by_key(likeness);

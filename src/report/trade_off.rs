@@ -6,13 +6,14 @@ use super::chart::axis::{Axis, Estimate};
 use super::chart::style::Style;
 use super::chart::xy::{Mark, Miss, Plot, Point, Series};
 use super::chart::{Chart, Note, sheet};
-use super::fields::{self, WALL_TIME, applies};
+use super::fields::{self, PAUSE_GOAL, WALL_TIME};
 use super::panel::{self, Panel};
 use super::plot::{Heights, Legend, miss, note_failures};
 use super::results::Row;
 use super::{group, text};
 
-pub(super) const PAUSE_GOAL: &str = "pause_goal_ms";
+/// CPU time with the card work that is left to the next pause. Runs with other systems have it.
+const CPU_WITH_PAUSE: &str = "cpu_ns_per_store_with_pause";
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub(crate) enum TradeOff {
@@ -23,9 +24,11 @@ pub(crate) enum TradeOff {
 }
 
 impl TradeOff {
-    pub(super) fn cost(self) -> &'static str {
+    pub(super) fn cost(self, rows: &[&Row]) -> &'static str {
+        let counts_pause = |row: &&Row| row.failed() || row.number(CPU_WITH_PAUSE).is_some();
         match self {
-            Self::Pause => "cpu_ns_per_store",
+            Self::Pause if rows.iter().all(counts_pause) => CPU_WITH_PAUSE,
+            Self::Pause => fields::CPU_TIME,
             Self::Memory => WALL_TIME,
         }
     }
@@ -33,8 +36,8 @@ impl TradeOff {
     /// The field across.
     pub(super) fn price_field(self) -> &'static str {
         match self {
-            Self::Pause => "longest_drain_ms",
-            Self::Memory => "remset_bytes",
+            Self::Pause => fields::LONGEST_DRAIN,
+            Self::Memory => fields::MEMORY,
         }
     }
 
@@ -116,12 +119,12 @@ impl TradeOff {
         let rivals_only = Panel::of(rivals.clone());
         let mut caption = rivals_only.caption(&[&shown[..], &["defer_young", "refiners"]].concat());
         caption.title = Panel { rows: rivals, ..panel.clone() }.title();
-        caption.notes.extend(self.notes(&rivals_only.rows).map(Note::Plain));
+        caption.notes.extend(self.notes(&rivals_only.rows, heights.field).map(Note::Plain));
         note_failures(&mut caption, panel, &shown);
         Some(Plot { caption, x, y, mark: Mark::Lines, series, frontier })
     }
 
-    fn notes(self, rivals: &[&Row]) -> impl Iterator<Item = String> {
+    fn notes(self, rivals: &[&Row], cost: &str) -> impl Iterator<Item = String> {
         let swept = self.along().iter().filter_map(|setting| {
             let curves = group::by(rivals, &[self.rivals()]);
             let is_swept = curves.iter().any(|curve| group::varies(curve, setting));
@@ -135,7 +138,7 @@ impl TradeOff {
         };
         let level = names(&|row| self.price(row).is_none());
         let level = level.map(|names| format!("Level, for want of a figure across: {names}."));
-        let unpaused = names(&|row| applies(row, "next_pause_ms"));
+        let unpaused = names(&|row| row.leaves_out_its_pause() && !cost.ends_with("with_pause"));
         let unpaused = unpaused.map(|names| format!("Next pause left out of the time: {names}."));
         swept.collect_vec().into_iter().chain(level).chain(unpaused)
     }
@@ -143,14 +146,14 @@ impl TradeOff {
 
 /// The longest drain, in milliseconds. Older rows have only the last.
 pub(super) fn pause(row: &Row) -> Option<f64> {
-    row.number("longest_drain_ms").or(row.number("drain_ms"))
+    row.number(row.pause_field())
 }
 
 /// The chart of one load's rows. Each rival has the style that it has among `all`.
 #[allow(dead_code)]
 pub(super) fn chart(kind: TradeOff, load: &[&Row], all: &[&Row]) -> Option<Chart> {
     let legend = Legend::new(all, kind.rivals());
-    let plot = kind.plot(&Panel::of(load.into()), &legend, Heights::absolute(kind.cost()))?;
+    let plot = kind.plot(&Panel::of(load.into()), &legend, Heights::absolute(kind.cost(load)))?;
     sheet::each_alone(vec![plot]).pop()
 }
 
