@@ -83,6 +83,8 @@ mod record;
 #[cfg(all(feature = "cli", not(cardmark_loom)))]
 mod recording;
 #[cfg(all(feature = "cli", not(cardmark_loom)))]
+mod region_map;
+#[cfg(all(feature = "cli", not(cardmark_loom)))]
 mod registry;
 #[cfg(all(feature = "cli", not(cardmark_loom)))]
 mod report;

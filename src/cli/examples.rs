@@ -15,6 +15,7 @@ Examples:
   cardmark run --barrier g1,fenceless --workload hot --work 0,4,16
   cardmark run --barrier g1,fenceless --workload scatter --rate 2M --latency
   cardmark run --scaling --out scaling.json
+  cardmark run --trace app.cmr --out page.html --out app.json
   cardmark run --trace app.json.gz";
 
 pub const REPLAY: &str = "\

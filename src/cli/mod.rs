@@ -16,6 +16,7 @@ mod run;
 mod selection;
 mod signals;
 mod stress;
+mod study;
 mod sweep;
 mod units;
 mod values;

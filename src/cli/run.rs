@@ -7,26 +7,30 @@ use anyhow::{Context, Result, ensure};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
+use super::inspect::portrait;
 use super::output::{self, OutputFile};
 use super::selection::Selection;
 use super::sweep::{self, Ending};
-use super::{Registry, Verdict, is_failed_check, signals, units, values, warnings};
+use super::{Registry, Verdict, is_failed_check, signals, study, units, values, warnings};
 use crate::measure::baseline::Baseline;
 use crate::measure::plan::Trial;
 use crate::measure::results::{self, FORMAT, Outcome};
 use crate::measure::{footprint, forecast, machine, memory};
+use crate::report::collection::Collection;
 use crate::report::results::ResultFile;
-use crate::report::{export, terminal};
+use crate::report::{export, page, terminal};
 
 /// `compare` sets this variable for its processes, since it has no use for a forecast.
 pub const ROWS_ONLY: &str = "CARDMARK_ROWS_ONLY";
 
+const ROUNDS: usize = 7;
+
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Arguments {
-    /// Timed rounds of each combination, after one to warm up
-    #[arg(long, value_name = "COUNT", default_value = "7", value_parser = values::rounds)]
-    rounds: usize,
+    /// Timed rounds of each combination, after one to warm up [default: 7, or to suit a study]
+    #[arg(long, value_name = "COUNT", value_parser = values::rounds)]
+    rounds: Option<usize>,
     /// The barrier or set that times are divided by [default: g1, or the first of those compared]
     #[arg(long, value_name = "NAME")]
     baseline: Option<String>,
@@ -36,9 +40,9 @@ pub struct Arguments {
     /// Print the result file instead of tables
     #[arg(long)]
     json: bool,
-    /// Also write the result file, or a table if the name ends in .csv or .md
+    /// Also write the result file, a table (.csv, .md) or a page (.html), which with --trace runs the study that suits the file; may be repeated
     #[arg(long, value_name = "FILE")]
-    out: Option<PathBuf>,
+    out: Vec<PathBuf>,
     #[command(flatten)]
     experiment: Experiment,
 }
@@ -68,27 +72,34 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
         arguments.experiment.selection.default_to_scaling();
     }
     let Experiment { stores, seed, latency, ref selection, .. } = arguments.experiment;
-    let out = arguments.out.as_deref().map(|path| open(path, &selection.trace)).transpose()?;
-    let trials = selection.trials(registry, stores, seed)?;
+    let open = |path: &PathBuf| open(path, &selection.trace);
+    let outs: Vec<OutputFile> = arguments.out.iter().map(open).try_collect()?;
+    let is_study = !selection.trace.is_empty()
+        && !arguments.experiment.scaling
+        && arguments.out.iter().any(|path| matches!(&*extension(path), "html" | "htm"));
+    let study = is_study.then(|| study::select(selection));
+    let mut trials = study.as_ref().unwrap_or(selection).trials(registry, stores, seed)?;
+    let cut = (is_study && stores.is_none()).then(|| study::shorten(&mut trials)).flatten();
+    let rounds = arguments.rounds.unwrap_or(if is_study { study::rounds(&trials) } else { ROUNDS });
     if (stores.is_some() || latency) && trials.iter().any(|it| it.load.workload.dumped().is_some())
     {
         output::note("warning: --stores and --latency have no effect on a heap dump");
     }
     check_memory(&trials)?;
     let baseline = Baseline::choose(arguments.baseline.as_deref(), &trials)?;
-    let machine = provenance(&arguments);
-    let mut warnings = warn(warnings::before(selection, &trials));
+    let machine = provenance(&arguments.experiment, rounds);
+    let mut warnings = warn(warnings::before(selection, &trials).into_iter().chain(cut).collect());
+    let is_rows_only = std::env::var_os(ROWS_ONLY).is_some();
+    let programs = if is_rows_only { Vec::new() } else { portrait::all(&trials) };
 
-    let (mut outcomes, mut ending) = sweep::measure(trials, arguments.rounds, latency)?;
+    let (mut outcomes, mut ending) = sweep::measure(trials, rounds, latency)?;
     warnings.extend(warn(warnings::after(&outcomes)));
     let mut scaling = None;
-    let wants_forecast = arguments.experiment.scaling && std::env::var_os(ROWS_ONLY).is_none();
+    let wants_forecast = arguments.experiment.scaling && !is_rows_only;
     if wants_forecast && matches!(ending, Ending::Finished) {
         let mut signals = signals::catch()?;
         output::note("replaying the inserts alone, for each set's ceiling and forecast");
-        match forecast::study(&mut outcomes, arguments.rounds, || {
-            signals.pending().next().is_some()
-        }) {
+        match forecast::study(&mut outcomes, rounds, || signals.pending().next().is_some()) {
             Ok(None) => ending = Ending::Interrupted,
             Ok(study) => scaling = study,
             Err(error) => ending = Ending::Broken(error),
@@ -104,13 +115,16 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
     if let Some(scaling) = scaling {
         document["scaling"] = scaling;
     }
+    if !programs.is_empty() {
+        document["programs"] = programs.into();
+    }
     let file = ResultFile::from_value("run", document.clone())?;
     let has_rows = !file.rows.is_empty();
     let verdict = match judge(&outcomes, ending, file.rows.len()) {
         Err(error) if !is_failed_check(&error) => return Err(error),
         verdict => verdict,
     };
-    if verdict.is_ok() && !out.as_ref().is_some_and(OutputFile::is_stdout) {
+    if verdict.is_ok() && !outs.iter().any(OutputFile::is_stdout) {
         if arguments.json {
             output::print(&document)?;
         } else if has_rows {
@@ -118,10 +132,11 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
         }
     }
     // Last, so that a run which exits 2 replaces nothing. Nor does one with nothing to show.
-    if let Some((out, path)) = out.zip(arguments.out.as_deref())
-        && (has_rows || !path.exists())
-    {
-        save(&out, path, &document, &file)?;
+    let results = Collection::new(vec![file]);
+    for (out, path) in outs.iter().zip(&arguments.out) {
+        if has_rows || !path.exists() {
+            save(out, path, &document, &results)?;
+        }
     }
     verdict
 }
@@ -136,21 +151,24 @@ fn check_memory(trials: &[Trial]) -> Result<()> {
 
 fn open(path: &Path, traces: &[PathBuf]) -> Result<OutputFile> {
     let file = OutputFile::sparing(path, traces)?;
-    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
     ensure!(
-        !matches!(extension.to_str(), Some("html" | "htm" | "svg" | "gz")),
-        "--out writes .json, .csv or .md; `cardmark report` makes pages and figures from the first"
+        !matches!(&*extension(path), "svg" | "pdf" | "gz"),
+        "--out writes .json, .html, .csv or .md; `cardmark report` makes figures from the first"
     );
     Ok(file)
 }
 
-fn provenance(arguments: &Arguments) -> Value {
-    let Experiment { seed, selection, .. } = &arguments.experiment;
+fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase()
+}
+
+fn provenance(experiment: &Experiment, rounds: usize) -> Value {
+    let Experiment { seed, selection, .. } = experiment;
     let pins = selection.pin.iter().map(|pin| &pin.name).join("; ");
     let mut machine = machine::describe();
     machine["placement"] = json!(if pins.is_empty() { "unpinned" } else { &pins });
     machine["seed"] = json!(seed);
-    machine["rounds"] = json!(arguments.rounds);
+    machine["rounds"] = json!(rounds);
     machine
 }
 
@@ -159,11 +177,11 @@ fn warn(warnings: Vec<String>) -> Vec<String> {
     warnings
 }
 
-fn save(out: &OutputFile, path: &Path, document: &Value, file: &ResultFile) -> Result<()> {
-    let rows = file.rows.iter().collect_vec();
-    let text = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-        Some("csv") => export::csv(&rows)?,
-        Some("md") => export::markdown(&rows),
+fn save(out: &OutputFile, path: &Path, document: &Value, results: &Collection) -> Result<()> {
+    let text = match &*extension(path) {
+        "html" | "htm" => page::render(results),
+        "csv" => export::csv(&results.rows())?,
+        "md" => export::markdown(&results.rows()),
         _ => format!("{document}\n"),
     };
     out.replace(|writer| Ok(writer.write_all(text.as_bytes())?))

@@ -6,12 +6,13 @@ use itertools::Itertools;
 use serde::Serialize;
 
 use super::{Census, ClassShare, Dump, Layout};
+use crate::region_map::RegionMap;
 
 /// The most cards that a pair of regions has in each band but the last.
 const BANDS: [u64; 5] = [1, 4, 16, 128, 1024];
 
 /// The most rows and columns of the map.
-const MAP_SIDE: usize = 256;
+pub(crate) const MAP_SIDE: usize = 256;
 
 #[derive(Serialize)]
 pub(crate) struct Summary<'a> {
@@ -30,7 +31,7 @@ pub(crate) struct Summary<'a> {
     /// Those that have entries, most first.
     pub targets: Vec<Target>,
     pub classes: &'a [ClassShare],
-    pub map: Map,
+    pub map: RegionMap,
 }
 
 /// The pairs of a source and a target that have from `least` to `most` cards.
@@ -49,28 +50,20 @@ pub(crate) struct Target {
     pub entries: u64,
 }
 
-/// Which regions point into which. Those that are not in use have no row or column.
-#[derive(Serialize)]
-pub(crate) struct Map {
-    pub regions_per_cell: usize,
-    /// The first region of each row, and so of each column.
-    pub regions: Vec<u64>,
-    /// By source, then by target.
-    pub entries: Vec<Vec<u64>>,
-}
-
 impl<'a> Summary<'a> {
     pub fn of(dump: &'a Dump) -> Self {
+        Self::with_map(dump, MAP_SIDE)
+    }
+
+    pub fn with_map(dump: &'a Dump, map_side: usize) -> Self {
         let (geometry, Census { objects, references, layout }) = (dump.geometry, dump.census);
         let mut spread = bands(geometry.cards_per_region() as u64);
-        let regions_per_cell = geometry.regions().div_ceil(MAP_SIDE);
-        let regions = dump.places.iter().copied().step_by(regions_per_cell).collect_vec();
-        let mut cells = vec![vec![0; regions.len()]; regions.len()];
-        for (source, target, cards) in dump.pairs() {
+        let pairs = dump.pairs().map(|(source, target, cards)| {
             let band = &mut spread[BANDS.partition_point(|&most| most < cards)];
             (band.pairs, band.entries) = (band.pairs + 1, band.entries + cards);
-            cells[source.index() / regions_per_cell][target.index() / regions_per_cell] += cards;
-        }
+            (source.index(), target.index(), cards)
+        });
+        let map = RegionMap::new(&dump.places, map_side, pairs);
         let targets = dump.places.iter().zip(dump.witness.sizes()).filter(|(_, size)| *size > 0);
         let targets = targets.map(|(&region, entries)| Target { region, entries });
         Self {
@@ -86,7 +79,7 @@ impl<'a> Summary<'a> {
             spread,
             targets: targets.sorted_by_key(|target| Reverse(target.entries)).collect(),
             classes: &dump.classes,
-            map: Map { regions_per_cell, regions, entries: cells },
+            map,
         }
     }
 }

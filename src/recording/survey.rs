@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use super::{Counts, Dirtied, Ending, Header, Listener, Origin, Reader};
 use crate::heap::{Geometry, RegionKind};
+use crate::region_map::RegionMap;
 use crate::sync::{huge_page_size, page_size};
 
 pub(crate) struct Survey {
@@ -15,6 +16,8 @@ pub(crate) struct Survey {
     pub intervals: Vec<Interval>,
     pub sites: Vec<Site>,
     pub mix: Mix,
+    /// Stores and copied references from a region that is not young into another, by the two.
+    remembered: FxHashMap<(usize, usize), u64>,
     /// Each thread's place in the order of their first stores.
     pub threads: FxHashMap<u32, usize>,
     /// Whether any interval needs each region, which it does if it touches the object there.
@@ -72,6 +75,7 @@ impl Survey {
             intervals: Vec::new(),
             sites: Vec::new(),
             mix: Mix::default(),
+            remembered: FxHashMap::default(),
             threads: FxHashMap::default(),
             is_needed: Vec::new(),
             most_copied: 0,
@@ -92,6 +96,12 @@ impl Survey {
         Ok(survey)
     }
 
+    /// Where the stores that must be remembered come from, and where they point.
+    pub fn map(&self, side: usize) -> RegionMap {
+        let pairs = self.remembered.iter().map(|(&(source, target), &n)| (source, target, n));
+        RegionMap::of_pairs(side, pairs)
+    }
+
     pub fn stores(&self) -> u64 {
         self.intervals.iter().map(|interval| interval.counts.stores).sum()
     }
@@ -103,6 +113,7 @@ struct Surveyor<'a> {
     dirtied: Dirtied,
     /// Stores from one region into another, which only the kinds will tell apart.
     crossings: FxHashMap<(usize, usize), u64>,
+    copied_crossings: FxHashMap<(usize, usize), u64>,
     pages: FxHashSet<u64>,
     page_shift: u32,
     thread: Option<u32>,
@@ -119,6 +130,7 @@ impl<'a> Surveyor<'a> {
             mix_before: survey.mix,
             survey,
             crossings: FxHashMap::default(),
+            copied_crossings: FxHashMap::default(),
             pages: FxHashSet::default(),
             page_shift: page_size().ilog2(),
             thread: None,
@@ -144,6 +156,11 @@ impl<'a> Surveyor<'a> {
     fn finish(mut self, ending: &Ending) {
         let survey = self.survey;
         let remembered = |mix: &Mix| mix.to_young + mix.to_old + mix.copied;
+        for (&pair, stores) in self.crossings.iter().chain(&self.copied_crossings) {
+            if ending.kind(pair.0).is_source() {
+                *survey.remembered.entry(pair).or_default() += stores;
+            }
+        }
         for ((source, target), stores) in self.crossings {
             let Mix { young_source, to_young, to_old, .. } = &mut survey.mix;
             *match (ending.kind(source), ending.kind(target)) {
@@ -204,5 +221,12 @@ impl Listener for Surveyor<'_> {
         let last_slot = header.element(first_slot, values.len() - 1);
         self.pages.extend(first_slot >> self.page_shift..=last_slot >> self.page_shift);
         *if origin.elided { &mut mix.elided } else { &mut mix.copied } += len;
+        for (index, value) in values.iter().enumerate().filter(|_| !origin.elided) {
+            let source = header.region_of(header.element(first_slot, index));
+            let target = value.map(|value| header.region_of(value));
+            if let Some(target) = target.filter(|&target| target != source) {
+                *self.copied_crossings.entry((source, target)).or_default() += 1;
+            }
+        }
     }
 }

@@ -30,6 +30,8 @@ pub(crate) struct ResultFile {
     pub rows: Vec<Row>,
     /// From `run --scaling`: speed-ups, for each set and count of workers.
     pub scaling: Vec<Row>,
+    /// What `inspect` knows of each recording, heap dump and write log.
+    pub programs: Vec<Value>,
 }
 
 impl ResultFile {
@@ -73,6 +75,7 @@ impl ResultFile {
             interrupted: document["interrupted"] == true,
             rows: rows.collect::<Result<_>>()?,
             scaling: scaling.collect::<Result<_>>()?,
+            programs: document["programs"].as_array().cloned().unwrap_or_default(),
         })
     }
 

@@ -150,7 +150,6 @@ pub(super) fn pause(row: &Row) -> Option<f64> {
 }
 
 /// The chart of one load's rows. Each rival has the style that it has among `all`.
-#[allow(dead_code)]
 pub(super) fn chart(kind: TradeOff, load: &[&Row], all: &[&Row]) -> Option<Chart> {
     let legend = Legend::new(all, kind.rivals());
     let plot = kind.plot(&Panel::of(load.into()), &legend, Heights::absolute(kind.cost(load)))?;

@@ -63,7 +63,8 @@ function misplacedLabels(page) {
 
 test("the page has every chart, fetches nothing and keeps names as text", async () => {
   const { page, events } = await open(SYNTHETIC, "page.html");
-  assert.deepEqual(await page.locator("section:has(svg) h2").allTextContents(), [
+  assert.deepEqual(await page.locator("section:has(svg) > h2").allTextContents(), [
+    "Each load",
     "Time per store",
     "Scaling with threads",
     "Latency",
@@ -77,6 +78,15 @@ test("the page has every chart, fetches nothing and keeps names as text", async 
   assert.ok(await page.locator(".alarm", { hasText: "LOST 7 entries" }).isVisible());
   assert.deepEqual(await misplacedLabels(page), []);
   assert.deepEqual(events, []);
+});
+
+test("the answer and its chart are on a laptop's first screen", async () => {
+  const { page } = await open(SYNTHETIC, "first.html");
+  await page.setViewportSize({ width: 1280, height: 720 });
+  for (const part of ["#summary .headline", "#summary svg"]) {
+    const { y, height } = await page.locator(part).boundingBox();
+    assert.ok(y + height < 720, `${part} ends at ${y + height}`);
+  }
 });
 
 test("the page fits a phone", async () => {

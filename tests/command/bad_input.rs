@@ -113,7 +113,7 @@ fn bad_flags_are_named() {
         ("run --backlog lots", "or `unbounded`"),
         ("run --stores 0", "it must be from 1 to"),
         ("run --skew NaN", "a number from 0 to 100"),
-        ("run --out page.html", "`cardmark report` makes pages"),
+        ("run --out figure.svg", "`cardmark report` makes figures"),
         ("record --out rustfmt.toml -- absent-java -jar rustfmt.toml", "would replace the input"),
         (&long_name, "File name too long"),
         ("run --out /absent/results.json", "cannot write /absent/results.json"),

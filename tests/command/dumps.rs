@@ -108,7 +108,7 @@ fn rows_carry_nothing_of_barriers_or_refinement() {
     let file = ring(20, MIB, 3).file(None);
     let flags = "--remset bitmap --barrier g1,card --refiners 1,2 --work 5 --stores 9 --latency";
     let output = with_input(&format!("run --trace - --rounds 1 --json {flags}"), &file);
-    assert!(text(&output.stderr).contains("--barrier has no effect"));
+    assert!(text(&output.stderr).contains("--barrier, --refiners and --work have no effect"));
     let document = json(&output);
     let [row] = &document["results"].as_array().unwrap()[..] else { panic!("{document}") };
     for field in ["barrier", "refiners", "backlog", "buffer", "work", "seed", "cards_refined"] {

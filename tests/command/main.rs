@@ -17,6 +17,7 @@ mod run;
 mod scaling;
 mod settings;
 mod stress;
+mod study;
 mod sweep;
 
 use std::io::Write;

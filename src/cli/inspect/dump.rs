@@ -11,10 +11,10 @@ use crate::report::text;
 const TARGETS: usize = 5;
 const CLASSES: usize = 10;
 
-pub(super) fn in_words(summary: &Summary<'_>) -> String {
+pub(super) fn outline(summary: &Summary<'_>) -> String {
     let counted = |count: u64, one, many| text::counted(count as usize, one, many);
     let Layout { header, reference, is_from_dump, .. } = summary.layout;
-    let heap = format!(
+    format!(
         "{} with {}, in {} of {} that span {}.\n\
          Headers of {header} bytes and references of {reference}, {}.\n\
          With cards of {}, the sets hold {} in {} of regions.",
@@ -27,7 +27,11 @@ pub(super) fn in_words(summary: &Summary<'_>) -> String {
         text::size(summary.card),
         counted(summary.entries, "entry", "entries"),
         counted(summary.pairs, "pair", "pairs"),
-    );
+    )
+}
+
+pub(super) fn in_words(summary: &Summary<'_>) -> String {
+    let heap = outline(summary);
     if summary.entries == 0 {
         return heap;
     }

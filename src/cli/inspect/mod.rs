@@ -2,6 +2,7 @@
 
 mod dump;
 mod log;
+pub mod portrait;
 mod recording;
 
 use std::path::PathBuf;

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::shares;
+use crate::dump::summary::MAP_SIDE;
 use crate::recording::survey::{Interval, Mix, Site};
 use crate::recording::{Counts, Survey};
 use crate::report::text;
@@ -24,12 +25,13 @@ pub(super) fn as_json(survey: &Survey) -> String {
         "mix": survey.mix,
         "intervals": survey.intervals,
         "sites": ranked(survey),
+        "map": survey.map(MAP_SIDE),
     });
     document.to_string()
 }
 
 /// The sites that stored, most cards first. Those of one name, as on one line, are one.
-fn ranked(survey: &Survey) -> Vec<Site> {
+pub(super) fn ranked(survey: &Survey) -> Vec<Site> {
     let by_name = survey
         .sites
         .iter()
@@ -48,17 +50,20 @@ fn ranked(survey: &Survey) -> Vec<Site> {
     sites
 }
 
-pub(super) fn in_words(survey: &Survey) -> String {
-    let stores = survey.stores() as usize;
-    let heap = format!(
+pub(super) fn outline(survey: &Survey) -> String {
+    format!(
         "{} from {} in {}.\nRecorded from {}, with regions of {} and cards of {}.",
-        text::counted(stores, "store", "stores"),
+        text::counted(survey.stores() as usize, "store", "stores"),
         text::counted(survey.threads.len(), "thread", "threads"),
         text::counted(survey.intervals.len(), "interval", "intervals"),
         text::printable(&survey.header.source),
         text::size(survey.header.region_size),
         text::size(survey.header.card_size),
-    );
+    )
+}
+
+pub(super) fn in_words(survey: &Survey) -> String {
+    let (heap, stores) = (outline(survey), survey.stores() as usize);
     let Mix { elided, copied, null, same_region, young_source, to_young, to_old } = survey.mix;
     let mix = [
         ("barrier dropped", elided),

@@ -141,7 +141,7 @@ impl Selection {
         Ok(trials)
     }
 
-    pub(super) fn compares_sets(&self) -> bool {
+    pub fn compares_sets(&self) -> bool {
         self.remset.len() > 1
             || self.shards.len() > 1
             || self.remset.iter().any(|name| is_all(name))

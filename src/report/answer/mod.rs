@@ -167,7 +167,10 @@ impl<'a> Contest<'a> {
         let is_unjudged =
             |rival: &&Row| Gap::between(rival, best, self.trade.cost) == Gap::TooFewRounds;
         if !rivals.is_empty() && rivals.iter().all(is_unjudged) {
-            return Some(format!("Too few rounds to choose. Run {FEWEST_SAMPLES} or more."));
+            return Some(match self.subject {
+                Subject::Latency => "No verdict: these latencies have no intervals.".to_owned(),
+                _ => format!("Too few rounds to choose. Run {FEWEST_SAMPLES} or more."),
+            });
         }
         let most = self.trade.all_equal(best, rivals);
         let most = most.filter(|_| self.candidates.len() == self.entrants.len())?;

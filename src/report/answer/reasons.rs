@@ -54,8 +54,9 @@ impl Contest<'_> {
         if fields::is_fast_path_only(row) {
             words += " It left every card to the drain (fast path only).";
         }
+        let is_judged = |rival: &&&Row| Gap::between(rival, row, self.trade.cost) == Gap::Unclear;
         let own = self.short_names([row].iter());
-        let mut level = self.short_names(pick.level.iter());
+        let mut level = self.short_names(pick.level.iter().filter(is_judged));
         level.retain(|name| !own.contains(name));
         if !level.is_empty() {
             let names = text::listed(&level, "or", MOST_NAMES);

@@ -24,7 +24,6 @@ pub(in crate::report) struct Bar {
 }
 
 /// A bar for each name, such as an interval or a site.
-#[allow(dead_code)]
 pub(in crate::report) fn plain(caption: &Caption, title: String, bars: &[(String, f64)]) -> Chart {
     let bar = |(name, value): &(String, f64)| Bar {
         name: name.clone(),

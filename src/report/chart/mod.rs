@@ -14,7 +14,6 @@ pub(super) mod axis;
 pub(super) mod bars;
 mod canvas;
 mod font;
-#[allow(dead_code)]
 pub(super) mod heat;
 mod labels;
 mod legend;

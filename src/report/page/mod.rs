@@ -3,12 +3,14 @@
 mod bar_charts;
 mod forecast;
 mod line_charts;
+mod program;
 mod sections;
 mod side_by_side;
 mod summary;
 
 use indexmap::{IndexMap, IndexSet};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
+use serde_json::Value;
 
 use super::chart::{Chart, style};
 use super::collection::Collection;
@@ -84,7 +86,12 @@ fn parts_of(file: &ResultFile) -> Vec<Part> {
         |section: Section| Part { title: section.title.into(), body: render_section(&section) };
     let forecast = (!scaling.is_empty())
         .then(|| Part { title: forecast::TITLE.into(), body: forecast::render(&scaling) });
-    sections::all(&rows).into_iter().map(part).chain(forecast).collect()
+    let has_rows = |it: &&Value| rows.iter().any(|row| *row.get("workload") == it["workload"]);
+    let programs = file.programs.iter().filter(has_rows).map(|it| Part {
+        title: format!("Inside {}", text::plain(&it["workload"])),
+        body: program::render(it),
+    });
+    programs.chain(sections::all(&rows).into_iter().map(part)).chain(forecast).collect()
 }
 
 fn folded(file: &ResultFile) -> Markup {

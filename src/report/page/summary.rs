@@ -4,11 +4,13 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use maud::{Markup, html};
 
+use super::bar_charts;
 use crate::report::answer::{self, Answer, Subject};
 use crate::report::chart::Chart;
 use crate::report::collection::{Collection, machine_name};
 use crate::report::results::Row;
 use crate::report::text::{self, counted};
+use crate::report::trade_off::{self, TradeOff};
 use crate::report::{cautions, fields, group};
 
 const MOST_OPEN_ITEMS: usize = 6;
@@ -78,8 +80,12 @@ fn beside(words: Markup, chart: Option<Chart>) -> Markup {
 }
 
 fn chart(answer: &Answer, rows: &[&Row]) -> Option<Chart> {
-    let _ = (answer.subject == Subject::Sets, rows);
-    None
+    let kind = match answer.subject {
+        Subject::Barriers => TradeOff::Pause,
+        Subject::Sets => TradeOff::Memory,
+        Subject::Latency => return bar_charts::times(&answer.rows).pop().map(|(_, chart)| chart),
+    };
+    trade_off::chart(kind, &answer.rows, rows)
 }
 
 fn list(items: &[Markup]) -> Markup {

@@ -1,0 +1,70 @@
+//! What `inspect` knows of a run's programs, as a result file keeps it for the page.
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use super::recording;
+use crate::dump::Dump;
+use crate::dump::summary::Summary;
+use crate::measure::plan::{Load, Trial};
+use crate::recording::Survey;
+use crate::region_map::RegionMap;
+use crate::workload::stream::Block;
+
+/// The sites or classes that are kept, and the rows and columns of the map.
+const CAUSES: usize = 15;
+const MAP_SIDE: usize = 48;
+
+/// One for each recording, heap dump and write log.
+pub fn all(trials: &[Trial]) -> Vec<Value> {
+    let loads = trials.iter().map(|trial| &*trial.load).unique_by(|load| &load.name);
+    let portrait = |load: &Load| {
+        let mut portrait = match (load.workload.recorded(), load.workload.dumped()) {
+            (Some(playback), _) => of_recording(playback.survey()),
+            (_, Some(dump)) => of_dump(dump),
+            _ => load.workload.is_logged().then(|| of_log(load))?,
+        };
+        portrait["workload"] = json!(load.name);
+        Some(portrait)
+    };
+    loads.filter_map(portrait).collect()
+}
+
+fn of_recording(survey: &Survey) -> Value {
+    let sites = recording::ranked(survey).into_iter().filter(|site| site.counts.cards > 0);
+    json!({
+        "description": recording::outline(survey),
+        "sites": sites.take(CAUSES).collect_vec(),
+        "intervals": survey.intervals.iter().map(|interval| interval.counts).collect_vec(),
+        "map_counts": "stores",
+        "map": survey.map(MAP_SIDE),
+    })
+}
+
+fn of_dump(dump: &Dump) -> Value {
+    let summary = Summary::with_map(dump, MAP_SIDE);
+    let classes = summary.classes.iter().filter(|class| class.entries > 0);
+    json!({
+        "description": super::dump::outline(&summary),
+        "entries": summary.entries,
+        "classes": classes.take(CAUSES).collect_vec(),
+        "map_counts": "entries",
+        "map": summary.map,
+    })
+}
+
+fn of_log(load: &Load) -> Value {
+    let region = |word| load.workload.geometry.region_at(word).index();
+    let mut crossings = Vec::new();
+    load.workload.for_each_block(load.stores, |block| {
+        let Block::Stores(writes) = block else { return };
+        let stored = writes.iter().filter(|write| !write.value.is_null());
+        let pairs = stored.map(|write| (region(write.slot.0), region(write.value.0), 1));
+        crossings.extend(pairs.filter(|(source, target, _)| source != target));
+    });
+    json!({
+        "description": "A write log, played in a loop. It has no sites and no collections.",
+        "map_counts": "stores",
+        "map": RegionMap::of_pairs(MAP_SIDE, crossings.iter().copied()),
+    })
+}

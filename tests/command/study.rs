@@ -1,0 +1,59 @@
+//! `run --trace FILE --out page.html`, and the tables that lead to its answer.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::{cardmark, text, with_input};
+
+/// The page and the result file of a study, after checking that the second makes the first.
+fn study(trace: &[u8], flags: &str) -> (String, Value) {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("app"), trace).unwrap();
+    let study = format!("run --trace app --out page.html --out rows.json {flags}");
+    for command in [&study, "report rows.json --out again.html"] {
+        let output = cardmark(command).current_dir(&folder).output().unwrap();
+        assert!(output.status.success(), "{}", text(&output.stderr));
+    }
+    let read = |name| fs::read_to_string(folder.path().join(name)).unwrap();
+    for page in [read("page.html"), read("again.html")] {
+        assert!(page.contains("Which regions point into which") && !page.contains("<script"));
+    }
+    (read("page.html"), serde_json::from_str(&read("rows.json")).unwrap())
+}
+
+#[test]
+fn a_recording_gets_its_barriers_sites_and_intervals() {
+    let recording = fs::read("tests/data/recordings/version-1.cmr").unwrap();
+    let (page, mut file) = study(&recording, "--rounds 1");
+    let rows = file["results"].as_array().unwrap();
+    assert_eq!(rows.iter().filter(|row| row["barrier"] == "fenceless").count(), 3);
+    let site = &mut file["programs"][0]["sites"][0]["site"];
+    assert!(page.contains("Cards in each interval") && page.contains("Where the cards come from"));
+
+    *site = "<script>.<init>:1".into();
+    let page = with_input("report - --out /dev/stdout", file.to_string()).stdout;
+    assert!(text(&page).contains("&lt;script&gt;.&lt;init&gt;:1"));
+}
+
+#[test]
+fn a_dump_gets_every_set_and_a_log_its_barriers() {
+    let (page, file) = study(&crate::hprof::ring(12, 1 << 20, 20).file(None), "");
+    assert!(page.contains("Where the entries come from") && !page.contains("no effect"));
+    assert_eq!(file["machine"]["rounds"], 15);
+    assert!(file["results"].as_array().unwrap().len() > 10);
+
+    let log = fs::read("data/traces/h2.json.gz").unwrap();
+    assert!(study(&log, "--rounds 1 --stores 5k").0.contains("cond-card"));
+}
+
+#[test]
+fn a_table_has_one_baseline_and_its_ratios_rise() {
+    let flags = "--remset striped,by-source --shards 2,4,8 --workload mesh --sources 4 --stores 5k";
+    let output = with_input(&format!("run {flags} --rounds 1"), "");
+    let table = text(&output.stdout);
+    assert!(table.contains("time ÷ striped, 2 shards"), "{table}");
+    let ratio = |line: &str| line.split_whitespace().nth(4).unwrap().parse::<f64>().unwrap();
+    assert!(table.lines().skip(2).take(6).map(ratio).is_sorted(), "{table}");
+    assert!(table.contains("cannot decide"), "{table}");
+}
