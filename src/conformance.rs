@@ -153,7 +153,7 @@ fn check_loads(
         ..Options::default()
     };
     let check = |load: &Arc<Load>| {
-        let trial = Trial { barrier, options: options.clone(), load: Arc::clone(load) };
+        let trial = Trial::new(barrier, options.clone(), Arc::clone(load));
         let round = (barrier.round)(&trial, Pass::Timed)?;
         if let Some(failure) = round.check.failure {
             bail!(failure);

@@ -128,6 +128,8 @@ faults! {
     ArrayCopyTrustsSource = "array-copy-trusts-source",
     /// Refinement enters references to a candidate only once the scan for its set has ended.
     TrackingBeginsLate = "tracking-begins-late",
+    /// Barriers go on passing over references to a candidate while its set is being built.
+    BarrierMissesTracking = "barrier-misses-tracking",
     /// Eager reclaim frees a humongous object whose references marking has yet to trace.
     ReclaimIgnoresMarking = "reclaim-ignores-marking",
 }

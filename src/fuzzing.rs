@@ -56,7 +56,7 @@ pub fn play(bytes: &[u8]) -> Option<()> {
     }
     let load = Arc::new(Load::new("fuzzed", Arc::new(workload), None, 0));
     let options = Options { refiners: 0, pause_threads: Some(1), ..Options::default() };
-    let round = (barrier.round)(&Trial { barrier, options, load }, Pass::Timed);
+    let round = (barrier.round)(&Trial::new(barrier, options, load), Pass::Timed);
     assert_eq!(round.expect("a valid recording plays").check.failure, None);
     Some(())
 }

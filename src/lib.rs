@@ -79,6 +79,8 @@ mod input;
 #[cfg(all(feature = "cli", not(cardmark_loom)))]
 mod measure;
 #[cfg(all(feature = "cli", not(cardmark_loom)))]
+mod memory;
+#[cfg(all(feature = "cli", not(cardmark_loom)))]
 mod record;
 #[cfg(all(feature = "cli", not(cardmark_loom)))]
 mod recording;

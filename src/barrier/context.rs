@@ -82,6 +82,14 @@ impl<'a> Context<'a> {
     }
 
     #[inline(always)]
+    pub(crate) fn is_hot(&self, card: Unit) -> bool {
+        self.with_buffer(
+            #[inline(always)]
+            |buffer| buffer.is_hot(card),
+        )
+    }
+
+    #[inline(always)]
     pub(crate) fn count(&self, marks: usize) {
         self.with_buffer(|buffer| buffer.count(marks));
     }

@@ -9,6 +9,7 @@
 //! A mark pays off on a card that is stored to again before it is scanned. Where cards are too many
 //! for that, nearly every store would cost a scan. So once refinement is running, most stores to a
 //! clean card queue their slot and value instead. At least one in 65 marks, to find the hot cards.
+//! A store whose value is in a region with no set queues nothing.
 //!
 //! The handshake was proposed for HotSpot in JDK-8226731 and JDK-8236485.
 
@@ -31,10 +32,15 @@ impl Barrier for Fenceless {
             return Exit::at(card);
         }
         super::rarely();
-        if let Some(exit) = marker.filter(slot, value) {
-            return exit;
+        let is_noted = match marker.filter_untracked(slot, value) {
+            // One scan costs less than taking this branch for ever.
+            Some(exit) if !marker.is_hot(slot) => return exit,
+            Some(_) => false,
+            None => marker.try_note(slot, value),
+        };
+        if !is_noted {
+            marker.mark_in_place_of_note(slot);
         }
-        marker.note_or_mark(slot, value);
         Exit::Marked
     }
 

@@ -44,6 +44,9 @@ pub(super) fn after_store<const NOTES: bool>(
     }
     if NOTES && card == CardState::CLEAN {
         super::rarely();
+        if let Some(exit) = marker.filter_untracked(slot, value) {
+            return exit;
+        }
         if marker.try_note(slot, value) {
             return Exit::Marked;
         }

@@ -1,9 +1,10 @@
-//! G1's barrier with the notes of `fenceless`, to show what those alone are worth.
+//! G1's barrier with the notes and the region lookup of `fenceless`, to show what those alone are worth.
 
 use super::{Barrier, Exit, G1, Marker, Protocol, g1};
 use crate::heap::{Ref, Slot, Slots};
 
-/// `g1-notes`: [`G1`], but a store to a clean card may be queued as a note, which needs no fence.
+/// `g1-notes`: [`G1`], but a store to a clean card may be queued as a note, which needs no fence, or
+/// passed over if its value's region has no set.
 pub struct G1Notes;
 
 impl Barrier for G1Notes {

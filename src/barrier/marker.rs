@@ -37,6 +37,17 @@ impl<'a> Marker<'a> {
         is_filtered.then_some(if value.is_null() { Exit::Null } else { Exit::SameRegion })
     }
 
+    /// As [`Marker::filter`], but it looks the value's region up, and also passes over one that
+    /// has no set, as [`Exit::Null`]. A region gains its set only in a pause, and a scan of the
+    /// heap then finds every store that was passed over.
+    #[inline(always)]
+    pub fn filter_untracked(&self, slot: Slot, value: Ref) -> Option<Exit> {
+        let is_local = slot.0 ^ value.0 < self.context.region_words;
+        // Both tests are unpredictable, so they share one branch.
+        let is_filtered = is_local | self.context.refinery.heap.needs_no_entry(value);
+        is_filtered.then_some(if is_local { Exit::SameRegion } else { Exit::Null })
+    }
+
     /// Whether two references point into one region, or are both null.
     #[inline(always)]
     pub fn share_a_region(&self, first: Ref, second: Ref) -> bool {
@@ -133,6 +144,12 @@ impl<'a> Marker<'a> {
         self.require(Schedule::Queued, "note_or_mark");
         self.mark(slot);
         self.context.push_in_place_of_note(slot.0 >> self.cards().shift);
+    }
+
+    /// Counts a filtered store to a clean card, and says whether such stores keep coming to it.
+    #[inline(always)]
+    pub(crate) fn is_hot(&mut self, slot: Slot) -> bool {
+        self.context.is_hot(slot.0 >> self.cards().shift)
     }
 
     /// Makes the slot's card dirty and counts it towards the backlog, for swapped tables.

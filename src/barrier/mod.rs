@@ -24,7 +24,7 @@ pub use marker::Marker;
 pub use none::NoBarrier;
 
 use crate::heap::{Ref, Slot, Slots};
-pub use crate::protocol::dual_table::DualTable;
+pub use crate::protocol::dual_table::{DualTable, DualTableLookup};
 pub use crate::protocol::field_log::FieldLog;
 pub use crate::protocol::object_log::ObjectLog;
 pub use crate::protocol::region_card::RegionCard;
@@ -141,7 +141,7 @@ pub enum Protocol {
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 #[non_exhaustive]
 pub enum Exit {
-    /// The value is null or, to a barrier that is [`Barrier::YOUNG_ONLY`], old.
+    /// The value is null or, to a barrier that looks regions up, in one that has no set.
     Null,
     /// The slot and the value are in one region.
     SameRegion,
@@ -172,6 +172,7 @@ pub fn visit_all(visitor: &mut impl Visitor) {
     visitor.visit::<G1Handshake>();
     visitor.visit::<G1Notes>();
     visitor.visit::<DualTable>();
+    visitor.visit::<DualTableLookup>();
     visitor.visit::<FieldLog>();
     visitor.visit::<ObjectLog>();
     visitor.visit::<SlotBitmap>();

@@ -15,7 +15,8 @@ use super::{Registry, Verdict, is_failed_check, signals, study, units, values, w
 use crate::measure::baseline::Baseline;
 use crate::measure::plan::Trial;
 use crate::measure::results::{self, FORMAT, Outcome};
-use crate::measure::{footprint, forecast, machine, memory};
+use crate::measure::{footprint, forecast, machine};
+use crate::memory;
 use crate::report::collection::Collection;
 use crate::report::results::ResultFile;
 use crate::report::{export, page, terminal};

@@ -109,6 +109,7 @@ fn matrix(selection: &Selection, registry: &Registry, seed: u64) -> Result<Matri
         pause_threads: selection.pause_threads.clone(),
         shards: selection.shards.clone(),
         backlog: selection.backlog.iter().map(|backlog| backlog.0).collect(),
+        pause_goal: selection.pause_goal.clone(),
         buffer: selection.buffer.clone(),
         remset_budget: selection.remset_budget.clone(),
         group: selection.group.clone(),

@@ -3,13 +3,14 @@
 use std::time::Duration;
 
 const SECOND: u64 = 1_000_000_000;
-const TIME_UNITS: [(&str, u64); 6] = [
+const TIME_UNITS: [(&str, u64); 7] = [
     ("h", 3600 * SECOND),
     ("min", 60 * SECOND),
     ("m", 60 * SECOND),
     ("s", SECOND),
     ("ms", SECOND / 1000),
     ("us", SECOND / 1_000_000),
+    ("µs", SECOND / 1_000_000),
 ];
 const COUNT_UNITS: [(&str, u64); 3] = [("G", 1_000_000_000), ("M", 1_000_000), ("k", 1_000)];
 const SIZE_UNITS: [(&str, u64); 4] =

@@ -1,6 +1,7 @@
 //! The values that flags take, and their limits.
 
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
 use super::units;
 use crate::Options;
@@ -39,6 +40,11 @@ pub fn refiners(text: &str) -> Result<usize, String> {
 
 pub fn pause_threads(text: &str) -> Result<usize, String> {
     count_in(text, 1..=Options::MOST_PAUSE_THREADS as u64).map(|count| count as usize)
+}
+
+pub fn pause_goal(text: &str) -> Result<Duration, String> {
+    let goal = Some(units::duration(text)?).filter(|goal| Options::PAUSE_GOALS.contains(goal));
+    goal.ok_or_else(|| "it must be from 10us to 1h".to_owned())
 }
 
 pub fn site_copies(text: &str) -> Result<usize, String> {

@@ -109,7 +109,9 @@ impl<B: Barrier> Collector<B> {
         );
         let geometry = config.geometry()?;
         let mut heap = Heap::new(geometry, &vec![RegionKind::Free; geometry.regions()])?;
-        heap.tracks_old = config.track == Track::All;
+        if config.track != Track::All {
+            heap = heap.tracking_young_only();
+        }
         heap.prefer_huge_pages();
         let pipeline = start(heap)?;
         let engine = Arc::new(Engine::new(Arc::clone(&pipeline.shared), config)?);

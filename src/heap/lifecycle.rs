@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Heap, Region, RegionKind, bulk};
+use super::{Heap, Ref, Region, RegionKind, bulk};
 use crate::bits;
 use crate::sync::Ordering::Relaxed;
 
@@ -20,8 +20,8 @@ impl Heap {
     pub(crate) fn set_kind(&self, region: Region, kind: RegionKind, start: Region) {
         let state = &self.regions[region.index()];
         state.start.store(start.0, Relaxed);
-        self.set_tracking(region, Tracking::Untracked);
         state.kind.store(kind as u32, Relaxed);
+        self.set_tracking(region, Tracking::Untracked);
     }
 
     /// Takes back every slot of `region`, in a pause.
@@ -97,6 +97,25 @@ impl Heap {
     /// Matters only for an old region, in a heap that does not track them all.
     pub(crate) fn set_tracking(&self, region: Region, tracking: Tracking) {
         self.regions[region.index()].tracking.store(tracking as u32, Relaxed);
+        fault!(BarrierMissesTracking => if tracking == Tracking::Rebuilding { return });
+        self.show_tracking(region);
+    }
+
+    /// Tells barriers whether `region` has a set. Outside pauses only a free region changes its
+    /// kind, to one that has a set too, so nothing is written then.
+    pub(super) fn show_tracking(&self, region: Region) {
+        let is_untracked = u8::from(self.tracking(region) == Tracking::Untracked);
+        if self.untracked[region.index() + 1].load(Relaxed) != is_untracked {
+            self.untracked[region.index() + 1].store(is_untracked, Relaxed);
+        }
+    }
+
+    /// Whether `value` is null, or points into a region that has no set.
+    #[inline(always)]
+    pub(crate) fn needs_no_entry(&self, value: Ref) -> bool {
+        let region = (value.0 >> self.geometry.region_shift) as usize;
+        // SAFETY: the table reaches every 32-bit index, shifted by this same amount.
+        unsafe { self.untracked.view().get(region) }.load(Relaxed) != 0
     }
 
     /// Stores zero into each of `words`.

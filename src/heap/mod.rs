@@ -29,7 +29,7 @@ pub(crate) use lifecycle::Tracking;
 
 use crate::error::require;
 use crate::sync::Ordering::Relaxed;
-use crate::sync::{AtomicU32, AtomicU64, Table, View};
+use crate::sync::{AtomicU8, AtomicU32, AtomicU64, Table, View};
 use crate::{Error, Result, bits};
 
 /// Every table over the heap's words reserves address space for all 2^32 of them. Any slot, even
@@ -51,6 +51,9 @@ pub struct Heap {
     has_huge_pages: std::sync::atomic::AtomicBool,
     /// Whether all old regions have remembered sets. If not, a collector may still track some.
     pub(crate) tracks_old: bool,
+    /// 1 for each region that has no set, null's included, as barriers read it. It changes only in
+    /// pauses, which order it.
+    untracked: Table<AtomicU8>,
 }
 
 struct RegionState {
@@ -103,7 +106,11 @@ impl Heap {
                 tracking: AtomicU32::new(Tracking::Untracked as u32),
             });
         }
+        let untracked =
+            Table::<AtomicU8>::reaching(kinds.len() + 1, WORD_REACH >> geometry.region_shift)?;
+        untracked[0].store(1, Relaxed);
         Ok(Self {
+            untracked,
             geometry,
             words: Table::reaching(geometry.words(), RUN_REACH)?,
             slot_bits: Table::new(geometry.words().div_ceil(64))?,
@@ -118,6 +125,7 @@ impl Heap {
     #[must_use]
     pub fn tracking_young_only(mut self) -> Self {
         self.tracks_old = false;
+        self.geometry.all_regions().for_each(|region| self.show_tracking(region));
         self
     }
 

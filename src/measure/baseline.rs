@@ -11,14 +11,22 @@ use super::results::Outcome;
 use super::statistics::Ratio;
 use crate::barrier::{Barrier, G1, NoBarrier};
 
-/// What a row and its baseline may differ in, the closest first. Only some barriers heed `object`,
-/// deferral's default depends on the barrier, and only some sets heed the other two.
-const OVERLOOKED: [&[&str]; 5] = [
+/// Only some barriers heed the first, and only some sets the second. Deferral's default depends on
+/// the barrier, and one with no concurrent refinement has none of the last.
+const OBJECT: &[&str] = &["object"];
+const OF_SETS: &[&str] = &["shards", "remset_budget"];
+const DEFERRAL: &[&str] = &["defer_young"];
+const OF_REFINEMENT: &[&str] = &["refiners", "backlog", "buffer", "pause_goal_ms"];
+
+/// What a row and its baseline may differ in, the closest first.
+const OVERLOOKED: [&[&[&str]]; 7] = [
     &[],
-    &["object"],
-    &["object", "defer_young"],
-    &["object", "shards", "remset_budget"],
-    &["object", "defer_young", "shards", "remset_budget"],
+    &[OBJECT],
+    &[OBJECT, DEFERRAL],
+    &[OBJECT, OF_SETS],
+    &[OBJECT, DEFERRAL, OF_SETS],
+    &[OBJECT, DEFERRAL, OF_REFINEMENT],
+    &[OBJECT, DEFERRAL, OF_REFINEMENT, OF_SETS],
 ];
 
 #[derive(Clone, Copy)]
@@ -68,9 +76,9 @@ impl Baseline {
     }
 
     /// What a trial has in common with its baseline: all the other settings or, failing that, most.
-    fn keys(self, trial: &Trial) -> [String; 5] {
+    fn keys(self, trial: &Trial) -> [String; 7] {
         OVERLOOKED.map(|overlooked| {
-            let mut settings = trial.settings();
+            let (mut settings, overlooked) = (trial.settings(), overlooked.concat());
             settings.retain(|name, _| name != self.setting && !overlooked.contains(&name.as_str()));
             Value::Object(settings).to_string()
         })

@@ -12,9 +12,7 @@ pub(super) struct Clocks {
     pub wall: Duration,
     pub cpu: Duration,
     pub mutator_cpu: Duration,
-    pub last_drain: Duration,
-    pub longest_drain: Duration,
-    pub all_drains: Duration,
+    pub drains: Vec<Duration>,
     pub exits: Exits,
     /// In the two passes that record it.
     pub latency: Option<Latency>,
@@ -36,14 +34,12 @@ impl Clocks {
         self.cpu += team::process_cpu_time().saturating_sub(team.cpu_at_start);
         self.wall += end - team.start;
         self.mutator_cpu += team.mutator_cpu;
-        self.last_drain = end - drain_start;
-        self.longest_drain = self.longest_drain.max(self.last_drain);
-        self.all_drains += self.last_drain;
+        self.drains.push(end - drain_start);
         for notes in &team.outcomes {
             self.exits.iter_mut().zip(notes.exits).for_each(|(sum, count)| *sum += count);
         }
         if let Some(latency) = &mut self.latency {
-            latency.pause.record(self.last_drain);
+            latency.pause.record(end - drain_start);
             let operations = team.outcomes.iter().filter_map(|notes| notes.operations.as_ref());
             operations.for_each(|operations| latency.operation.add(operations));
         }

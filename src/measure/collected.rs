@@ -99,6 +99,7 @@ fn play<B: Barrier>(
     let mut round = round::conclude(trial, &team, pass, drain_start, pause);
     let drains = pauses.iter().map(|pause| pause.drain.as_secs_f64() * 1e3);
     round.times.longest_drain_ms = drains.fold(round.times.drain_ms, f64::max);
+    round.drains.extend(pauses.iter().map(|pause| pause.drain));
     let pauses: Vec<_> = pauses.iter().map(|pause| pause.length).collect();
 
     if let Some(latency) = &mut round.latency {

@@ -100,7 +100,14 @@ pub(super) fn run(trial: &Trial, dump: &Dump) -> Result<Round> {
         iterate_ms: round::milliseconds(iterate),
         ..Times::default()
     };
-    Ok(Round { times, counts, exits: round::Exits::default(), latency: None, check })
+    Ok(Round {
+        times,
+        counts,
+        exits: round::Exits::default(),
+        drains: Vec::new(),
+        latency: None,
+        check,
+    })
 }
 
 /// Divides `batches`, in their order, into runs with about as many entries each.

@@ -53,7 +53,20 @@ impl Histogram {
             "p999": at(0.999),
             "max": at(1.0),
             "count": self.0.len(),
+            "intervals": {
+                "p50": self.interval(0.5),
+                "p99": self.interval(0.99),
+                "p999": self.interval(0.999),
+            },
         })
+    }
+
+    /// The samples between whose ranks a quantile lies 95% of the time, if they are independent.
+    fn interval(&self, quantile: f64) -> Option<[u64; 2]> {
+        let count = self.0.len() as f64;
+        let radius = 1.96 * (quantile * (1.0 - quantile) / count).sqrt() + 0.5 / count;
+        let ends = [quantile - radius, quantile + radius];
+        (ends[0] > 0.0 && ends[1] < 1.0).then(|| ends.map(|end| self.0.value_at_quantile(end)))
     }
 }
 

@@ -9,7 +9,6 @@ pub(crate) mod footprint;
 pub(crate) mod forecast;
 mod latency;
 pub(crate) mod machine;
-pub(crate) mod memory;
 mod paced;
 pub(crate) mod placement;
 pub(crate) mod plan;

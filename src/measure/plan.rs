@@ -4,19 +4,21 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::Result;
+use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
 use serde_json::{Map, Value, json};
 
 use super::footprint::{self, Demand};
 use super::forecast::Tap;
 use super::placement::Placement;
-use super::round::{Pass, Round};
-use super::{BarrierEntry, dumped, memory};
-use crate::Options;
+use super::round::{Pass, Round, milliseconds};
+use super::{BarrierEntry, dumped};
 use crate::heap::Heap;
+use crate::refine::Costs;
 use crate::remset::{Entry, RemSet};
 use crate::workload::stream::Block;
 use crate::workload::{Pages, Shape, Workload, entry_for};
+use crate::{Options, memory};
 
 /// A paced round lasts at most a second divided by this, unless `--stores` says otherwise.
 const PACED_ROUNDS_PER_SECOND: u64 = 5;
@@ -27,6 +29,9 @@ pub(crate) struct Trial {
     pub barrier: BarrierEntry,
     pub options: Options,
     pub load: Arc<Load>,
+    /// What its last round learnt under a pause goal. Rounds follow one another as the intervals
+    /// of one program do.
+    pub(super) costs: Arc<Mutex<Option<Costs>>>,
 }
 
 /// The stores of a round, which all trials that are compared with each other share.
@@ -111,6 +116,19 @@ impl Load {
 }
 
 impl Trial {
+    pub fn new(barrier: BarrierEntry, options: Options, load: Arc<Load>) -> Self {
+        Self { barrier, options, load, costs: Arc::default() }
+    }
+
+    /// The pause goal, if the barrier can do anything about it.
+    pub fn goal(&self) -> Option<Duration> {
+        self.options.pause_goal.filter(|_| self.has_refinement())
+    }
+
+    fn has_refinement(&self) -> bool {
+        self.barrier.properties.is_concurrent && self.load.workload.dumped().is_none()
+    }
+
     /// Fails now on what would fail in the first round.
     pub fn check(&self) -> Result<()> {
         if let Some(available) = self.load.workload.dumped().and_then(|_| memory::available()) {
@@ -134,9 +152,8 @@ impl Trial {
 
     /// The mutators, and the refiners if the barrier starts any.
     pub fn threads(&self) -> usize {
-        let has_refiners =
-            self.barrier.properties.is_concurrent && self.load.workload.dumped().is_none();
-        self.load.workload.shape.mutators + if has_refiners { self.options.refiners } else { 0 }
+        let refiners = if self.has_refinement() { self.options.refiners } else { 0 };
+        self.load.workload.shape.mutators + refiners
     }
 
     /// The CPU of each mutator, and of each refiner. Both are empty unless threads are pinned.
@@ -158,7 +175,11 @@ impl Trial {
 
     /// The settings in force, as a result row has them. One that has no effect here is null.
     pub fn settings(&self) -> Map<String, Value> {
-        let Self { barrier, options, load } = self;
+        let Self { barrier, options, load, .. } = self;
+        let refines = self.has_refinement();
+        let has_fixed_backlog = refines && options.pause_goal.is_none();
+        let backlog = options.backlog.map_or(json!("unbounded"), Value::from);
+        let deferral = if options.defer_young { "on" } else { "off" };
         let Shape { mutators, region, card, sources, targets, skew, collected, seed, .. } =
             load.workload.shape;
         let Shape { object, track, site_copies, .. } = load.workload.shape;
@@ -167,16 +188,17 @@ impl Trial {
             ("remset", json!(options.remset.name())),
             ("workload", json!(load.name)),
             ("mutators", json!(mutators)),
-            ("refiners", json!(options.refiners)),
+            ("refiners", json!(refines.then_some(options.refiners))),
             ("pause_threads", json!(options.pause_thread_count())),
             ("shards", json!(options.remset.takes_shards().then_some(options.shards))),
-            ("backlog", options.backlog.map_or(json!("unbounded"), Value::from)),
-            ("defer_young", json!(if options.defer_young { "on" } else { "off" })),
+            ("backlog", json!(has_fixed_backlog.then_some(backlog))),
+            ("defer_young", json!(has_fixed_backlog.then_some(deferral))),
+            ("pause_goal_ms", json!(self.goal().map(milliseconds))),
             ("remset_budget", json!(self.budget())),
             ("group", json!(options.group.to_string())),
             ("region", json!(region)),
             ("card", json!(card)),
-            ("buffer", json!(options.buffer)),
+            ("buffer", json!(refines.then_some(options.buffer))),
             ("sources", json!(sources)),
             ("targets", json!(targets)),
             ("skew", json!(skew)),

@@ -100,6 +100,7 @@ impl Outcome {
         row.insert("lost".into(), json!(has_sets.then_some(self.lost)));
         row.insert("spurious".into(), json!(has_sets.then_some(self.spurious)));
         row.insert("fast_path_only".into(), json!(is_fast_path_only));
+        row.extend(self.goal_fields());
         row.insert("exits".into(), json!(self.exit_shares().filter(|_| has_sets)));
         if let Some(latency) = &self.latency {
             let summary = self.failure.is_none().then(|| latency.summary());
@@ -110,6 +111,19 @@ impl Outcome {
         row.insert("intervals".into(), json!(intervals));
         row.insert("samples".into(), json!(samples));
         Some(Value::Object(row))
+    }
+
+    /// Under a pause goal, how the drains of all rounds stood to it.
+    fn goal_fields(&self) -> Map<String, Value> {
+        let Some(goal) = self.trial.goal().filter(|_| self.failure.is_none()) else {
+            return Map::new();
+        };
+        let drains = self.timed.iter().flat_map(|round| &round.drains);
+        let (all, within) = (drains.clone().count(), drains.filter(|&&it| it <= goal).count());
+        let is_missed = 10 * within < 9 * all;
+        fields(
+            &json!({"drains": all, "drains_within_goal": within, "pause_goal_missed": is_missed}),
+        )
     }
 
     fn sample(&self, round: &Round) -> Map<String, Value> {

@@ -39,6 +39,8 @@ pub(crate) struct Round {
     pub times: Times,
     pub counts: Counts,
     pub exits: Exits,
+    /// Each timed drain, those at collections included.
+    pub drains: Vec<Duration>,
     /// From the two passes that record it.
     pub latency: Option<Latency>,
     pub check: Check,
@@ -157,6 +159,9 @@ pub(super) fn start<B: Barrier>(
     let [_, pinned] = trial.cpus();
     let unpinned = Options { refiners: trial.options.refiners - pinned.len(), ..trial.options };
     let mut pipeline = Pipeline::with_sets(heap, sets, &unpinned)?;
+    if let Some(costs) = trial.costs.lock().take() {
+        pipeline.shared.refinery.assume(costs);
+    }
     for cpu in pinned {
         confined(&[cpu], || pipeline.add_worker())??;
     }
@@ -239,25 +244,27 @@ pub(super) fn sum_up(
     check: Check,
     mut pause: Pause<'_>,
 ) -> Round {
+    *trial.costs.lock() = pause.refinery.costs();
     let (counts, SetFigures { used, iterate, .. }) = (count(&pause, &sets), sets);
     let clear = timed(|| pause.clear(trial.load.workload.geometry.all_regions()));
 
+    let drains = clocks.drains;
     let per_store = |time: Duration| time.as_nanos() as f64 / trial.load.stores as f64;
     let times = Times {
         stores_per_sec: 1e9 / per_store(clocks.wall),
         wall_ns_per_store: per_store(clocks.wall),
         cpu_ns_per_store: per_store(clocks.cpu),
         mutator_ns_per_store: per_store(clocks.mutator_cpu),
-        drain_ms: milliseconds(clocks.last_drain),
-        longest_drain_ms: milliseconds(clocks.longest_drain),
-        total_drain_ms: milliseconds(clocks.all_drains),
+        drain_ms: milliseconds(drains.last().copied().unwrap_or_default()),
+        longest_drain_ms: milliseconds(drains.iter().copied().max().unwrap_or_default()),
+        total_drain_ms: milliseconds(drains.iter().sum()),
         handshake_wait_ms: milliseconds(pause.refinery.statistics().handshake_wait),
         use_ms: used.map(|used| milliseconds(used.time)),
         iterate_ms: milliseconds(iterate),
         clear_ms: milliseconds(clear),
         pauses: None,
     };
-    Round { times, counts, exits: clocks.exits, latency: clocks.latency, check }
+    Round { times, counts, exits: clocks.exits, drains, latency: clocks.latency, check }
 }
 
 pub(super) fn milliseconds(time: Duration) -> f64 {

@@ -280,6 +280,26 @@ fn store_races_tracking<B: Barrier>() -> Result<()> {
     stage.0.verify()
 }
 
+/// The same, by a mutator that stays in its scope. Before the pause that begins tracking, a
+/// barrier may pass over its stores, and the scan for the set must find them. After it, none may.
+fn tracking_begins_in_a_scope<B: Barrier>() -> Result<()> {
+    let stage = Stage::<B>::tracking(Track::Candidates, 4, 0)?;
+    let (table, node, dying) =
+        (stage.allocate(TABLE)?, stage.allocate(NODE)?, stage.allocate(NODE)?);
+    stage.0.collect(Collection::Full)?;
+    drop(dying);
+    stage.0.whitebox().run_marking_to(Phase::Traced)?;
+    let marker = stage.run(|scope| {
+        let marker = stage.spawn(|stage| stage.0.whitebox().run_marking_to(Phase::Idle));
+        for field in [3, 0] {
+            scope.poll();
+            scope.store(held(scope, &table), field, node.get(scope));
+        }
+        Ok(marker)
+    })?;
+    join(marker).and(stage.0.verify())
+}
+
 /// Nothing refers to an array any more, but marking has no other way to the node in it.
 fn reclaim_races_marking<B: Barrier>() -> Result<()> {
     let stage = Stage::<B>::new(4, 0)?;

@@ -58,7 +58,7 @@ impl<B: Barrier> Pipeline<B> {
             B::NAME
         );
         let shared = Arc::new(Shared {
-            refinery: Refinery::new(heap, B::DEFINITION, sets, options)?,
+            refinery: Refinery::new(heap, B::DEFINITION, B::DEFERS_YOUNG, sets, options)?,
             buffer_size: options.buffer,
             mutator_panicked: false.into(),
         });
@@ -72,7 +72,13 @@ impl<B: Barrier> Pipeline<B> {
     /// Starts one more worker, if the barrier has any use for one.
     pub(crate) fn add_worker(&mut self) -> Result<()> {
         if Properties::of::<B>().is_concurrent {
-            self.workers.push(start_worker(self.workers.len(), Arc::clone(&self.shared))?);
+            // loom has no clock, so there mutators count.
+            let watches =
+                B::DEFINITION.is_watched && self.workers.is_empty() && !cfg!(cardmark_loom);
+            if watches {
+                self.shared.refinery.backlog.begin_watching();
+            }
+            self.workers.push(start_worker(self.workers.len(), watches, Arc::clone(&self.shared))?);
         }
         Ok(())
     }
@@ -124,8 +130,8 @@ impl<B: Barrier> Pipeline<B> {
     }
 }
 
-fn start_worker(index: usize, shared: Arc<Shared>) -> Result<JoinHandle<()>> {
-    let work = move || Refiner::new(Role::Worker).work(&shared.refinery);
+fn start_worker(index: usize, watches: bool, shared: Arc<Shared>) -> Result<JoinHandle<()>> {
+    let work = move || Refiner::new(Role::Worker).work(&shared.refinery, watches);
     thread::Builder::new().name(format!("refiner-{index}")).spawn(work).map_err(Error::no_thread)
 }
 

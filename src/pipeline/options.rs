@@ -1,6 +1,8 @@
 //! A pipeline's settings.
 
+use std::ops::RangeInclusive;
 use std::thread::available_parallelism;
+use std::time::Duration;
 
 use crate::Result;
 use crate::error::require;
@@ -32,6 +34,11 @@ pub struct Options {
     /// Threads for the drain and for collections, from 1 to 1,024. The default, `None`, is one for
     /// each core that the thread which starts the pipeline may use.
     pub pause_threads: Option<usize>,
+    /// The longest that a drain should take, from 10 µs to an hour. The pipeline then learns what
+    /// its work costs, and leaves as much to each drain as fits. It chooses the backlog, the
+    /// deferral and how many workers are awake, so `backlog` and `defer_young` are ignored.
+    /// [`Statistics::late_drains`](crate::Statistics) counts the misses. The default is none.
+    pub pause_goal: Option<Duration>,
 }
 
 impl Default for Options {
@@ -46,6 +53,7 @@ impl Default for Options {
             remset_budget: None,
             group: Group::None,
             pause_threads: None,
+            pause_goal: None,
         }
     }
 }
@@ -54,6 +62,8 @@ impl Options {
     pub(crate) const MOST_REFINERS: usize = 1024;
     pub(crate) const LARGEST_BUFFER: usize = 1 << 20;
     pub(crate) const MOST_PAUSE_THREADS: usize = 1024;
+    pub(crate) const PAUSE_GOALS: RangeInclusive<Duration> =
+        Duration::from_micros(10)..=Duration::from_secs(3600);
     /// A shard's number fits 16 bits.
     pub(crate) const MOST_SHARDS: usize = 1 << u16::BITS;
 
@@ -82,6 +92,12 @@ impl Options {
             require!(
                 (1..=Self::MOST_PAUSE_THREADS).contains(&threads),
                 "a pause has 1 to 1,024 threads, not {threads}"
+            );
+        }
+        if let Some(goal) = self.pause_goal {
+            require!(
+                Self::PAUSE_GOALS.contains(&goal),
+                "a pause goal is from 10 µs to an hour, not {goal:?}"
             );
         }
         Ok(())

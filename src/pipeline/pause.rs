@@ -1,5 +1,7 @@
 //! The stopped world after a drain, in which the sets are complete.
 
+use std::time::Instant;
+
 use crate::Result;
 use crate::heap::{Card, Region};
 use crate::refine::Refinery;
@@ -14,8 +16,9 @@ pub struct Pause<'a> {
 
 impl<'a> Pause<'a> {
     pub(crate) fn begin(refinery: &'a Refinery) -> Result<Self> {
+        let start = Instant::now();
         let world = refinery.safepoint.stop_the_world()?;
-        refinery.drain(&world)?;
+        refinery.drain(&world, start)?;
         Ok(Self { refinery, _world: world })
     }
 

@@ -3,7 +3,9 @@
 use std::any::{Any, TypeId};
 use std::ops::Range;
 
-use super::{BitView, ByteView, Order, Pair, Pending, Reader, Refinement, Schedule, Unit, Work};
+use super::{
+    BitView, ByteView, CardTable, Order, Pair, Pending, Reader, Refinement, Schedule, Unit, Work,
+};
 use crate::heap::{CardState, Heap, RegionKind};
 use crate::sync::Mutex;
 use crate::{Error, Result};
@@ -14,6 +16,7 @@ pub struct Definition {
     pub(crate) id: TypeId,
     pub(crate) schedule: Schedule,
     pub(crate) has_cards: bool,
+    pub(crate) is_watched: bool,
     pub(crate) build: fn(&Heap) -> Result<Box<dyn AnyRefinement>>,
 }
 
@@ -23,6 +26,7 @@ impl Definition {
         id: TypeId::of::<()>(),
         schedule: Schedule::AtDrain,
         has_cards: false,
+        is_watched: false,
         build: |_| {
             let problem = "a barrier whose PROTOCOL is Custom must set DEFINITION too";
             Err(Error::Invalid(problem.to_owned()))
@@ -35,6 +39,9 @@ impl Definition {
             id: TypeId::of::<P>(),
             schedule: P::SCHEDULE,
             has_cards: P::CARDS.is_some(),
+            is_watched: P::IS_WATCHED
+                && P::CARDS.is_some()
+                && matches!(P::SCHEDULE, Schedule::Swapped),
             build: |heap| Ok(Box::new(P::new(heap)?)),
         }
     }
@@ -68,6 +75,7 @@ impl LocalState {
 /// [`Refinement`], as an object.
 pub(crate) trait AnyRefinement: Send + Sync {
     fn views(&self, side: usize) -> Views<'_>;
+    fn cards(&self, side: usize) -> Option<&CardTable>;
     fn new_local(&self) -> LocalState;
     fn reset(&self, kind: RegionKind, words: Range<usize>, in_use: Range<usize>);
     fn flush(&self, local: &mut LocalState, side: usize) -> usize;
@@ -86,6 +94,10 @@ impl<P: Refinement> AnyRefinement for P {
             bytes: P::BYTES.map(|table| table(self, side).view()),
             bits: P::BITS.map(|table| table(self, side).view()),
         }
+    }
+
+    fn cards(&self, side: usize) -> Option<&CardTable> {
+        P::CARDS.map(|table| table(self, side))
     }
 
     fn new_local(&self) -> LocalState {

@@ -22,6 +22,10 @@ pub trait Refinement: Sized + Send + Sync + 'static {
     const BYTES: Option<fn(&Self, usize) -> &ByteTable> = None;
     /// A side's table for [`Steps::bits`](super::Steps::bits).
     const BITS: Option<fn(&Self, usize) -> &BitTable> = None;
+    /// Whether, under [`Schedule::Swapped`], a worker estimates the marks by sampling
+    /// [`Refinement::CARDS`] from time to time. Mutators then count and refine only if there is no
+    /// worker, so nothing holds them back when it falls behind.
+    const IS_WATCHED: bool = false;
 
     /// State that each mutator and each refiner has to itself.
     type Local: Default + Send + 'static;

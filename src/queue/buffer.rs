@@ -3,6 +3,7 @@
 use std::mem;
 use std::sync::Arc;
 
+use super::hot_cards::HotCards;
 use super::{Backlog, Pair, Unit, Work};
 use crate::protocol::LocalState;
 
@@ -20,7 +21,10 @@ pub(crate) struct LocalBuffer {
     note_limit: usize,
     /// The backlog's advice, as of the last mark that asked for it.
     takes_notes: bool,
+    hot_cards: HotCards,
     size: usize,
+    /// Not while a worker watches the table.
+    counts_marks: bool,
     /// Marks that are in a table but in no queue, and that the backlog has not heard of.
     unpublished_marks: usize,
     /// The part of them that the statistics have.
@@ -41,7 +45,9 @@ impl LocalBuffer {
             pairs: Vec::new(),
             note_limit: 0,
             takes_notes: false,
+            hot_cards: HotCards::default(),
             size,
+            counts_marks: !backlog.is_watched(),
             unpublished_marks: 0,
             counted_marks: 0,
             owes_assist: false,
@@ -54,9 +60,7 @@ impl LocalBuffer {
 
     #[inline(always)]
     pub(crate) fn push(&mut self, unit: Unit) {
-        if self.has_room() {
-            self.units.push(unit);
-        } else {
+        if !push_unless_last(&mut self.units, unit) {
             self.push_first_or_last(unit);
         }
     }
@@ -67,18 +71,14 @@ impl LocalBuffer {
         self.units.reserve_exact(self.size.saturating_sub(self.units.len()));
         self.units.push(unit);
         if self.units.len() >= self.size {
-            self.owes_assist |= self.backlog.hand_on(&self.backlog.units, &mut self.units);
+            self.backlog.enqueue_units(mem::take(&mut self.units));
+            self.owes_assist |= self.backlog.is_overflowing();
         }
     }
 
     #[inline(always)]
     pub(crate) fn push_pair(&mut self, pair: Pair) {
-        // This is `store-buffer`'s fast path, and `push` would bring a call to grow into it.
-        if let [place, _, ..] = self.pairs.spare_capacity_mut() {
-            place.write(pair);
-            // SAFETY: the element after the last has just been written.
-            unsafe { self.pairs.set_len(self.pairs.len() + 1) };
-        } else {
+        if !push_unless_last(&mut self.pairs, pair) {
             self.push_first_or_last_pair(pair);
         }
     }
@@ -93,14 +93,9 @@ impl LocalBuffer {
 
     fn hand_on_pairs_if_full(&mut self) {
         if self.pairs.len() >= self.size {
-            self.owes_assist |= self.backlog.hand_on(&self.backlog.pairs, &mut self.pairs);
+            self.backlog.enqueue_pairs(mem::take(&mut self.pairs));
+            self.owes_assist |= self.backlog.is_overflowing();
         }
-    }
-
-    /// Whether a push would neither allocate the buffer nor fill it.
-    #[inline(always)]
-    fn has_room(&self) -> bool {
-        self.units.len() + 1 < self.units.capacity()
     }
 
     /// Takes `note`, unless its card should be marked: because it is a mark's turn, or because the
@@ -108,24 +103,28 @@ impl LocalBuffer {
     #[inline(always)]
     pub(crate) fn try_note(&mut self, note: Pair, card_shift: u32) -> bool {
         let is_other_card = |last: &Pair| (last.first() ^ note.first()) >> card_shift != 0;
-        // A drain takes the capacity and leaves the limit. Testing both also spares the store loop
-        // a call that could grow the buffer.
-        let is_taken = self.pairs.len() < self.note_limit
-            && self.pairs.len() < self.pairs.capacity()
-            && self.pairs.last().is_none_or(is_other_card);
-        if is_taken {
-            self.pairs.push(note);
+        let len = self.pairs.len();
+        if len >= self.note_limit || !self.pairs.last().is_none_or(is_other_card) {
+            return false;
         }
-        is_taken
+        // A drain takes the capacity and leaves the limit.
+        let Some(place) = self.pairs.spare_capacity_mut().first_mut() else { return false };
+        place.write(note);
+        // SAFETY: the element after the last has just been written.
+        unsafe { self.pairs.set_len(len + 1) };
+        true
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_hot(&mut self, card: Unit) -> bool {
+        self.hot_cards.is_hot(card)
     }
 
     /// Pushes the card whose note was refused. Any call comes last, so that the store loop keeps
     /// nothing more in registers for its sake.
     #[inline(always)]
     pub(crate) fn push_in_place_of_note(&mut self, unit: Unit) {
-        if self.has_room() && !self.takes_notes {
-            self.units.push(unit);
-        } else {
+        if self.takes_notes || !push_unless_last(&mut self.units, unit) {
             self.push_and_allow_notes(unit);
         }
     }
@@ -144,7 +143,9 @@ impl LocalBuffer {
 
     #[inline(always)]
     pub(crate) fn count(&mut self, marks: usize) {
-        self.unpublished_marks += marks;
+        if self.counts_marks {
+            self.unpublished_marks += marks;
+        }
     }
 
     /// Marks are published by the bufferful, as queued cards are.
@@ -212,6 +213,17 @@ impl LocalBuffer {
     }
 }
 
+/// Pushes `item`, unless that would allocate the buffer or fill it. `Vec::push` would bring a call
+/// to grow into the store loop, and with it the saving of registers.
+#[inline(always)]
+fn push_unless_last<T>(buffer: &mut Vec<T>, item: T) -> bool {
+    let [place, _, ..] = buffer.spare_capacity_mut() else { return false };
+    place.write(item);
+    // SAFETY: the element after the last has just been written.
+    unsafe { buffer.set_len(buffer.len() + 1) };
+    true
+}
+
 impl Drop for LocalBuffer {
     fn drop(&mut self) {
         self.backlog.enqueue_parked(self.owner);
@@ -225,11 +237,12 @@ impl Drop for LocalBuffer {
 mod tests {
     use super::*;
     use crate::heap::{Ref, Slot};
+    use crate::queue::Limits;
 
     #[test]
     fn notes_are_taken_only_while_the_cards_in_use_would_overflow_the_backlog() {
         for (cards_in_use, takes_notes) in [(None, true), (Some(401), true), (Some(400), false)] {
-            let backlog = Arc::new(Backlog::new(Some(100), 0));
+            let backlog = Arc::new(Backlog::new(Limits::fixed(Some(100), 0)));
             let mut buffer = LocalBuffer::new(Arc::clone(&backlog), 256, LocalState::default());
             backlog.advise_notes(|| unreachable!("no barrier has asked"));
             buffer.push_in_place_of_note(0);

@@ -4,6 +4,8 @@
 //! No thread holds work while it waits, so a pause finds all that is pending here.
 
 mod buffer;
+mod hot_cards;
+mod limits;
 mod shared;
 mod tasks;
 mod work;
@@ -12,30 +14,29 @@ use std::mem;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
 pub(crate) use buffer::LocalBuffer;
+pub(crate) use limits::{BATCH, Limit, Limits, MOST_PAIRS};
+use limits::{Current, PAIR_CEILING};
 use rustc_hash::FxHashMap;
 use shared::BufferQueue;
 use tasks::TaskQueue;
-pub(crate) use tasks::{Job, Next, Task};
+pub(crate) use tasks::{Job, Next, Task, Waking};
 pub use work::{Pair, Pending, Unit, Work};
 
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicUsize, Condvar, Counter, Mutex};
 
-/// Mutators refine too once the backlog is this many times its limit.
-const OVERFLOW_FACTOR: isize = 4;
-
-/// How far past that it grows before a mutator refines as it enters a scope, without a poll.
+/// How many units past its ceiling the backlog grows before a mutator refines as it enters a
+/// scope, without a poll.
 const OVERFLOW_SLACK: isize = 64;
-
-/// The highest limit on pairs, 32 MiB of them. A barrier may queue one at every store.
-const MOST_PAIRS: usize = 1 << 22;
 
 /// All that waits for refinement.
 pub(crate) struct Backlog {
     /// With swapped sides, its count is of the marks in the mutators' side.
     units: BufferQueue<Unit>,
-    /// These have the limit to themselves, so that notes never cause a hot card to be cleaned.
     pairs: BufferQueue<Pair>,
+    limits: Limits<Current>,
+    /// Whether a worker estimates the marks, so that mutators neither count nor assist.
+    is_watched: AtomicBool,
     /// Set by refiners, and cleared by a drain. A hint: no protocol depends on it.
     wants_notes: AtomicBool,
     /// Whether any barrier has tried to take a note, so that the advice is worth working out.
@@ -56,13 +57,14 @@ pub(crate) struct Backlog {
 }
 
 impl Backlog {
-    /// Without a limit, everything waits for the drain. Only a barrier that queues the same thing
-    /// again and again can reach the ceilings here, which keep its memory bounded.
-    pub(crate) fn new(limit: Option<usize>, heap_words: usize) -> Self {
-        let limit = limit.unwrap_or(usize::MAX);
+    pub(crate) fn new(limits: Limits) -> Self {
+        let current = Limits::<Current>::default();
+        current.set(limits);
         Self {
-            units: BufferQueue::new(limit.min(heap_words.max(MOST_PAIRS))),
-            pairs: BufferQueue::new(limit.min(MOST_PAIRS)),
+            units: BufferQueue::new(),
+            pairs: BufferQueue::new(),
+            limits: current,
+            is_watched: AtomicBool::new(false),
             wants_notes: AtomicBool::new(false),
             is_asked_for_notes: AtomicBool::new(false),
             needs_help: AtomicBool::new(false),
@@ -76,29 +78,43 @@ impl Backlog {
         }
     }
 
-    fn enqueue<T>(&self, queue: &BufferQueue<T>, buffer: Vec<T>) {
+    /// Changes the limits, and wakes a worker if it is now wanted.
+    pub(crate) fn set_limits(&self, limits: Limits) {
+        self.limits.set(limits);
+        self.wake_if_needed(&self.tasks.lock());
+    }
+
+    pub(crate) fn unit_limit(&self) -> usize {
+        self.limits.units.count.get()
+    }
+
+    fn enqueue_units(&self, buffer: Vec<Unit>) {
+        self.enqueue(&self.units, &self.limits.units, buffer);
+    }
+
+    fn enqueue_pairs(&self, buffer: Vec<Pair>) {
+        self.enqueue(&self.pairs, &self.limits.pairs, buffer);
+    }
+
+    fn enqueue<T>(&self, queue: &BufferQueue<T>, limit: &Limit<Current>, buffer: Vec<T>) {
         let count = buffer.len();
         if count > 0 {
             self.enqueued.add(count);
-            self.react_to_growth(queue.limit, queue.push(buffer), count);
+            self.react_to_growth(limit, queue.push(buffer), count);
         }
-    }
-
-    /// Takes a running mutator's full buffer, and says whether that mutator must now refine.
-    fn hand_on<T>(&self, queue: &BufferQueue<T>, buffer: &mut Vec<T>) -> bool {
-        self.enqueue(queue, mem::take(buffer));
-        self.is_overflowing()
     }
 
     fn add_marks(&self, count: usize) {
-        self.react_to_growth(self.units.limit, self.units.raise_count(count), count);
+        self.react_to_growth(&self.limits.units, self.units.raise_count(count), count);
     }
 
-    fn react_to_growth(&self, limit: isize, before: isize, added: usize) {
+    fn react_to_growth(&self, limit: &Limit<Current>, before: isize, added: usize) {
         let after = before + added as isize;
-        if after > limit * OVERFLOW_FACTOR + OVERFLOW_SLACK {
+        let load = (after - OVERFLOW_SLACK) * limit.weight.get() as isize;
+        if load > self.limits.ceiling.get() as isize {
             self.needs_help.store(true, Relaxed);
         }
+        let limit = limit.count.get() as isize;
         if (before..after).contains(&limit) {
             fault!(WakeUnlocked => { self.has_work.notify_one(); return });
             // A worker reads the count and goes to sleep under this lock. So it has either seen
@@ -110,9 +126,30 @@ impl Backlog {
 
     /// Whether mutators must refine too.
     pub(crate) fn is_overflowing(&self) -> bool {
+        let (load, pairs) = self.load();
+        load > self.limits.ceiling.get() as isize || pairs > PAIR_CEILING as isize
+    }
+
+    /// The weight of all that waits, and the number of queued pairs.
+    fn load(&self) -> (isize, isize) {
+        let [unit, pair] =
+            [&self.limits.units, &self.limits.pairs].map(|it| it.weight.get() as isize);
         let (units, pairs) = (self.units.count(), self.pairs.count());
-        units + pairs + self.posted.load(Relaxed) as isize > self.units.limit * OVERFLOW_FACTOR
-            || pairs > self.pairs.limit * OVERFLOW_FACTOR
+        (units * unit + pairs * pair + self.posted.load(Relaxed) as isize * unit.max(pair), pairs)
+    }
+
+    /// Mutators that are made from now on neither count their marks nor assist.
+    pub(crate) fn begin_watching(&self) {
+        self.is_watched.store(true, Relaxed);
+    }
+
+    pub(crate) fn is_watched(&self) -> bool {
+        self.is_watched.load(Relaxed)
+    }
+
+    /// Takes a watcher's estimate of the marks in the mutators' side.
+    pub(crate) fn set_marks(&self, marks: usize) {
+        self.units.replace_count(marks);
     }
 
     /// Whether the caller is the one to assist on behalf of mutators that have not polled.
@@ -123,20 +160,30 @@ impl Backlog {
     /// Notes pay only if the cards in use, where known, are too many to stay marked in the backlog.
     pub(crate) fn advise_notes(&self, cards_in_use: impl FnOnce() -> Option<usize>) {
         if self.is_asked_for_notes.load(Relaxed) {
-            let room = (self.units.limit * OVERFLOW_FACTOR) as usize;
-            self.wants_notes.store(cards_in_use().is_none_or(|cards| cards > room), Relaxed);
+            let room = self.limits.cards_for_notes.get();
+            self.wants_notes.store(cards_in_use().unwrap_or(usize::MAX) > room, Relaxed);
         }
+    }
+
+    pub(crate) fn wants_notes(&self) -> bool {
+        self.wants_notes.load(Relaxed)
     }
 
     fn ask_for_notes(&self) -> bool {
         if !self.is_asked_for_notes.load(Relaxed) {
             self.is_asked_for_notes.store(true, Relaxed);
         }
-        self.wants_notes.load(Relaxed)
+        self.wants_notes()
     }
 
     pub(crate) fn defer(&self, work: &Work) {
         self.deferred.lock().extend(work);
+    }
+
+    /// The units and the pairs that are deferred.
+    pub(crate) fn deferred_counts(&self) -> (usize, usize) {
+        let deferred = self.deferred.lock();
+        (deferred.units.len(), deferred.pairs.len())
     }
 
     /// Empties the backlog, in a pause.
@@ -161,7 +208,7 @@ impl Backlog {
 
     /// Forgets the count of marks in the mutators' side, which is about to be swept.
     pub(crate) fn take_marks(&self) -> usize {
-        self.units.take_count()
+        self.units.replace_count(0)
     }
 
     fn new_owner(&self) -> u64 {
@@ -176,9 +223,9 @@ impl Backlog {
             fault!(BufferDroppedAtExit => return);
             fault!(ExitUnlocked => drop(parked));
             units.shrink_to_fit();
-            self.enqueue(&self.units, units);
+            self.enqueue_units(units);
             pairs.shrink_to_fit();
-            self.enqueue(&self.pairs, pairs);
+            self.enqueue_pairs(pairs);
         }
     }
 }

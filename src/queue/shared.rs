@@ -9,21 +9,15 @@ pub(super) struct BufferQueue<T> {
     buffers: Queue<Vec<T>>,
     /// It is raised after a push, so it can be briefly negative.
     count: CachePadded<AtomicIsize>,
-    /// Past this count, refiners take from it.
-    pub(super) limit: isize,
 }
 
 impl<T> BufferQueue<T> {
-    pub(super) fn new(limit: usize) -> Self {
-        Self { buffers: Queue::new(), count: CachePadded::default(), limit: limit as isize }
+    pub(super) fn new() -> Self {
+        Self { buffers: Queue::new(), count: CachePadded::default() }
     }
 
     pub(super) fn count(&self) -> isize {
         self.count.load(Relaxed)
-    }
-
-    pub(super) fn is_over_limit(&self) -> bool {
-        self.count() > self.limit
     }
 
     /// Adds a buffer, and returns the count before it.
@@ -38,8 +32,8 @@ impl<T> BufferQueue<T> {
         self.count.fetch_add(added as isize, Relaxed)
     }
 
-    pub(super) fn take_count(&self) -> usize {
-        self.count.swap(0, Relaxed).max(0) as usize
+    pub(super) fn replace_count(&self, count: usize) -> usize {
+        self.count.swap(count as isize, Relaxed).max(0) as usize
     }
 
     /// Takes buffers until they hold `wanted` items or none is left. Joining them reads what other

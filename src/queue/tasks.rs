@@ -2,18 +2,12 @@
 
 use std::collections::VecDeque;
 use std::ops::Range;
+use std::time::Instant;
 
 use super::{Backlog, Pair, Unit, Work};
 use crate::safepoint::{Safepoint, Ticket};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::capacity;
-
-/// The most units that are cleaned together, and so share one sort and one fence or handshake. Up
-/// to this a batch is the whole queue, as a swap of sides takes every mark.
-const BATCH: usize = capacity(1 << 16, 2);
-
-/// The most pairs in a batch. As notes, they take about as long to insert as a piece of cards to scan.
-const PAIR_BATCH: usize = capacity(1 << 13, 2);
 
 /// With fewer tasks than this, the next batch is cleaned first, so that its handshake overlaps them.
 const LOW_WATER: usize = capacity(5, 1);
@@ -29,7 +23,20 @@ pub(super) struct TaskQueue {
     passed: Option<Ticket>,
     /// Swaps and sweeps that are posted or under way. The sides swap again only at zero.
     sweeps: usize,
+    /// Workers that have woken for work, and not yet come back for more.
+    busy: usize,
+    /// Set by a drain, and cleared by the watcher.
+    has_drained: bool,
     closed: bool,
+}
+
+/// Why a worker has woken.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Waking {
+    Work,
+    /// It watches the table, and a drain has emptied that.
+    Drained,
+    Closed,
 }
 
 pub(crate) struct Task {
@@ -78,13 +85,13 @@ impl Backlog {
             .filter(|&ticket| Some(ticket) > queue.passed && !safepoint.has_passed(ticket));
         // Notes come far faster than cards, and would overflow while a batch of those is scanned.
         let next = if self.may_start_pairs(&queue) {
-            Next::CleanPairs(self.pairs.take(PAIR_BATCH))
+            Next::CleanPairs(self.pairs.take(self.limits.pairs.batch.get()))
         } else if may_start && (awaited.is_some() || queue.tasks.len() < LOW_WATER) {
             if swaps_sides {
                 queue.sweeps = 1;
                 Next::Swap(self.take_marks())
             } else {
-                Next::Clean(self.units.take(BATCH))
+                Next::Clean(self.units.take(self.limits.units.batch.get()))
             }
         } else if let Some(ticket) = awaited {
             return Next::Wait(ticket);
@@ -112,13 +119,36 @@ impl Backlog {
         self.add_tasks(&mut queue, tasks);
     }
 
-    /// Sleeps until there is work. Returns false once the backlog is closed.
-    pub(crate) fn wait_for_work(&self) -> bool {
+    /// Sleeps until this worker is needed or, if it watches the table, until its `next_look`.
+    pub(crate) fn wait_for_work(&self, was_busy: bool, next_look: Option<Instant>) -> Waking {
         let mut queue = self.tasks.lock();
-        while !queue.closed && !self.needs_worker(&queue) {
-            self.has_work.wait(&mut queue);
+        queue.busy -= usize::from(was_busy);
+        let waking = loop {
+            if queue.closed {
+                break Waking::Closed;
+            } else if next_look.is_some() && std::mem::take(&mut queue.has_drained) {
+                break Waking::Drained;
+            } else if self.needs_worker(&queue) {
+                break Waking::Work;
+            }
+            match next_look {
+                Some(due) if self.has_work.wait_until(&mut queue, due).timed_out() => {
+                    break Waking::Work;
+                }
+                Some(_) => {}
+                None => self.has_work.wait(&mut queue),
+            }
+        };
+        queue.busy += 1;
+        waking
+    }
+
+    /// Has the watcher start again, after a drain.
+    pub(crate) fn wake_watcher(&self) {
+        if self.is_watched() {
+            self.tasks.lock().has_drained = true;
+            self.has_work.notify_all();
         }
-        !queue.closed
     }
 
     pub(crate) fn close(&self) {
@@ -148,18 +178,23 @@ impl Backlog {
     }
 
     fn may_start_batch(&self, queue: &TaskQueue) -> bool {
-        queue.sweeps == 0 && queue.tasks.len() <= HIGH_WATER && self.units.is_over_limit()
+        queue.sweeps == 0
+            && queue.tasks.len() <= HIGH_WATER
+            && self.units.count() > self.limits.units.count.get() as isize
     }
 
     fn may_start_pairs(&self, queue: &TaskQueue) -> bool {
-        queue.tasks.len() <= HIGH_WATER && self.pairs.is_over_limit()
+        queue.tasks.len() <= HIGH_WATER
+            && self.pairs.count() > self.limits.pairs.count.get() as isize
     }
 
     fn needs_worker(&self, queue: &TaskQueue) -> bool {
-        !queue.tasks.is_empty() || self.may_start_batch(queue) || self.may_start_pairs(queue)
+        let hurry = self.limits.hurry.get() as isize;
+        (!queue.tasks.is_empty() || self.may_start_batch(queue) || self.may_start_pairs(queue))
+            && (hurry == 0 || queue.busy == 0 || self.load().0 > hurry)
     }
 
-    fn wake_if_needed(&self, queue: &TaskQueue) {
+    pub(super) fn wake_if_needed(&self, queue: &TaskQueue) {
         if self.needs_worker(queue) {
             self.has_work.notify_one();
         }

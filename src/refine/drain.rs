@@ -1,5 +1,8 @@
 //! Refining all that is pending, while the world is stopped.
 
+use std::time::{Duration, Instant};
+
+use super::pacing::{Drained, Phase, nanoseconds};
 use super::{PIECE, Refiner, Refinery, Role, order};
 use crate::protocol::Schedule;
 use crate::queue::{Unit, Work};
@@ -15,19 +18,29 @@ const SHARES_PER_THREAD: usize = 16;
 
 impl Refinery {
     /// The pause stands in for every fence and handshake: it has ordered all stores before this.
-    pub(crate) fn drain(&self, _world: &Stopped<'_>) -> Result<()> {
+    /// It was called for at `start`.
+    pub(crate) fn drain(&self, _world: &Stopped<'_>, start: Instant) -> Result<()> {
+        let stopping = start.elapsed();
         self.contain_panic(|| {
-            let Work { units, pairs } = self.clean_all();
-            self.in_parallel(&pairs, FEWEST_PAIRS, |refiner, pairs| {
+            let ((mut units, pairs), gathering) = timed(|| {
+                let Work { units, pairs } = self.clean_all();
+                (order::units(units), pairs)
+            });
+            let pair_phase = self.in_parallel(&pairs, FEWEST_PAIRS, |refiner, pairs| {
                 refiner.refine(self, &[], &order::pairs(pairs));
             });
-            let mut units = order::units(units);
             self.sweep_all(&mut units);
-            self.in_parallel(&units, FEWEST_UNITS, |refiner, units| {
-                refiner.refine(self, units, &[])
+            let mut unit_phase = self.in_parallel(&units, FEWEST_UNITS, |refiner, units| {
+                refiner.refine(self, units, &[]);
             });
             self.sets.write().settle();
+            unit_phase.wall += nanoseconds(gathering);
+            let time = start.elapsed();
+            let drained = Drained { stopping, units: unit_phase, pairs: pair_phase, time };
+            self.pace(|pacer| pacer.add_drain(drained));
+            self.counters.late_drains.add(self.goal.is_some_and(|goal| time > goal).into());
         });
+        self.backlog.wake_watcher();
         if self.counters.panics.get() > 0 {
             return Err(Error::RefinementPanicked);
         }
@@ -63,14 +76,24 @@ impl Refinery {
         items: &[T],
         fewest: usize,
         refine: impl Fn(&mut Refiner, &[T]) + Sync,
-    ) {
+    ) -> Phase {
         let share = items.len().div_ceil(self.pool.threads() * SHARES_PER_THREAD);
         let shares: Vec<_> = items.chunks(share.max(fewest)).collect();
-        self.pool.map(&shares, |share| {
-            let spare = self.spare_refiners.lock().pop();
-            let mut refiner = spare.unwrap_or_else(|| Refiner::new(Role::Drain));
-            refine(&mut refiner, share);
-            self.spare_refiners.lock().push(refiner);
+        let (times, wall) = timed(|| {
+            self.pool.map(&shares, |share| {
+                let spare = self.spare_refiners.lock().pop();
+                let mut refiner = spare.unwrap_or_else(|| Refiner::new(Role::Drain));
+                let ((), time) = timed(|| refine(&mut refiner, share));
+                self.spare_refiners.lock().push(refiner);
+                time
+            })
         });
+        let busy = nanoseconds(times.into_iter().sum());
+        Phase { count: items.len(), wall: nanoseconds(wall), busy }
     }
+}
+
+fn timed<R>(work: impl FnOnce() -> R) -> (R, Duration) {
+    let start = Instant::now();
+    (work(), start.elapsed())
 }

@@ -4,15 +4,23 @@
 mod drain;
 mod found;
 mod order;
+mod pacing;
 mod reader;
 mod refiner;
 mod scan;
 mod sides;
 mod statistics;
+mod watch;
 
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
 
+#[cfg(feature = "cli")]
+pub(crate) use pacing::Costs;
+use pacing::{Outlook, Pacer};
 pub use reader::{Defer, Reader};
 pub(crate) use refiner::{Refiner, Role, Step};
 pub use scan::{ScanPath, Scanner};
@@ -20,7 +28,7 @@ pub use statistics::Statistics;
 
 use crate::heap::{Heap, Region, RegionKind};
 use crate::protocol::{AnyRefinement, Definition, Schedule};
-use crate::queue::{Backlog, Unit};
+use crate::queue::{Backlog, Limits, Unit};
 use crate::remset::{Groups, RemSet};
 use crate::safepoint::Safepoint;
 use crate::sync::{Mutex, Pool, RwLock, capacity};
@@ -48,7 +56,11 @@ pub(crate) struct Refinery {
     pub(crate) pool: Pool,
     /// Kept between drains, since a scanner's tables grow with the heap.
     spare_refiners: Mutex<Vec<Refiner>>,
-    pub(crate) defer_young: bool,
+    /// It decides only when a card is scanned, so loom is spared it.
+    defers_young: AtomicBool,
+    goal: Option<Duration>,
+    /// Present with a goal.
+    pacer: Option<Mutex<Pacer>>,
     pub(crate) counters: statistics::Counters,
 }
 
@@ -56,6 +68,7 @@ impl Refinery {
     pub(crate) fn new(
         heap: Heap,
         definition: Definition,
+        ships_deferring: bool,
         sets: Box<dyn RemSet>,
         options: &Options,
     ) -> Result<Self> {
@@ -66,20 +79,54 @@ impl Refinery {
             protocol.reset(heap.kind(region), geometry.words_of(region), heap.used_words(region));
         }
         let groups = Groups::new(options.group, heap.geometry(), heap.kinds());
-        Ok(Self {
+        let is_concurrent = matches!(definition.schedule, Schedule::Queued | Schedule::Swapped);
+        let goal = options.pause_goal;
+        let pacer = |goal| Mutex::new(Pacer::new(goal, definition.schedule, ships_deferring));
+        let refinery = Self {
             heap,
             protocol,
             schedule: definition.schedule,
             sides: sides::Sides::default(),
-            backlog: Arc::new(Backlog::new(options.backlog, geometry.words())),
+            backlog: Arc::new(Backlog::new(Limits::fixed(options.backlog, geometry.words()))),
             safepoint: Safepoint::default(),
             sets: RwLock::new(Groups::over(groups.as_ref(), sets)),
             groups,
             pool: Pool::new(options.pause_thread_count())?,
             spare_refiners: Mutex::default(),
-            defer_young: options.defer_young,
+            defers_young: options.defer_young.into(),
+            goal,
+            pacer: goal.filter(|_| is_concurrent).map(pacer),
             counters: statistics::Counters::default(),
-        })
+        };
+        refinery.pace(|_| {});
+        Ok(refinery)
+    }
+
+    fn defers_young(&self) -> bool {
+        self.defers_young.load(Relaxed)
+    }
+
+    /// Under a goal, lets the pacer `learn` something, and then follows its new plan.
+    fn pace(&self, learn: impl FnOnce(&mut Pacer)) {
+        let Some(mut pacer) = self.pacer.as_ref().map(Mutex::lock) else { return };
+        learn(&mut pacer);
+        let (deferred_units, deferred_pairs) = self.backlog.deferred_counts();
+        let takes_notes = self.backlog.wants_notes();
+        let plan = pacer.plan(Outlook { deferred_units, deferred_pairs, takes_notes });
+        self.defers_young.store(plan.defers_young, Relaxed);
+        self.backlog.set_limits(plan.limits);
+    }
+
+    /// What the pacer has learnt, if there is one.
+    #[cfg(feature = "cli")]
+    pub(crate) fn costs(&self) -> Option<Costs> {
+        self.pacer.as_ref().map(|pacer| pacer.lock().costs.clone())
+    }
+
+    /// Goes on from what another pipeline has learnt of the same work.
+    #[cfg(feature = "cli")]
+    pub(crate) fn assume(&self, costs: Costs) {
+        self.pace(|pacer| pacer.costs = costs);
     }
 
     /// Rewrites whatever the barrier reads about `region`, which is about to become `kind`. Nothing
@@ -95,6 +142,9 @@ impl Refinery {
         let mut units = Vec::new();
         for region in self.heap.sources(regions) {
             self.protocol.sweep(side, self.heap.used_words(region), &mut units);
+        }
+        if self.backlog.is_watched() {
+            self.backlog.enqueued.add(units.len());
         }
         units
     }

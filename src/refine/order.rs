@@ -9,6 +9,9 @@ const DENSE: usize = 8;
 /// Pairs are mostly notes, which read no cards. They need only enough order to give the sets runs from one region.
 const PAIRS_PER_BUCKET: usize = 16;
 
+/// With more buckets than this, their ends no longer stay in a core's first cache.
+const MOST_PAIR_BUCKETS: usize = 256;
+
 /// Repeats may be left out.
 pub(super) fn units(mut units: Vec<Unit>) -> Vec<Unit> {
     let Some((lowest, width)) = span(&units, |unit| unit) else { return units };
@@ -27,7 +30,7 @@ pub(super) fn units(mut units: Vec<Unit>) -> Vec<Unit> {
 
 pub(super) fn pairs(pairs: &[Pair]) -> Vec<Pair> {
     let Some(span) = span(pairs, Pair::first) else { return Vec::new() };
-    roughly(pairs, pairs.len() / PAIRS_PER_BUCKET, span, Pair::first)
+    roughly(pairs, MOST_PAIR_BUCKETS.min(pairs.len() / PAIRS_PER_BUCKET), span, Pair::first)
 }
 
 /// The lowest place, and how far above it the highest is.

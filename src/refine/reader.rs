@@ -4,7 +4,7 @@ use std::iter::once;
 
 use super::found::Found;
 use super::{Refinery, Role, Scanner};
-use crate::heap::{Heap, Ref, RegionKind, Slot};
+use crate::heap::{Geometry, Heap, Ref, Region, RegionKind, Slot};
 use crate::queue::{Pair, Unit, Work};
 use crate::remset::Entry;
 use crate::sync::prefetch;
@@ -16,7 +16,8 @@ const SLOTS_AHEAD: usize = 24;
 /// it so that barriers pass it by, and returns false if it was pending already. Otherwise it is
 /// listed, and comes back in [`Pending::deferred`](crate::protocol::Pending::deferred).
 ///
-/// It is called only under [`Options::defer_young`](crate::Options), and never in a drain.
+/// It is called only under [`Options::defer_young`](crate::Options) or a pause goal, and never in a
+/// drain.
 pub type Defer<'a, T = Unit> = Option<&'a dyn Fn(T) -> bool>;
 
 /// One refiner's means to turn a piece of work into entries of the sets.
@@ -27,9 +28,16 @@ pub struct Reader<'a> {
     pub(super) refinery: &'a Refinery,
     pub(super) scanner: &'a mut Scanner,
     pub(super) role: Role,
+    /// What it has offered to the sets.
+    pub(super) inserts: usize,
+    pub(super) duplicates: usize,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    pub(super) fn new(refinery: &'a Refinery, scanner: &'a mut Scanner, role: Role) -> Self {
+        Self { refinery, scanner, role, inserts: 0, duplicates: 0 }
+    }
+
     /// Scans every slot of `cards`, which are [card indices](crate::protocol::Steps::card_index).
     pub fn scan_cards(&mut self, cards: &[Unit], defer: Defer<'_>) {
         self.scanner.scan_units(&self.refinery.heap, cards, self.defers(defer));
@@ -50,11 +58,25 @@ impl Reader<'_> {
 
     /// Enters [notes](Pair::note), without reading the heap. What it defers is a note's card.
     pub fn read_notes(&mut self, notes: &[Pair], defer: Defer<'_>) {
-        let defers = self.defers(defer);
+        // A pacer would not trade a note for a scan.
+        let defers = self.defers(defer) && self.refinery.goal.is_none();
         let (heap, found) = self.start();
-        for (slot, value) in notes.iter().map(|note| (Slot(note.first()), Ref(note.second()))) {
-            if let Some(Entry { card, target }) = entry_for(heap, slot, value) {
-                found.add(heap, slot.0 >> heap.geometry().card_shift, card, once(target), defers);
+        let geometry = heap.geometry();
+        // Notes come in runs from one region, whose kind is then looked up once.
+        for run in notes.chunk_by(|a, b| (a.first() ^ b.first()) >> geometry.region_shift == 0) {
+            let source = geometry.region_at(run[0].first());
+            if !heap.kind(source).is_source() {
+                continue;
+            }
+            let entries = run.iter().filter_map(|note| {
+                let entry = entry_from(geometry, source, Slot(note.first()), Ref(note.second()));
+                entry.map(|entry| (note.first() >> geometry.card_shift, entry))
+            });
+            if defers {
+                entries
+                    .for_each(|(unit, it)| found.add(heap, unit, it.card, once(it.target), true));
+            } else {
+                found.entries.extend(entries.map(|(_, entry)| entry));
             }
         }
         self.remember(notes.len(), defer, None);
@@ -86,7 +108,7 @@ impl Reader<'_> {
     /// Under [`Options::defer_young`](crate::Options), moves the `chosen` pairs of a batch to the
     /// deferred list, unread. Leave them marked, so that each is listed once.
     pub fn defer_unread(&self, batch: &mut Work, chosen: impl Fn(Pair) -> bool) {
-        if self.refinery.defer_young {
+        if self.refinery.defers_young() {
             let pairs = batch.pairs.extract_if(.., |&mut pair| chosen(pair)).collect();
             self.refinery.backlog.defer(&Work { units: Vec::new(), pairs });
         }
@@ -100,7 +122,7 @@ impl Reader<'_> {
     }
 
     fn defers<T>(&self, defer: Defer<'_, T>) -> bool {
-        defer.is_some() && self.refinery.defer_young && self.role != Role::Drain
+        defer.is_some() && self.refinery.defers_young() && self.role != Role::Drain
     }
 
     fn start(&mut self) -> (&Heap, &mut Found) {
@@ -122,6 +144,8 @@ impl Reader<'_> {
         }
         if !entries.is_empty() {
             let tally = sets.read().insert(entries);
+            self.inserts += entries.len();
+            self.duplicates += tally.duplicates;
             counters.inserts.add(entries.len());
             counters.duplicates.add(tally.duplicates);
             counters.contended.add(tally.contended);
@@ -149,9 +173,14 @@ fn new_entry(heap: &Heap, slot: Slot, found: &[Entry]) -> Option<Entry> {
 /// The entry that `value` in `slot` calls for.
 #[inline(always)]
 fn entry_for(heap: &Heap, slot: Slot, value: Ref) -> Option<Entry> {
-    let geometry = heap.geometry();
-    let source = geometry.region_at(slot.0);
-    if value.is_null() || !heap.kind(source).is_source() {
+    let source = heap.geometry().region_at(slot.0);
+    heap.kind(source).is_source().then(|| entry_from(heap.geometry(), source, slot, value))?
+}
+
+/// The same, for a slot that is known to be in `source`, and remembered.
+#[inline(always)]
+fn entry_from(geometry: Geometry, source: Region, slot: Slot, value: Ref) -> Option<Entry> {
+    if value.is_null() {
         return None;
     }
     let target = geometry.region_at(value.0);

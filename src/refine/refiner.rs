@@ -3,9 +3,11 @@
 use std::panic::{self, AssertUnwindSafe};
 use std::time::Instant;
 
+use super::pacing::Stepped;
+use super::watch::Watch;
 use super::{PIECE, Reader, Refinery, ScanPath, Scanner, order};
 use crate::protocol::{LocalState, Order, Schedule};
-use crate::queue::{Job, Next, Pair, Task, Unit, Work};
+use crate::queue::{Job, Next, Pair, Task, Unit, Waking, Work};
 use crate::safepoint::Ticket;
 use crate::sync::{Ordering, fence};
 
@@ -36,10 +38,22 @@ impl Refiner {
         Self { role, scanner: Scanner::new(ScanPath::fastest()), local: LocalState::default() }
     }
 
-    /// A worker's whole life.
-    pub(crate) fn work(mut self, refinery: &Refinery) {
-        while refinery.backlog.wait_for_work() {
+    /// A worker's whole life. One that `watches` also estimates the marks.
+    pub(crate) fn work(mut self, refinery: &Refinery, watches: bool) {
+        let mut watch = watches.then(Watch::new);
+        for was_busy in std::iter::once(false).chain(std::iter::repeat(true)) {
+            let next_look = watch.as_ref().map(|watch| watch.next_look);
+            let waking = refinery.backlog.wait_for_work(was_busy, next_look);
+            if waking == Waking::Closed {
+                return;
+            }
             let Ok(unpaused) = refinery.safepoint.hold_off_pauses() else { return };
+            if let Some(watch) = &mut watch {
+                if waking == Waking::Drained {
+                    *watch = Watch::new();
+                }
+                watch.look_if_due(refinery);
+            }
             let step = self.step(refinery);
             drop(unpaused);
             if let Step::Blocked(ticket) = step {
@@ -67,7 +81,8 @@ impl Refiner {
                     backlog.post_after_sweep(pieces(&swept, None));
                 }
                 Next::Finish(Job::Refine(piece)) => {
-                    self.refine(refinery, &piece.units, &piece.pairs)
+                    let step = self.refine(refinery, &piece.units, &piece.pairs);
+                    refinery.pace(|pacer| pacer.add_step(step));
                 }
                 Next::Wait(ticket) => return Step::Blocked(ticket),
                 Next::Idle => return Step::Idle,
@@ -80,14 +95,15 @@ impl Refiner {
     /// Cleans a batch, orders that against the mutators, and posts the batch in pieces.
     fn begin(&mut self, refinery: &Refinery, mut batch: Work) {
         fault!(ScanBeforeClean => self.refine(refinery, &batch.units, &batch.pairs));
-        let reader = Reader { refinery, scanner: &mut self.scanner, role: self.role };
+        let reader = Reader::new(refinery, &mut self.scanner, self.role);
         let order = refinery.protocol.clean(&reader, &mut self.local, &mut batch);
         fault!(ScanBeforeClean => return);
         fault!(NoRefinerFence => let order = Order::Immediate);
         let ticket = match order {
             // A batch of pairs is short enough for one step.
             Order::Immediate if batch.units.is_empty() => {
-                return self.refine(refinery, &[], &batch.pairs);
+                let step = Stepped { are_notes: true, ..self.refine(refinery, &[], &batch.pairs) };
+                return refinery.pace(|pacer| pacer.add_step(step));
             }
             Order::Immediate => None,
             Order::Fence => {
@@ -111,10 +127,19 @@ impl Refiner {
     }
 
     /// Has the protocol read what is cleaned, a piece at a time.
-    pub(super) fn refine(&mut self, refinery: &Refinery, units: &[Unit], pairs: &[Pair]) {
-        let mut reader = Reader { refinery, scanner: &mut self.scanner, role: self.role };
+    pub(super) fn refine(
+        &mut self,
+        refinery: &Refinery,
+        units: &[Unit],
+        pairs: &[Pair],
+    ) -> Stepped {
+        let (start, mut reader) =
+            (Instant::now(), Reader::new(refinery, &mut self.scanner, self.role));
         units.chunks(PIECE).for_each(|piece| refinery.protocol.refine(&mut reader, piece));
         pairs.chunks(PIECE).for_each(|piece| refinery.protocol.refine_pairs(&mut reader, piece));
+        let (Reader { inserts, duplicates, .. }, time) = (reader, start.elapsed());
+        let (units, pairs) = (units.len(), pairs.len());
+        Stepped { units, pairs, are_notes: false, time, inserts, duplicates }
     }
 }
 

@@ -10,7 +10,8 @@ use crate::sync::Counter;
 #[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
 #[non_exhaustive]
 pub struct Statistics {
-    /// Cards and notes that mutators handed on or, with swapped tables, marks that they counted.
+    /// Cards and notes that mutators handed on or, with swapped tables, marks that they counted
+    /// or that sweeps found.
     pub cards_enqueued: u64,
     /// Cards scanned or read from a note, by anyone.
     pub cards_refined: u64,
@@ -30,6 +31,8 @@ pub struct Statistics {
     pub duplicate_inserts: u64,
     /// Times that an insert waited for a lock or lost a race.
     pub contended_inserts: u64,
+    /// Drains that took longer than [the pause goal](crate::Options::pause_goal).
+    pub late_drains: u64,
 }
 
 #[derive(Default)]
@@ -42,6 +45,7 @@ pub(crate) struct Counters {
     pub(super) inserts: Counter,
     pub(super) duplicates: Counter,
     pub(super) contended: Counter,
+    pub(super) late_drains: Counter,
     /// Steps of refinement that ended in a panic.
     pub(super) panics: Counter,
 }
@@ -58,9 +62,11 @@ impl Refinery {
             inserts,
             duplicates,
             contended,
+            late_drains,
             panics: _,
         } = &self.counters;
-        let others = [noted, handshakes, handshake_wait_ns, inserts, duplicates, contended];
+        let others =
+            [noted, handshakes, handshake_wait_ns, inserts, duplicates, contended, late_drains];
         refined.iter().chain(others).chain([&self.backlog.enqueued]).for_each(Counter::reset);
     }
 
@@ -79,6 +85,7 @@ impl Refinery {
             inserts: counters.inserts.get(),
             duplicate_inserts: counters.duplicates.get(),
             contended_inserts: counters.contended.get(),
+            late_drains: counters.late_drains.get(),
         }
     }
 }

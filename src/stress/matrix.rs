@@ -2,6 +2,7 @@
 
 use std::num::NonZeroU32;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 use itertools::iproduct;
@@ -30,6 +31,7 @@ pub(crate) struct Matrix {
     pub pause_threads: Vec<usize>,
     pub shards: Vec<u64>,
     pub backlog: Vec<Option<usize>>,
+    pub pause_goal: Vec<Duration>,
     pub buffer: Vec<usize>,
     pub remset_budget: Vec<u64>,
     pub group: Vec<Group>,
@@ -104,6 +106,8 @@ impl Matrix {
                 &self.group,
                 &[Group::None, Group::None, Group::None, Group::None, Group::Young, threes],
             ),
+            // A goal overrides the backlog and the deferral, so it is drawn only if it is asked for.
+            pause_goal: (!self.pause_goal.is_empty()).then(|| rng.pick_or(&self.pause_goal, &[])),
         };
         let (mutators, input) = match load {
             Some(load) => (load.workload.shape.mutators, Input::Excerpts(load.clone())),

@@ -153,9 +153,14 @@ impl StressRun {
             ("barrier", barrier.name.to_owned()),
             ("remset", options.remset.name().to_owned()),
             ("group", options.group.to_string()),
-            ("defer-young", if options.defer_young { "on" } else { "off" }.to_owned()),
-            ("backlog", options.backlog.map_or("unbounded".to_owned(), |cards| cards.to_string())),
         ];
+        if let Some(goal) = options.pause_goal {
+            flags.push(("pause-goal", format!("{}us", goal.as_nanos() as f64 / 1e3)));
+        } else {
+            let backlog = options.backlog.map_or("unbounded".to_owned(), |cards| cards.to_string());
+            flags.push(("defer-young", if options.defer_young { "on" } else { "off" }.to_owned()));
+            flags.push(("backlog", backlog));
+        }
         let (region, card, sources, targets) = match &self.input {
             Input::Scenarios(layout) => {
                 (layout.region, layout.card, Some(layout.sources), Some(layout.targets))

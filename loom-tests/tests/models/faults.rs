@@ -108,6 +108,7 @@ const CATCHES: &[(Fault, &str, &[&str], &str)] = &[
     (SatbKeptAtSafepoint, "exit_races_marking", FENCELESS, DANGLING),
     (FullSatbBufferDropped, "full_satb_buffer_races_marking", FENCELESS, DANGLING),
     (TrackingBeginsLate, "store_races_tracking", FENCELESS, NOT_IN_SET),
+    (BarrierMissesTracking, "tracking_begins_in_a_scope", FENCELESS, NOT_IN_SET),
     (ReclaimIgnoresMarking, "reclaim_races_marking", FENCELESS, DANGLING),
 ];
 

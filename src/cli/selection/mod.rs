@@ -4,6 +4,7 @@ mod sources;
 mod trials;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 pub use trials::choose;
 
@@ -58,6 +59,15 @@ pub struct Selection {
         hide_possible_values = true
     )]
     pub defer_young: Vec<Switch>,
+    /// The longest that a drain should take, as in 2ms; the pipeline then chooses its backlog and deferral
+    #[arg(
+        long,
+        value_delimiter = ',',
+        value_name = "DURATIONS",
+        value_parser = values::pause_goal,
+        conflicts_with_all = ["backlog", "defer_young"]
+    )]
+    pub pause_goal: Vec<Duration>,
     /// Memory past which adaptive and card-set coarsen [default: exact sets]
     #[arg(long, value_delimiter = ',', value_name = "SIZES", value_parser = units::size)]
     pub remset_budget: Vec<u64>,
@@ -146,6 +156,10 @@ impl Selection {
             ("--pause-threads", self.pause_threads.is_empty() || any_stores),
             ("--backlog", self.backlog.iter().all(|it| it.0 == Some(BACKLOG)) || any_stores),
             ("--defer-young", self.defer_young.is_empty() || any_stores),
+            (
+                "--pause-goal",
+                self.pause_goal.is_empty() || trials.iter().any(|it| it.goal().is_some()),
+            ),
             ("--buffer", self.buffer.is_empty() || any_stores),
             ("--work", self.work.is_empty() || any_stores),
             ("--rate", self.rate.is_empty() || any_stores),

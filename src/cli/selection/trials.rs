@@ -107,11 +107,7 @@ impl Selection {
             |(options, deferral, &remset, &barrier): (_, Option<Switch>, _, &BarrierEntry)| {
                 let defer_young =
                     deferral.map_or(barrier.properties.defers_young, |it| it == Switch::On);
-                Trial {
-                    barrier,
-                    options: Options { remset, defer_young, ..options },
-                    load: Arc::clone(load),
-                }
+                Trial::new(barrier, Options { remset, defer_young, ..options }, Arc::clone(load))
             };
         iproduct!(self.options(load), or_none(&self.defer_young), remsets, barriers)
             .map(trial)
@@ -154,6 +150,7 @@ impl Selection {
             self.shards.len(),
             self.backlog.len(),
             self.defer_young.len(),
+            self.pause_goal.len(),
             self.remset_budget.len(),
             self.group.len(),
             self.region.len(),
@@ -259,9 +256,13 @@ impl Selection {
             shards: shards as usize,
             ..defaults
         };
-        iproduct!(combinations.map(options), or(&self.group, defaults.group))
-            .map(|(options, group)| Options { group, ..options })
-            .collect()
+        iproduct!(
+            combinations.map(options),
+            or(&self.group, defaults.group),
+            or_none(&self.pause_goal)
+        )
+        .map(|(options, group, pause_goal)| Options { group, pause_goal, ..options })
+        .collect()
     }
 }
 

@@ -8,7 +8,7 @@ use crate::heap::{CardState, Heap, Ref, RegionKind, Slot, Slots};
 use crate::protocol::{CardTable, Pending, Reader, Refinement, Schedule, Unit, Work};
 
 /// `dual-table`: filters and a conditional mark. Mutators mark one table while refiners sweep the
-/// other, so neither needs a fence or a queue.
+/// other, so neither needs a fence or a queue. While there are refiners, mutators do nothing else.
 pub struct DualTable;
 
 impl Barrier for DualTable {
@@ -34,6 +34,29 @@ impl Barrier for DualTable {
     }
 }
 
+/// `dual-table-lookup`: [`DualTable`], but it marks no card for a value whose region has no set.
+pub struct DualTableLookup;
+
+impl Barrier for DualTableLookup {
+    const NAME: &'static str = "dual-table-lookup";
+    const DESCRIPTION: &'static str = "dual-table with fenceless's lookup of the value's region";
+    const PROTOCOL: Protocol = Protocol::SwappedTables;
+    const DEFERS_YOUNG: bool = true;
+
+    #[inline(always)]
+    fn after_store(marker: &mut Marker<'_>, slot: Slot, value: Ref) -> Exit {
+        match marker.filter_untracked(slot, value) {
+            Some(exit) => exit,
+            None => mark_if_clean(marker, slot),
+        }
+    }
+
+    #[inline(always)]
+    fn after_copy(marker: &mut Marker<'_>, slots: Slots) {
+        DualTable::after_copy(marker, slots);
+    }
+}
+
 #[inline(always)]
 fn mark_if_clean(marker: &mut Marker<'_>, slot: Slot) -> Exit {
     let card = marker.card(slot);
@@ -51,6 +74,7 @@ pub(super) struct SwappedTables([CardTable; 2]);
 impl Refinement for SwappedTables {
     const SCHEDULE: Schedule = Schedule::Swapped;
     const CARDS: Option<fn(&Self, usize) -> &CardTable> = Some(|this, side| &this.0[side]);
+    const IS_WATCHED: bool = true;
     type Local = ();
 
     fn new(heap: &Heap) -> Result<Self> {

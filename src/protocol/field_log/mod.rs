@@ -23,7 +23,7 @@ impl Barrier for FieldLog {
             return Exit::Dirty;
         }
         rarely();
-        if let Some(exit) = marker.filter(slot, value) {
+        if let Some(exit) = marker.filter_untracked(slot, value) {
             return exit;
         }
         if !steps.bits().set(slot.index()) {

@@ -47,9 +47,14 @@ impl CardTable {
     /// Cleans the dirty cards over `words` and appends them to `dirty`, by vector. No mutator may
     /// be marking the table.
     pub fn sweep(&self, words: Range<usize>, dirty: &mut Vec<Unit>) {
-        let (cards, start) = (self.0.over(words), dirty.len());
-        ScanPath::fastest().find_dirty(&self.0.bytes, cards, dirty);
+        let start = dirty.len();
+        self.find_dirty(words, dirty);
         dirty[start..].iter().for_each(|&card| self.set(card, CardState::CLEAN));
+    }
+
+    /// Appends the dirty cards over `words`.
+    pub(crate) fn find_dirty(&self, words: Range<usize>, dirty: &mut Vec<Unit>) {
+        ScanPath::fastest().find_dirty(&self.0.bytes, self.0.over(words), dirty);
     }
 
     /// The state of the card that `words` begin in.

@@ -56,6 +56,14 @@ impl<T> DerefMut for MutexGuard<'_, T> {
     }
 }
 
+pub(crate) enum WaitTimeoutResult {}
+
+impl WaitTimeoutResult {
+    pub(crate) fn timed_out(self) -> bool {
+        match self {}
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Condvar(loom::sync::Condvar);
 
@@ -63,6 +71,14 @@ impl Condvar {
     pub(crate) fn wait<T>(&self, guard: &mut MutexGuard<'_, T>) {
         let held = guard.0.take().expect("empty only during a wait");
         guard.0 = Some(self.0.wait(held).unwrap_or_else(PoisonError::into_inner));
+    }
+
+    pub(crate) fn wait_until<T>(
+        &self,
+        _guard: &mut MutexGuard<'_, T>,
+        _due: std::time::Instant,
+    ) -> WaitTimeoutResult {
+        unreachable!("loom has no clock, so no worker watches a table")
     }
 
     pub(crate) fn notify_one(&self) {

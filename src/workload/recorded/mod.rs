@@ -21,10 +21,14 @@ pub(crate) use part::{ELIDED, Operation, Part, SITE_COPIES};
 
 use super::{Pages, Plan, Shape, Workload};
 use crate::heap::{Geometry, RegionKind};
+use crate::memory;
 use crate::recording::{Recording, Survey};
 
 /// A round of at most this many stores and held references is decoded once, and kept.
 const KEPT_REFERENCES: u64 = 8 << 20;
+
+/// So is a longer one, if this many bytes of memory are available for each. It takes a fifth of that.
+const SPARE_BYTES: u64 = 100;
 
 const MOST_SAMPLES: usize = 64;
 
@@ -32,6 +36,7 @@ const MOST_SAMPLES: usize = 64;
 pub(crate) struct Source {
     pub recording: Recording,
     decoded: Mutex<Option<Decoded>>,
+    most_kept: u64,
 }
 
 struct Decoded {
@@ -42,7 +47,8 @@ struct Decoded {
 
 impl Source {
     pub fn new(recording: Recording) -> Arc<Self> {
-        Arc::new(Self { recording, decoded: Mutex::default() })
+        let most_kept = KEPT_REFERENCES.max(memory::available().unwrap_or(0) / SPARE_BYTES);
+        Arc::new(Self { recording, decoded: Mutex::default(), most_kept })
     }
 }
 
@@ -151,6 +157,6 @@ impl Playback {
         // An interval's table of kinds counts too, or thousands of tiny ones would all be kept.
         let regions = self.geometry.regions() as u64;
         let rest: u64 = survey.intervals.iter().map(|interval| interval.held + regions).sum();
-        stores + rest.saturating_mul(stores.div_ceil(survey.stores())) <= KEPT_REFERENCES
+        stores + rest.saturating_mul(stores.div_ceil(survey.stores())) <= self.source.most_kept
     }
 }

@@ -24,7 +24,7 @@ fn workload(intervals: &tests::Intervals, shape: &Shape) -> Arc<Workload> {
 fn play(workload: &Arc<Workload>, barrier: &str, stores: Option<u64>, options: Options) -> Round {
     let barrier = registry().barrier(barrier).unwrap();
     let load = Arc::new(Load::new("test", Arc::clone(workload), stores, 0));
-    (barrier.round)(&Trial { barrier, options, load }, Pass::Timed).unwrap()
+    (barrier.round)(&Trial::new(barrier, options, load), Pass::Timed).unwrap()
 }
 
 fn entries(intervals: &tests::Intervals, shape: &Shape) -> u64 {
