@@ -40,6 +40,7 @@ pub(super) fn models<B: Barrier>() -> Vec<Model> {
     ];
     if !B::YOUNG_ONLY {
         models.push(model("store_races_tracking", store_races_tracking::<B>));
+        models.push(model("tracking_begins_in_a_scope", tracking_begins_in_a_scope::<B>));
     }
     models
 }
