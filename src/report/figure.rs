@@ -204,10 +204,12 @@ fn finish(Draft { mut plots, axes: [x, y], baseline }: Draft, request: &Request)
     let mut fixed = vec!["workload", "barrier", "remset", "mutators"];
     fixed.retain(|setting| !group::varies(&rows, setting));
     let throughout = group::describe_fixed(&rows, &fixed);
+    let whose =
+        if rows.iter().any(|row| row.is_other_system()) { "cardmark's rows" } else { "Throughout" };
     let caption = match (&request.title, &plots[..]) {
         (None, [(_, only)]) => Caption { title: only.caption.title.clone(), notes: Vec::new() },
         (title, _) => {
-            let note = (!throughout.is_empty()).then(|| format!("Throughout: {throughout}."));
+            let note = (!throughout.is_empty()).then(|| format!("{whose}: {throughout}."));
             let title = text::printable(title.as_deref().unwrap_or_default());
             Caption { title, notes: note.map(Note::Plain).into_iter().collect() }
         }

@@ -81,8 +81,8 @@ pub(super) struct Hatch {
 
 pub(super) const TILE: f64 = 4.0;
 
-/// Each differs from its neighbours even in a column one tile wide.
-pub(super) static HATCHES: [Hatch; 5] = [
+/// With the plain fill, they tell eleven series apart without colour.
+pub(super) static HATCHES: [Hatch; 10] = [
     Hatch {
         name: "rising",
         strokes: &[[(-1., 5.), (5., -1.)], [(-1., 1.), (1., -1.)], [(3., 5.), (5., 3.)]],
@@ -94,6 +94,11 @@ pub(super) static HATCHES: [Hatch; 5] = [
     },
     Hatch { name: "level", strokes: &[[(0., 2.), (4., 2.)]] },
     Hatch { name: "crossed", strokes: &[[(0., 0.), (4., 4.)], [(0., 4.), (4., 0.)]] },
+    Hatch { name: "upright", strokes: &[[(2., 0.), (2., 4.)]] },
+    Hatch { name: "squared", strokes: &[[(0., 2.), (4., 2.)], [(2., 0.), (2., 4.)]] },
+    Hatch { name: "specked", strokes: &[[(1.5, 2.), (2.5, 2.)]] },
+    Hatch { name: "zigzag", strokes: &[[(0., 3.), (2., 1.)], [(2., 1.), (4., 3.)]] },
+    Hatch { name: "ticked", strokes: &[[(1., 0.), (1., 2.)], [(3., 2.), (3., 4.)]] },
 ];
 
 #[derive(Clone, Copy)]
