@@ -207,7 +207,7 @@ impl Row {
     /// Whether it is another system's, whose time stops short of the pause that scans its cards.
     pub fn leaves_out_its_pause(&self) -> bool {
         let has_next_pause = ["next_pause_ms", WITH_PAUSE].iter().any(|it| self.0[it].is_number());
-        has_next_pause && !self.is_floor()
+        has_next_pause && self.is_other_system() && !self.is_floor()
     }
 
     /// Tells this row from another with the same fields.

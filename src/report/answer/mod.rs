@@ -18,7 +18,7 @@ const SHORT_DRAIN_MS: f64 = 1.0;
 const LITTLE_MEMORY: f64 = (1 << 20) as f64;
 
 /// The most names that a headline offers for one purpose.
-const MOST_NAMES: usize = 3;
+const MOST_NAMES: usize = 4;
 
 /// What is being chosen, and so what is weighed.
 #[derive(Clone, Copy, PartialEq)]

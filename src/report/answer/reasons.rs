@@ -19,7 +19,7 @@ impl Contest<'_> {
             |(index, _): &(usize, _)| index + 2 < MOST_PICKS || index + 1 == lighter.len();
         let lighter = lighter.iter().enumerate().filter(is_shown).map(|(_, pick)| pick);
         let picks = [first].into_iter().chain(lighter).map(|pick| self.explain(pick, first.row));
-        let context = [self.costliest(first.row), self.other_systems(), self.floor()];
+        let context = [self.costliest(first.row), self.other_systems(first.row), self.floor()];
         picks.chain(self.exclusions()).chain(context.into_iter().flatten()).collect()
     }
 
@@ -115,7 +115,7 @@ impl Contest<'_> {
     }
 
     /// They are not ours to choose from, and their times may leave a pause out.
-    fn other_systems(&self) -> Option<String> {
+    fn other_systems(&self, ours: &Row) -> Option<String> {
         let others = self.ranking.contenders().into_iter().filter(|row| row.is_other_system());
         let timed = others.filter_map(|row| Some((row, row.figure(WITH_PAUSE).or(row.time())?)));
         let (row, time) = timed.min_by(|a, b| a.1.total_cmp(&b.1))?;
@@ -125,7 +125,12 @@ impl Contest<'_> {
             None => "",
         };
         let (name, time) = (self.name(row), text::duration(time));
-        Some(format!("The fastest other system is {name}, at {time} of wall time a store{pause}."))
+        let alike = row.figure(WITH_PAUSE).and(ours.figure(WITH_PAUSE)).map(text::duration);
+        let alike = alike.map(|time| format!(" Counted so, {} takes {time}.", self.name(ours)));
+        let alike = alike.unwrap_or_default();
+        Some(format!(
+            "The fastest other system is {name}, at {time} of wall time a store{pause}.{alike}"
+        ))
     }
 
     fn floor(&self) -> Option<String> {

@@ -27,7 +27,8 @@ pub(super) fn all(rows: &[&Row]) -> Vec<Section> {
             "Time per store",
             times(rows),
             "Median wall time, final drain included. Whiskers are 95% confidence intervals, here \
-             and below. Beside each bar is its time as a multiple of the fastest, with its interval.",
+             and below. Beside each bar is its time as a multiple of the fastest, with its interval. \
+             Paced results are ranked by latency instead.",
         ),
         section(
             "Scaling with threads",

@@ -55,28 +55,30 @@ pub(super) fn each_load(answers: &[Answer], rows: &[&Row]) -> Markup {
 }
 
 fn in_full(answer: &Answer, rows: &[&Row]) -> Markup {
-    let words = html! {
-        p.aside { (answer.title) }
-        h2.headline { (answer.headline) }
-        ul { @for reason in &answer.reasons { li { (reason) } } }
-    };
-    beside(words, chart(answer, rows))
+    let headline = html! { p.aside { (answer.title) } h2.headline { (answer.headline) } };
+    let reasons = html! { ul { @for reason in &answer.reasons { li { (reason) } } } };
+    beside(headline, chart(answer, rows), reasons)
 }
 
 fn in_brief(answers: &[Answer], rows: &[&Row]) -> Markup {
     let item = |answer: &Answer| html! { strong { (answer.title) ": " } (answer.headline) };
-    let words = html! {
-        h2.headline { (answer::overall(answers)) }
-        (list(&answers.iter().map(item).collect_vec()))
-    };
+    let headline = html! { h2.headline { (answer::overall(answers)) } };
     // A load that keeps the refiners busy has the most to show.
     let refines =
         |answer: &&Answer| answer.rows.iter().any(|row| *row.get("fast_path_only") == false);
-    beside(words, answers.iter().filter(refines).chain(answers).find_map(|it| chart(it, rows)))
+    let chart = answers.iter().filter(refines).chain(answers).find_map(|it| chart(it, rows));
+    beside(headline, chart, list(&answers.iter().map(item).collect_vec()))
 }
 
-fn beside(words: Markup, chart: Option<Chart>) -> Markup {
-    html! { div.answer { div { (words) } @if let Some(chart) = chart { (chart.inline()) } } }
+/// On a phone they follow each other, so that the chart is still on the first screen.
+fn beside(headline: Markup, chart: Option<Chart>, reasons: Markup) -> Markup {
+    html! {
+        div.answer {
+            div { (headline) }
+            @if let Some(chart) = chart { (chart.inline()) }
+            div { (reasons) }
+        }
+    }
 }
 
 fn chart(answer: &Answer, rows: &[&Row]) -> Option<Chart> {
