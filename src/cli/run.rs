@@ -106,12 +106,14 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
             Err(error) => ending = Ending::Broken(error),
         }
     }
+    let rows = results::rows(&outcomes, baseline);
+    warnings.extend(warn(warnings::missed_goal(&rows).into_iter().collect()));
     let mut document = json!({
         "format": FORMAT,
         "machine": machine,
         "warnings": warnings,
         "interrupted": !matches!(ending, Ending::Finished),
-        "results": results::rows(&outcomes, baseline),
+        "results": rows,
     });
     if let Some(scaling) = scaling {
         document["scaling"] = scaling;

@@ -2,16 +2,16 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use itertools::Itertools;
 
 use super::selection::Selection;
-use super::values::Backlog;
 use crate::measure::plan::{Load, Trial};
 use crate::recording::survey::Interval;
 
 const BARRIERS: [&str; 6] = ["none", "card", "cond-card", "g1", "dual-table", "fenceless"];
-const BACKLOGS: [Option<usize>; 3] = [Some(4096), Some(65_536), None];
+const PAUSE_GOALS_US: [u64; 3] = [500, 2_000, 20_000];
 
 /// The stores and held references that all rounds together may set up, play and check. That is
 /// about three minutes' work on two cores. A count, unlike a clock, sizes every run alike.
@@ -26,7 +26,7 @@ const LOOPED_STORES: u64 = 10;
 const FEWEST_ROUNDS: u64 = 5;
 const MOST_ROUNDS: u64 = 15;
 
-/// Fills in the barriers and how much each leaves to the pause, unless they were given or sets are
+/// Fills in the barriers and the pause goals, unless they were given or sets are
 /// being compared. A heap dump heeds neither, and runs every set.
 pub fn select(given: &Selection) -> Selection {
     let mut selection = given.clone();
@@ -34,8 +34,8 @@ pub fn select(given: &Selection) -> Selection {
         if given.barrier.is_empty() {
             selection.barrier = BARRIERS.map(str::to_owned).into();
         }
-        if given.backlog.is_empty() && given.defer_young.is_empty() {
-            selection.backlog = BACKLOGS.map(Backlog).into();
+        if given.backlog.is_empty() && given.defer_young.is_empty() && given.pause_goal.is_empty() {
+            selection.pause_goal = PAUSE_GOALS_US.map(Duration::from_micros).into();
         }
     }
     selection

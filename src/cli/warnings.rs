@@ -1,6 +1,7 @@
 //! Reasons to doubt a run's figures, each with what to do about it.
 
 use itertools::Itertools;
+use serde_json::Value;
 
 use super::selection::Selection;
 use super::sweep::label;
@@ -29,6 +30,15 @@ pub fn before(selection: &Selection, trials: &[Trial]) -> Vec<String> {
 /// Those that the rounds showed.
 pub fn after(outcomes: &[Outcome]) -> Vec<String> {
     noisiness(outcomes).into_iter().chain(missed_rate(outcomes)).collect()
+}
+
+/// The one that the rows show.
+pub fn missed_goal(rows: &[Value]) -> Option<String> {
+    let missed = rows.iter().filter(|row| row["pause_goal_missed"] == true).count();
+    (missed > 0).then(|| {
+        let results = text::counted(missed, "result", "results");
+        format!("--pause-goal was not met by nine drains in ten in {results}; try a longer one")
+    })
 }
 
 fn crowding(trials: &[Trial]) -> Option<String> {

@@ -15,7 +15,7 @@ pub(crate) const NOISY: f64 = 0.1;
 const KINDS: [&str; 5] = [
     "noise between rounds",
     "--rate was not reached",
-    "--pause-goal was",
+    "--pause-goal was not met",
     "threads share",
     "no effect on",
 ];

@@ -48,6 +48,16 @@ fn a_dump_gets_every_set_and_a_log_its_barriers() {
 }
 
 #[test]
+fn a_missed_goal_is_warned_of_and_a_row_with_none_stands_in_every_table() {
+    let flags = "--barrier card,g1 --workload bulk --pause-goal 10us,1s --stores 20k --rounds 1";
+    let output = with_input(&format!("run {flags}"), "");
+    let (table, warnings) = (text(&output.stdout), text(&output.stderr));
+    assert!(warnings.contains("--pause-goal was not met"), "{warnings}");
+    assert!(table.contains("missed its goal"), "{table}");
+    assert_eq!(table.matches("\n  card ").count(), 2, "{table}");
+}
+
+#[test]
 fn a_table_has_one_baseline_and_its_ratios_rise() {
     let flags = "--remset striped,by-source --shards 2,4,8 --workload mesh --sources 4 --stores 5k";
     let output = with_input(&format!("run {flags} --rounds 1"), "");
