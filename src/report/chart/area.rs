@@ -182,6 +182,7 @@ impl Area<'_> {
                 space.avoid_line(&Vec::from_iter(ends.map(|end| (x, self.down(end)))));
             }
         }
+        space.avoid_line(&self.frontier());
         self.levels().for_each(|(_, point)| space.avoid_line(&self.level(point.y.value)));
         for series in series.iter().filter(|_| !frontier.is_empty()) {
             let (own, width) = (self.places(series), Font::NOTE.width(&series.name));

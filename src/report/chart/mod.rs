@@ -1,8 +1,7 @@
 //! Draws charts, as SVG or PDF. Nothing here knows about result rows.
 //!
-//! No plotting crate that we know lays a figure out for a column of 85 mm: wrapping its names,
-//! folding a long row of bars into strips, and keeping labels off curves. That layout is most of
-//! this module. Beyond it:
+//! Most of this module lays a figure out for a column of 85 mm. None of the plotting crates below
+//! folds a long row of bars into strips, or keeps labels off curves. Beyond that:
 //!
 //! - plotters 0.3 draws on whole pixels, and its SVG has neither hatching nor tooltips.
 //! - poloto 19 has no logarithmic scale and no error bars.

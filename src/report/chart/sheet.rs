@@ -162,7 +162,7 @@ impl Sheet {
                 let own = plot.caption.notes.iter().filter(|note| !is_general(note)).cloned();
                 canvas.at(corner(index), |canvas| {
                     let bottom = plot.draw(canvas, frame(index), gutters[index % columns], top);
-                    notes(canvas, &Vec::from_iter(own), cell, bottom)
+                    notes(canvas, &Vec::from_iter(own), cell, bottom) + 4.0
                 })
             }))
         };

@@ -134,7 +134,10 @@ impl Plot {
     fn y_title(&self, frame: Frame) -> Vec<String> {
         let title = if frame.y_title { self.y.title() } else { String::new() };
         let strips = self.strips(frame.width - 60.0).len() as f64;
-        Font::LABEL.wrap(&title, strips * (frame.height + LINE_HEIGHT))
+        let wrap = |text| Font::LABEL.wrap(text, strips * (frame.height + LINE_HEIGHT));
+        let (lines, by_clause) = (wrap(&title), title.split_inclusive(", ").flat_map(wrap));
+        let by_clause: Vec<_> = by_clause.collect();
+        if by_clause.len() == lines.len() { by_clause } else { lines }
     }
 
     /// The x axis. Names that do not fit the `room` are dealt into strips, one below the other.
