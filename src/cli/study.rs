@@ -14,7 +14,7 @@ const BARRIERS: [&str; 6] = ["none", "card", "cond-card", "g1", "dual-table", "f
 const PAUSE_GOALS_US: [u64; 3] = [500, 2_000, 20_000];
 
 /// The stores and held references that all rounds together may set up, play and check. That is
-/// about three minutes' work on two cores. A count, unlike a clock, sizes every run alike.
+/// a few minutes' work on two cores. A count, unlike a clock, sizes every run alike.
 const BUDGET: u64 = 1_500_000_000;
 
 /// Inserting and checking a dump's entry takes about as long as this many of those.

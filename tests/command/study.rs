@@ -49,8 +49,8 @@ fn a_dump_gets_every_set_and_a_log_its_barriers() {
 
 #[test]
 fn a_missed_goal_is_warned_of_and_a_row_with_none_stands_in_every_table() {
-    let flags = "--barrier card,g1 --workload bulk --pause-goal 10us,1s --stores 20k --rounds 1";
-    let output = with_input(&format!("run {flags}"), "");
+    let flags = "--barrier card,g1 --workload bulk --sources 1 --pause-goal 10us,1s --stores 20k";
+    let output = with_input(&format!("run {flags} --rounds 1"), "");
     let (table, warnings) = (text(&output.stdout), text(&output.stderr));
     assert!(warnings.contains("--pause-goal was not met"), "{warnings}");
     assert!(table.contains("missed its goal"), "{table}");

@@ -60,7 +60,7 @@ pub(super) fn overall(answers: &[Answer]) -> String {
     let names = text::listed(&names, "and", MOST_NAMES);
     match most {
         0 => format!("None of the {all} comparisons gives a reason to choose."),
-        _ if most == all => format!("{names} {is} among the choices in all {all} comparisons."),
+        _ if most == all => format!("{names} {is} among the choices in every comparison."),
         _ => format!(
             "It depends on the load. {names} {is} among the choices in {most} of {all} comparisons."
         ),
