@@ -32,16 +32,16 @@ impl Barrier for Fenceless {
             return Exit::at(card);
         }
         super::rarely();
-        let is_noted = match marker.filter_untracked(slot, value) {
-            // One scan costs less than taking this branch for ever.
-            Some(exit) if !marker.is_hot(slot) => return exit,
-            Some(_) => false,
+        let filtered = marker.filter_untracked(slot, value);
+        let is_done = match filtered {
+            // For a hot card, one scan costs less than taking this branch for ever.
+            Some(_) => !marker.is_hot(slot),
             None => marker.try_note(slot, value),
         };
-        if !is_noted {
+        if !is_done {
             marker.mark_in_place_of_note(slot);
         }
-        Exit::Marked
+        filtered.unwrap_or(Exit::Marked)
     }
 
     #[inline(always)]

@@ -6,6 +6,7 @@ use super::{Barrier, Context, Exit};
 use crate::heap::{CardState, Ref, Slot, Slots};
 use crate::protocol::{ByteView, Definition, Pair, Refinement, Schedule, Steps};
 use crate::sync::Ordering::Relaxed;
+use crate::sync::prefetch;
 
 /// A barrier's access to its protocol's tables and to its thread's buffer.
 ///
@@ -135,6 +136,9 @@ impl<'a> Marker<'a> {
     #[inline(always)]
     pub fn try_note(&mut self, slot: Slot, value: Ref) -> bool {
         self.require(Schedule::Queued, "note_or_mark");
+        // A store that has missed the cache holds up the note's two behind it. This starts its
+        // miss sooner.
+        prefetch(self.context.words.word(slot));
         self.context.try_note(Pair::note(slot, value), self.cards().shift)
     }
 

@@ -16,7 +16,8 @@ pub struct Options {
     /// Worker threads, from 0 to 1,024. The default is 1.
     pub refiners: usize,
     /// Workers sleep until more cards than this are queued, or more notes. When the two together
-    /// are four times this, mutators refine too. `None` leaves everything to the drain. The default
+    /// are four times this, mutators refine too, unless workers
+    /// [watch the table](crate::protocol::Refinement::IS_WATCHED) as for `dual-table`. `None` leaves everything to the drain. The default
     /// is 4,096.
     pub backlog: Option<usize>,
     /// Cards in a mutator's buffer, and notes beside them, from 1 to 1,048,576. The default is 256.

@@ -27,7 +27,7 @@ impl Refinery {
                 (order::units(units), pairs)
             });
             let pair_phase = self.in_parallel(&pairs, FEWEST_PAIRS, |refiner, pairs| {
-                refiner.refine(self, &[], &order::pairs(pairs));
+                refiner.refine(self, &[], &order::pairs(pairs, self.heap.geometry()));
             });
             self.sweep_all(&mut units);
             let mut unit_phase = self.in_parallel(&units, FEWEST_UNITS, |refiner, units| {

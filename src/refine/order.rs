@@ -1,16 +1,12 @@
 //! Putting work close to address order, which suits the prefetcher, the TLB and the sets.
 
+use crate::heap::Geometry;
 use crate::queue::{Pair, Unit};
+use crate::remset::Spans;
 use crate::{bits, buckets};
 
 /// Units that fill one place in this many of their span are sorted by a bitmap.
 const DENSE: usize = 8;
-
-/// Pairs are mostly notes, which read no cards. They need only enough order to give the sets runs from one region.
-const PAIRS_PER_BUCKET: usize = 16;
-
-/// With more buckets than this, their ends no longer stay in a core's first cache.
-const MOST_PAIR_BUCKETS: usize = 256;
 
 /// Repeats may be left out.
 pub(super) fn units(mut units: Vec<Unit>) -> Vec<Unit> {
@@ -28,9 +24,13 @@ pub(super) fn units(mut units: Vec<Unit>) -> Vec<Unit> {
     units
 }
 
-pub(super) fn pairs(pairs: &[Pair]) -> Vec<Pair> {
-    let Some(span) = span(pairs, Pair::first) else { return Vec::new() };
-    roughly(pairs, MOST_PAIR_BUCKETS.min(pairs.len() / PAIRS_PER_BUCKET), span, Pair::first)
+/// Pairs are mostly notes, which read no cards. They need only enough order to give the sets runs
+/// from one span of cards, and a run that two spans share is no run at all.
+pub(super) fn pairs(pairs: &[Pair], geometry: Geometry) -> Vec<Pair> {
+    let shift = geometry.card_shift + Spans::new(geometry).shift;
+    let place = |pair: Pair| pair.first() >> shift;
+    let Some(span) = span(pairs, place) else { return Vec::new() };
+    roughly(pairs, 2 * pairs.len().min(span.1 as usize + 1), span, place)
 }
 
 /// The lowest place, and how far above it the highest is.
@@ -67,9 +67,10 @@ mod tests {
     fn sparse_units_and_pairs_are_all_kept() {
         let places = [Unit::MAX, 7, 1 << 31, 1 << 30];
         assert_eq!(units(places.to_vec()), [7, 1 << 30, 1 << 31, Unit::MAX]);
-        let ordered = pairs(&places.map(|place| Pair::new(place, !place)));
+        let geometry = Geometry::new(1 << 20, 512, 1).unwrap();
+        let ordered = pairs(&places.map(|place| Pair::new(place, !place)), geometry);
         let slots: Vec<_> = ordered.iter().map(|pair| pair.first()).collect();
-        assert_eq!(slots, [7, 1 << 31, 1 << 30, Unit::MAX], "two buckets, each in its first order");
+        assert_eq!(slots, [7, 1 << 30, 1 << 31, Unit::MAX]);
         assert!(ordered.iter().all(|pair| pair.second() == !pair.first()));
     }
 }

@@ -108,7 +108,8 @@ impl<'a> Reader<'a> {
     /// Under [`Options::defer_young`](crate::Options), moves the `chosen` pairs of a batch to the
     /// deferred list, unread. Leave them marked, so that each is listed once.
     pub fn defer_unread(&self, batch: &mut Work, chosen: impl Fn(Pair) -> bool) {
-        if self.refinery.defers_young() {
+        // A pacer cannot price what it has not read.
+        if self.refinery.defers_young() && self.refinery.goal.is_none() {
             let pairs = batch.pairs.extract_if(.., |&mut pair| chosen(pair)).collect();
             self.refinery.backlog.defer(&Work { units: Vec::new(), pairs });
         }

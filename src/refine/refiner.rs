@@ -72,7 +72,7 @@ impl Refiner {
                     self.begin(refinery, Work { units, pairs: Vec::new() });
                 }
                 Next::CleanPairs(pairs) => {
-                    let pairs = order::pairs(&pairs.concat());
+                    let pairs = order::pairs(&pairs.concat(), refinery.heap.geometry());
                     self.begin(refinery, Work { units: Vec::new(), pairs });
                 }
                 Next::Swap(marks) => Self::swap(refinery, marks),

@@ -196,14 +196,14 @@ impl fmt::Debug for Strategy {
 
 /// A source region, or a 2,048-card part of a larger one, so that one bitmap stays at 256 bytes.
 #[derive(Clone, Copy)]
-struct Spans {
-    shift: u32,
+pub(crate) struct Spans {
+    pub(crate) shift: u32,
 }
 
 impl Spans {
     const MAX_SHIFT: u32 = 11;
 
-    fn new(geometry: Geometry) -> Self {
+    pub(crate) fn new(geometry: Geometry) -> Self {
         Self { shift: geometry.cards_per_region().ilog2().min(Self::MAX_SHIFT) }
     }
 

@@ -12,7 +12,7 @@ const FEWEST_TIMED: usize = 128;
 /// A sample counts as at most this many times the estimate, since its thread may have lost its core.
 const MOST_SURPRISE: f64 = 3.0;
 
-/// The part of an estimate that each drain replaces.
+/// The part of an estimate that each drain replaces, after the first few.
 const GAIN: f64 = 0.3;
 
 /// Each is predicted as its mean and this many mean deviations.
@@ -31,7 +31,7 @@ pub(crate) struct Costs {
 impl Default for Costs {
     fn default() -> Self {
         let [units, pairs] = FIRST_GUESSES.map(Cost::guessed);
-        Self { units, pairs, pairs_are_notes: true, fixed: Estimate { mean: 0.0, deviation: 0.0 } }
+        Self { units, pairs, pairs_are_notes: true, fixed: Estimate::guessed(0.0) }
     }
 }
 
@@ -59,7 +59,7 @@ pub(crate) struct Phase {
 
 impl Cost {
     fn guessed(busy: f64) -> Self {
-        Self { busy, timed: 0.0, is_fresh: false, stretch: Estimate { mean: 1.0, deviation: 0.1 } }
+        Self { busy, timed: 0.0, is_fresh: false, stretch: Estimate::guessed(1.0) }
     }
 
     pub(super) fn is_known(&self) -> bool {
@@ -105,14 +105,20 @@ impl Cost {
 pub(super) struct Estimate {
     mean: f64,
     deviation: f64,
+    samples: f64,
 }
 
 impl Estimate {
+    fn guessed(mean: f64) -> Self {
+        Self { mean, deviation: mean / 10.0, samples: 0.0 }
+    }
+
     /// Only a sample above the mean is a reason for caution.
     pub(super) fn add(&mut self, sample: f64) {
         let error = sample - self.mean;
         self.deviation += GAIN * (2.0 * error.max(0.0) - self.deviation);
-        self.mean += GAIN * error;
+        self.samples += 1.0;
+        self.mean += GAIN.max(1.0 / self.samples) * error;
     }
 
     pub(super) fn predict(self) -> f64 {

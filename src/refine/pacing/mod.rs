@@ -13,6 +13,7 @@ use std::time::Duration;
 pub(crate) use costs::{Costs, Phase};
 
 use super::PIECE;
+use crate::heap::Geometry;
 use crate::protocol::Schedule;
 use crate::queue::{BATCH, Limit, Limits, MOST_PAIRS};
 
@@ -31,11 +32,14 @@ const WAKE_SWAPPED: f64 = 0.7;
 const DEFERRED: f64 = 0.6;
 
 /// A batch of notes takes at most this part of the budget, and stays in a core's own cache.
-const NOTE_BATCH: f64 = 0.2;
+const NOTE_BATCH: f64 = 0.35;
 const MOST_NOTES: usize = 1 << 15;
 
 /// A batch of marked work is this part of what waits, oldest first. The rest stays marked.
 const BATCHES: usize = 4;
+
+/// As many as any heap has cards. Only a barrier that queues one again and again reaches it.
+const MOST_UNITS: usize = Geometry::MAX_CARDS as usize;
 
 /// Until a cost is known, a batch is refined to learn it as soon as this many wait.
 const PROBE: usize = 4 * PIECE;
@@ -138,8 +142,8 @@ impl Pacer {
         } else {
             (wake / 8.0, wake * 7.0 / 8.0)
         };
-        let limit = |cost: &costs::Cost, time: f64, batches: usize| {
-            let most = if cost.is_known() { usize::MAX } else { PROBE };
+        let limit = |cost: &costs::Cost, time: f64, batches: usize, most: usize| {
+            let most = if cost.is_known() { most } else { PROBE };
             let count = ((time / cost.in_drain()) as usize).min(most);
             Limit {
                 count,
@@ -147,13 +151,12 @@ impl Pacer {
                 weight: weight(cost.in_drain()),
             }
         };
-        let mut pair_limit = limit(pairs, for_pairs, if *pairs_are_notes { 1 } else { BATCHES });
-        pair_limit.count = pair_limit.count.min(MOST_PAIRS);
+        let pair_batches = if *pairs_are_notes { 1 } else { BATCHES };
         let limits = Limits {
-            units: limit(units, for_units, BATCHES),
-            pairs: pair_limit,
+            units: limit(units, for_units, BATCHES, MOST_UNITS),
+            pairs: limit(pairs, for_pairs, pair_batches, MOST_PAIRS),
             hurry: weight((wake + room) / 2.0),
-            ceiling: weight(room),
+            ceiling: weight(room.min(4.0 * MOST_UNITS as f64 * unit)),
             // Once the cards in use outgrow the budget, a note spares a scan for each store.
             cards_for_notes: if units.is_known() && pair < unit { 0 } else { usize::MAX },
         };
