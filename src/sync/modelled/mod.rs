@@ -56,11 +56,11 @@ impl<T> DerefMut for MutexGuard<'_, T> {
     }
 }
 
-pub(crate) enum WaitTimeoutResult {}
+pub(crate) struct WaitTimeoutResult(bool);
 
 impl WaitTimeoutResult {
     pub(crate) fn timed_out(self) -> bool {
-        match self {}
+        self.0
     }
 }
 
