@@ -7,6 +7,7 @@ mod docs;
 mod dumps;
 mod figures;
 mod files;
+mod goals;
 mod hprof;
 mod import;
 mod inspect;

@@ -79,3 +79,21 @@ fn filling_an_array_costs_one_note_a_card_at_most() {
     let statistics = store(&pipeline(Some(BACKLOG)), fill);
     assert!((1..=CARDS).contains(&statistics.cards_noted), "{statistics:?}");
 }
+
+#[test]
+fn a_value_in_a_region_with_no_set_queues_nothing_until_its_card_is_hot() {
+    let heap = heap_with(OLD).tracking_young_only();
+    let pipeline = Pipeline::<Fenceless>::new(heap, &Options::default()).unwrap();
+    let heap = pipeline.heap();
+    let old = heap.reference((OLD as u64 - 1) * REGION).unwrap();
+    let enqueued = |cards: &mut dyn Iterator<Item = u64>| {
+        let store_all = |m: &mut cardmark::Running<'_>| {
+            cards.for_each(|card| m.store(heap.slot(card * CARD).unwrap(), old));
+        };
+        pipeline.mutator().enter(store_all).unwrap();
+        assert!(pipeline.drain().unwrap().verify().is_clean());
+        pipeline.statistics().cards_enqueued
+    };
+    assert_eq!(enqueued(&mut (0..CARDS)), 0);
+    assert_eq!(enqueued(&mut (0..4).cycle().take(100_000)), 4);
+}
