@@ -15,7 +15,7 @@ const PAUSE_GOALS_US: [u64; 3] = [500, 2_000, 20_000];
 
 /// The stores and held references that all rounds together may set up, play and check. That is
 /// a few minutes' work on two cores. A count, unlike a clock, sizes every run alike.
-const BUDGET: u64 = 3_000_000_000;
+const BUDGET: u64 = 1_500_000_000;
 
 /// Inserting and checking a dump's entry takes about as long as this many of those.
 const ENTRY_WEIGHT: u64 = 3;
