@@ -392,6 +392,61 @@ fn the_answer_names_the_trade_and_rules_out_a_missed_goal() {
     assert_has(&report(&file(&rows), "o.html", ""), &parts);
 }
 
+/// A row that meets its pause goal with `drain`.
+fn paced_by_goal(barrier: &str, goal: f64, time: f64, drain: f64) -> Value {
+    let figures = |by: f64| json!({"wall_ns_per_store": time * by, "drain_ms": drain * by});
+    let samples = [1.0, 0.98, 1.02, 0.99, 1.01].map(figures);
+    row(
+        time,
+        json!({"barrier": barrier, "pause_goal_ms": goal, "drain_ms": drain, "samples": samples}),
+    )
+}
+
+#[test]
+fn a_headline_has_the_longest_drain_that_it_offers_and_the_goal_that_shortens_it() {
+    let rows = [("a", 9.0, 10.0, 4.0), ("b", 9.0, 10.0, 6.0), ("b", 1.0, 20.0, 0.5)];
+    let rows = rows.map(|(name, goal, time, drain)| paced_by_goal(name, goal, time, drain));
+    let headline = "a or b if you can afford a drain of 6.00 ms, and b (pause goal 1 ms) for";
+    assert_has(&report(&file(&rows), "out.html", ""), &[headline]);
+}
+
+#[test]
+fn a_trade_off_is_not_divided_by_a_curve() {
+    let rows = [("a", 9.0, 10.0, 4.0), ("b", 9.0, 10.0, 6.0), ("b", 1.0, 20.0, 0.5)];
+    let rows = rows.map(|(name, goal, time, drain)| paced_by_goal(name, goal, time, drain));
+    let folder = Folder::with(&[("in.json", &file(&rows))]);
+    let outcome =
+        folder.run("report in.json --out out.svg --y drain_ms --trade-off pause --relative-to b");
+    assert_eq!(outcome.status, 2);
+    assert_has(&outcome.stderr, &["--relative-to b has several results in one panel"]);
+    assert_eq!(
+        folder
+            .run("report in.json --out out.svg --y drain_ms --trade-off pause --relative-to a")
+            .status,
+        0
+    );
+}
+
+#[test]
+fn the_size_of_objects_is_not_offered_as_a_choice() {
+    let of_objects = |time, size| row(time, json!({"barrier": "objects", "object": size}));
+    let rows =
+        [row(10.0, json!({"barrier": "cards"})), of_objects(90.0, 32), of_objects(5.0, 4096)];
+    let page = report(&file(&rows), "out.html", "");
+    assert_has(&page, &["Choose cards.", "Choose objects.", "It depends on the load."]);
+}
+
+#[test]
+fn bars_count_the_next_pause_of_another_system_or_say_that_they_do_not() {
+    let ours = row(2.0, json!({"ns_per_store_with_pause": 2.5}));
+    let peer = |with_pause: Value| {
+        let fields = json!({"barrier": "jvm", "remset": null, "next_pause_ms": 9, "ns_per_store_with_pause": with_pause});
+        report(&file(&[ours.clone(), row(1.0, fields)]), "out.html", "")
+    };
+    assert_has(&peer(json!(5.0)), &["With its next pause"]);
+    assert_has(&peer(Value::Null), &["jvm ‡"]);
+}
+
 #[test]
 fn the_answer_says_when_there_is_none() {
     let page = |setting: &str, time, idle: bool| {

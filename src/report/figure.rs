@@ -116,6 +116,15 @@ fn trade_offs<'a>(
     check_counts(rows, &legend, &panels)?;
     let name = request.relative_to.as_deref();
     let baseline = name.map(|name| Baseline::named(rows, &[kind.rivals()], name)).transpose()?;
+    // A frontier over ratios to several rows would put a dearer row below a cheaper one.
+    let is_curve = |it: &&Baseline| panels.iter().any(|panel| it.rows_among(&panel.rows) > 1);
+    if let Some(curve) = baseline.as_ref().filter(is_curve).filter(|it| !it.is_floor()) {
+        bail!(
+            "--relative-to {} has several results in one panel, and a trade-off needs one; \
+             name a rival that has one, or select with --where",
+            curve.name()
+        );
+    }
     let heights = Heights { field: y, baseline: baseline.as_ref() };
     let plot = |panel: Panel<'a>| kind.plot(&panel, &legend, heights).map(|plot| (panel, plot));
     let plots = panels.into_iter().filter_map(plot).collect();

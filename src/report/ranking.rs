@@ -1,6 +1,6 @@
 //! Orders the rows of one run and one load, and compares each with the best.
 
-use super::fields::{self, PAUSE_GOAL, WALL_TIME};
+use super::fields::{self, PAUSE_GOAL, WALL_TIME, WITH_PAUSE};
 use super::gap::Gap;
 use super::load::{self, Load};
 use super::panel::{self, Panel};
@@ -8,8 +8,11 @@ use super::results::Row;
 use super::{group, percentile, text};
 
 /// The choices that compete in one table.
-const CONTENDING: [&str; 7] =
-    ["barrier", "remset", "shards", "defer_young", "remset_budget", "group", "object"];
+const CONTENDING: [&str; 6] =
+    ["barrier", "remset", "shards", "defer_young", "remset_budget", "group"];
+
+/// These describe the program, so nobody can choose them.
+const OF_THE_PROGRAM: [&str; 2] = ["object", "site_copies"];
 
 /// The two ways to say how much is left to the pause.
 pub(super) const PACING: [&str; 2] = [PAUSE_GOAL, "backlog"];
@@ -56,7 +59,11 @@ fn contests<'a>(load: &Load<'a>, contending: &[&'static str]) -> Vec<Ranking<'a>
     let has_rivals = |ranking: &Ranking| {
         ranking.panel.rows.iter().filter(|row| !row.is_floor()).nth(1).is_some()
     };
-    if rankings.iter().any(has_rivals) { rankings } else { rank(load, &fields::SETTINGS) }
+    if rankings.iter().any(has_rivals) {
+        return rankings;
+    }
+    let swept = fields::SETTINGS.into_iter().filter(|setting| !OF_THE_PROGRAM.contains(setting));
+    rank(load, &Vec::from_iter(swept))
 }
 
 fn rank<'a>(load: &Load<'a>, contending: &[&'static str]) -> Vec<Ranking<'a>> {
@@ -100,6 +107,17 @@ impl<'a> Ranking<'a> {
             });
         }
         Self { panel, naming, field }
+    }
+
+    /// Ranked with the card work of the next pause, where another system's time leaves that out
+    /// and every row has a figure with it.
+    pub fn counting_pauses(self) -> Self {
+        let timed = group::matching(&self.panel.rows, |row| row.time().is_some());
+        let is_possible = timed.iter().all(|row| row.number(WITH_PAUSE).is_some());
+        match self.field == Some(WALL_TIME) && is_possible {
+            true => Self::new(self.panel, &self.naming, Some(WITH_PAUSE)),
+            false => self,
+        }
     }
 
     /// The rows that have a barrier and a time, best first.

@@ -64,6 +64,11 @@ impl<'a> Baseline<'a> {
         fields::show(self.example, self.field)
     }
 
+    /// How many of `rows` are its own.
+    pub fn rows_among(&self, rows: &[&Row]) -> usize {
+        rows.iter().filter(|row| row.key(self.field) == self.example.key(self.field)).count()
+    }
+
     pub fn is_floor(&self) -> bool {
         self.example.is_floor()
     }

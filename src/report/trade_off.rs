@@ -7,6 +7,7 @@ use super::chart::style::Style;
 use super::chart::xy::{Mark, Miss, Plot, Point, Series};
 use super::chart::{Chart, Note, sheet};
 use super::fields::{self, PAUSE_GOAL, WALL_TIME};
+use super::load::{self, Load};
 use super::panel::{self, Panel};
 use super::plot::{Heights, Legend, miss, note_failures};
 use super::results::Row;
@@ -60,7 +61,12 @@ impl TradeOff {
     pub(super) fn panels<'r>(self, rows: &[&'r Row]) -> Vec<Panel<'r>> {
         let variant = if self == Self::Pause { "defer_young" } else { "group" };
         let axes = [&[self.rivals(), variant], self.along()].concat();
-        let mut panels = panel::split(rows, &axes);
+        let of_load = |load: Load<'r>| {
+            let mut panels = panel::split(&load.rows, &axes);
+            panels.iter_mut().for_each(|panel| panel.split_on.extend(&load.split_on));
+            panels
+        };
+        let mut panels = load::split(rows).into_iter().flat_map(of_load).collect_vec();
         panels.retain(|panel| panel.rows.iter().any(|row| self.price(row).is_some()));
         panels
     }

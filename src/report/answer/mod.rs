@@ -118,13 +118,24 @@ impl<'a> Contest<'a> {
         }
         let is_outdone = |pair: &&[Pick]| self.trade.comes_free(pair[1].row, picks[0].row);
         let picks = &picks[picks.windows(2).take_while(is_outdone).count()..];
-        let first = self.short_names([picks[0].row].iter().chain(&picks[0].level));
+        let cheapest = self.one_of_each([&picks[0].row].into_iter().chain(&picks[0].level));
         // Leaving out a rival that is level would pass noise off as a lead.
         let lighter = picks[1..].iter().flat_map(|pick| [&pick.row].into_iter().chain(&pick.level));
-        let lighter = self.short_names(lighter);
+        let lightest = self.one_of_each(lighter);
+        let [first, lighter] = [&cheapest, &lightest].map(|rows| self.short_names(rows.iter()));
         let either = |names: &[String]| text::listed(names, "or", MOST_NAMES);
-        let (cheap, light) = (either(&first), either(&lighter));
-        let burden = self.burden_of(picks[0].row).unwrap_or_default();
+        // A name on both sides needs the setting that makes the difference.
+        let told_apart = |(row, name): (&&Row, &String)| match first.contains(name) {
+            true => self.name(row),
+            false => name.clone(),
+        };
+        let light = either(&lightest.iter().zip(&lighter).map(told_apart).collect_vec());
+        let weight = |row: &&Row| self.trade.burden.and_then(|it| row.figure(it.field));
+        let heaviest = cheapest
+            .into_iter()
+            .max_by(|a, b| weight(a).unwrap_or_default().total_cmp(&weight(b).unwrap_or_default()));
+        let (cheap, burden) =
+            (either(&first), heaviest.and_then(|row| self.burden_of(row)).unwrap_or_default());
         let has_one_name =
             lighter.iter().all(|name| first.contains(name)) && first.len() <= lighter.len();
         let headline = if !lighter.is_empty() && !has_one_name {
@@ -221,6 +232,11 @@ impl<'a> Contest<'a> {
             others if others.is_empty() => fields::show(row, main),
             others => format!("{} ({others})", fields::show(row, main)),
         }
+    }
+
+    /// The first row with each short name.
+    fn one_of_each<'r>(&self, rows: impl Iterator<Item = &'r &'r Row>) -> Vec<&'r Row> {
+        rows.copied().unique_by(|row| self.short_names([*row].iter())).collect()
     }
 
     /// The rows' barriers or sets, or their full names if they all have the same one.

@@ -19,7 +19,8 @@ impl Contest<'_> {
             |(index, _): &(usize, _)| index + 2 < MOST_PICKS || index + 1 == lighter.len();
         let lighter = lighter.iter().enumerate().filter(is_shown).map(|(_, pick)| pick);
         let picks = [first].into_iter().chain(lighter).map(|pick| self.explain(pick, first.row));
-        let context = [self.costliest(first.row), self.other_systems(first.row), self.floor()];
+        let context =
+            [self.costliest(first.row), self.other_systems(first.row), self.floor(first.row)];
         picks.chain(self.exclusions()).chain(context.into_iter().flatten()).collect()
     }
 
@@ -133,9 +134,14 @@ impl Contest<'_> {
         ))
     }
 
-    fn floor(&self) -> Option<String> {
+    fn floor(&self, cheapest: &Row) -> Option<String> {
         let floors = self.ranking.panel.rows.iter().filter(|row| *row.get("barrier") == "none");
         let cost = floors.filter_map(|row| row.figure(self.trade.cost)).next()?;
-        Some(format!("The floor, with no barrier, is {}.", fields::amount(self.trade.cost, cost)))
+        let doubt = match cheapest.figure(self.trade.cost).is_some_and(|least| least < cost) {
+            true => " A barrier that comes below it costs less than this run can measure.",
+            false => "",
+        };
+        let cost = fields::amount(self.trade.cost, cost);
+        Some(format!("The floor, with no barrier, is {cost}.{doubt}"))
     }
 }

@@ -13,7 +13,7 @@ pub(super) const OVERLOOKED: [&[&str]; 3] = [&[], &["seed"], &["seed", "stores"]
 /// Older files carry these even for a barrier that they have no effect on.
 const OF_REFINEMENT: [&str; 4] = ["refiners", "backlog", "defer_young", "buffer"];
 
-/// And these even with no barrier.
+/// A row with no barrier carries these, which place it beside its rivals.
 const OF_SETS: [&str; 5] = ["remset", "shards", "remset_budget", GROUP, PAUSE_THREADS];
 
 /// Compares the settings of two files' rows.

@@ -35,8 +35,8 @@ fn rankings<'a>(rows: &[&'a Row]) -> Vec<Ranking<'a>> {
 
 pub(super) fn times(rows: &[&Row]) -> Charts {
     let mut charts = Vec::new();
-    for ranking in rankings(rows) {
-        let contenders = ranking.contenders();
+    for ranking in rankings(rows).into_iter().map(Ranking::counting_pauses) {
+        let (contenders, field) = (ranking.contenders(), ranking.field.unwrap_or(WALL_TIME));
         let mut caption = ranking.panel.caption(&ranking.naming);
         if ranking.panel.rows.iter().any(|row| fields::is_fast_path_only(row)) {
             let note = "† Fast path only: every card was left to the final drain.";
@@ -47,7 +47,10 @@ pub(super) fn times(rows: &[&Row]) -> Charts {
             let note = coarseness.map(|remark| format!("{}: {remark}.", ranking.name(row)));
             caption.notes.extend(note.map(Note::Plain));
         }
-        let field = ranking.field.unwrap_or(WALL_TIME);
+        if contenders.iter().any(|row| lacks_its_pause(row, field)) {
+            let note = "‡ Its next pause is left out, where our final drain is included.";
+            caption.notes.push(Note::Plain(note.into()));
+        }
         let bars: Vec<_> = ranking.panel.rows.iter().map(|row| bar(&ranking, row, field)).collect();
         for bars in bars.chunks(MOST_BARS) {
             let chart = bars::with_intervals(&caption, fields::title(field), bars);
@@ -56,6 +59,10 @@ pub(super) fn times(rows: &[&Row]) -> Charts {
         }
     }
     charts
+}
+
+fn lacks_its_pause(row: &Row, field: &str) -> bool {
+    field == WALL_TIME && row.leaves_out_its_pause()
 }
 
 fn bar(ranking: &Ranking, row: &Row, field: &str) -> Bar {
@@ -72,7 +79,9 @@ fn bar(ranking: &Ranking, row: &Row, field: &str) -> Bar {
         None => String::new(),
     };
     Bar {
-        name: ranking.name(row) + if fields::is_fast_path_only(row) { " †" } else { "" },
+        name: ranking.name(row)
+            + if fields::is_fast_path_only(row) { " †" } else { "" }
+            + if lacks_its_pause(row, field) { " ‡" } else { "" },
         estimate: row.time().and(estimate(row, field)),
         fill: if row.is_floor() { Style::FLOOR.fill } else { Fill::PLAIN },
         remark: fields::loss(row).map_or(Note::Plain(remark), Note::Alarm),
