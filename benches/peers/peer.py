@@ -122,6 +122,7 @@ class Peer:
         if self.row["workload"] in ALLOCATING:
             return []
         self.ask("prepare", self.row["mutators"], 0)
+        self.ask("play")
         control_wall, control_cpu = self.collect("collect")
         return [(max(wall - control_wall, 0), max(cpu - control_cpu, 0))]
 
@@ -268,9 +269,11 @@ def fetch_jdk26() -> Path:
     print(f"fetching JDK 26 into {home}", file=sys.stderr)
     try:
         output(HERE.parents[1] / "scripts/debian-jdk", 26, home)
-    except Failure as error:
+    except BaseException as error:
         shutil.rmtree(home, ignore_errors=True)
-        raise Missing(f"{error}Install JDK 26, and name it with --jdk") from None
+        if isinstance(error, Failure):
+            raise Missing(f"{error}Install JDK 26, and name it with --jdk") from None
+        raise
     return home
 
 
