@@ -81,6 +81,8 @@ fn play<B: Barrier>(
         collector.mutator().enter(|scope| workload.start(scope, &load.workload.shape))?;
     collector.collect(Collection::Full)?;
     collector.begin_measuring();
+    // Building the live data has taught it the costs of other work than the round's.
+    trial.teach(collector.refinery());
 
     let mut mutators: Vec<_> = programs.iter().map(|_| collector.mutator()).collect();
     let count = mutators.len() as u64;

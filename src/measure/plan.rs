@@ -14,7 +14,7 @@ use super::placement::Placement;
 use super::round::{Pass, Round, milliseconds};
 use super::{BarrierEntry, dumped};
 use crate::heap::Heap;
-use crate::refine::Costs;
+use crate::refine::{Costs, Refinery};
 use crate::remset::{Entry, RemSet};
 use crate::workload::stream::Block;
 use crate::workload::{Pages, Shape, Workload, entry_for};
@@ -123,6 +123,13 @@ impl Trial {
     /// The pause goal, if the barrier can do anything about it.
     pub fn goal(&self) -> Option<Duration> {
         self.options.pause_goal.filter(|_| self.has_refinement())
+    }
+
+    /// Has `refinery` go on from what the last round learnt.
+    pub(super) fn teach(&self, refinery: &Refinery) {
+        if let Some(costs) = self.costs.lock().clone() {
+            refinery.assume(costs);
+        }
     }
 
     fn has_refinement(&self) -> bool {

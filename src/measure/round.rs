@@ -159,9 +159,7 @@ pub(super) fn start<B: Barrier>(
     let [_, pinned] = trial.cpus();
     let unpinned = Options { refiners: trial.options.refiners - pinned.len(), ..trial.options };
     let mut pipeline = Pipeline::with_sets(heap, sets, &unpinned)?;
-    if let Some(costs) = trial.costs.lock().take() {
-        pipeline.shared.refinery.assume(costs);
-    }
+    trial.teach(&pipeline.shared.refinery);
     for cpu in pinned {
         confined(&[cpu], || pipeline.add_worker())??;
     }

@@ -26,7 +26,8 @@ impl Refinery {
                 let Work { units, pairs } = self.clean_all();
                 (order::units(units), pairs)
             });
-            let pair_phase = self.in_parallel(&pairs, FEWEST_PAIRS, |refiner, pairs| {
+            let gathered = units.len() + pairs.len();
+            let mut pair_phase = self.in_parallel(&pairs, FEWEST_PAIRS, |refiner, pairs| {
                 refiner.refine(self, &[], &order::pairs(pairs, self.heap.geometry()));
             });
             self.sweep_all(&mut units);
@@ -34,7 +35,9 @@ impl Refinery {
                 refiner.refine(self, units, &[]);
             });
             self.sets.write().settle();
-            unit_phase.wall += nanoseconds(gathering);
+            let of_pairs = pairs.len() as f64 / gathered.max(1) as f64;
+            pair_phase.wall += nanoseconds(gathering) * of_pairs;
+            unit_phase.wall += nanoseconds(gathering) * (1.0 - of_pairs);
             let time = start.elapsed();
             let drained = Drained { stopping, units: unit_phase, pairs: pair_phase, time };
             self.pace(|pacer| pacer.add_drain(drained));

@@ -51,7 +51,7 @@ impl Watch {
         let spans_left = limit.saturating_sub(marks) as f64 / new_marks.max(1) as f64;
         let halfway = (start - self.last_look).mul_f64(spans_left.min(1e6) / 2.0);
         let longest = refinery.goal.map_or(LONGEST_WAIT, |goal| LONGEST_WAIT.min(4 * goal));
-        let wanted = if marks == 0 { LONGEST_WAIT } else { halfway.min(longest) };
+        let wanted = if marks == 0 { longest } else { halfway.min(longest) };
         self.wait = wanted.min(2 * self.wait).max(SHORTEST_WAIT);
         self.next_look = start + self.wait.max(start.elapsed() * DUTY);
         (self.last_look, self.marks) = (start, marks);
