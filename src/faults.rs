@@ -78,6 +78,8 @@ faults! {
     ExitUnlocked = "exit-unlocked",
     /// A drain leaves out notes.
     DrainSkipsNotes = "drain-skips-notes",
+    /// A mutator goes on passing over what it has noted, after a pause has cleared those entries.
+    NotedOutlivesPause = "noted-outlives-pause",
     /// A pause does not wait for a worker's step.
     PauseIgnoresWorker = "pause-ignores-worker",
     /// A pause does not wait for an assisting mutator's step.

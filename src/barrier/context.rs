@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::cell::UnsafeCell;
 
+use super::Exit;
 use crate::heap::WordView;
 use crate::protocol::{Pair, Unit, Views};
 use crate::queue::LocalBuffer;
@@ -66,7 +67,7 @@ impl<'a> Context<'a> {
     }
 
     #[inline(always)]
-    pub(crate) fn try_note(&self, note: Pair, card_shift: u32) -> bool {
+    pub(crate) fn try_note(&self, note: Pair, card_shift: u32) -> Option<Exit> {
         self.with_buffer(
             #[inline(always)]
             |buffer| buffer.try_note(note, card_shift),

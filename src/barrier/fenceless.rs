@@ -9,7 +9,7 @@
 //! A mark pays off on a card that is stored to again before it is scanned. Where cards are too many
 //! for that, nearly every store would cost a scan. So once refinement is running, most stores to a
 //! clean card queue their slot and value instead. At least one in 65 marks, to find the hot cards.
-//! A store whose value is in a region with no set queues nothing.
+//! A store whose value is in a region with no set queues nothing, unless its card is hot.
 //!
 //! The handshake was proposed for HotSpot in JDK-8226731 and JDK-8236485.
 
@@ -33,15 +33,15 @@ impl Barrier for Fenceless {
         }
         super::rarely();
         let filtered = marker.filter_untracked(slot, value);
-        let is_done = match filtered {
+        let exit = match filtered {
             // For a hot card, one scan costs less than taking this branch for ever.
-            Some(_) => !marker.is_hot(slot),
+            Some(exit) => (!marker.is_hot(slot)).then_some(exit),
             None => marker.try_note(slot, value),
         };
-        if !is_done {
+        if exit.is_none() {
             marker.mark_in_place_of_note(slot);
         }
-        filtered.unwrap_or(Exit::Marked)
+        exit.or(filtered).unwrap_or(Exit::Marked)
     }
 
     #[inline(always)]

@@ -47,8 +47,8 @@ pub(super) fn after_store<const NOTES: bool>(
         if let Some(exit) = marker.filter_untracked(slot, value) {
             return exit;
         }
-        if marker.try_note(slot, value) {
-            return Exit::Marked;
+        if let Some(exit) = marker.try_note(slot, value) {
+            return exit;
         }
     }
     fence();

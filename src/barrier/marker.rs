@@ -6,7 +6,7 @@ use super::{Barrier, Context, Exit};
 use crate::heap::{CardState, Ref, Slot, Slots};
 use crate::protocol::{ByteView, Definition, Pair, Refinement, Schedule, Steps};
 use crate::sync::Ordering::Relaxed;
-use crate::sync::prefetch;
+use crate::sync::prefetch_for_store;
 
 /// A barrier's access to its protocol's tables and to its thread's buffer.
 ///
@@ -43,10 +43,11 @@ impl<'a> Marker<'a> {
     /// heap then finds every store that was passed over.
     #[inline(always)]
     pub fn filter_untracked(&self, slot: Slot, value: Ref) -> Option<Exit> {
+        // Both tests are unpredictable, so a mask makes them one branch.
+        let distance = (slot.0 ^ value.0) & self.context.refinery.heap.mask_if_tracked(value);
         let is_local = slot.0 ^ value.0 < self.context.region_words;
-        // Both tests are unpredictable, so they share one branch.
-        let is_filtered = is_local | self.context.refinery.heap.needs_no_entry(value);
-        is_filtered.then_some(if is_local { Exit::SameRegion } else { Exit::Null })
+        let exit = if is_local { Exit::SameRegion } else { Exit::Null };
+        (distance < self.context.region_words).then_some(exit)
     }
 
     /// Whether two references point into one region, or are both null.
@@ -127,18 +128,19 @@ impl<'a> Marker<'a> {
     /// [`Protocol::Handshaken`](super::Protocol::Handshaken).
     #[inline(always)]
     pub fn note_or_mark(&mut self, slot: Slot, value: Ref) {
-        if !self.try_note(slot, value) {
+        if self.try_note(slot, value).is_none() {
             self.mark_in_place_of_note(slot);
         }
     }
 
-    /// The first half of [`Marker::note_or_mark`]. It says whether it has queued a note.
+    /// The first half of [`Marker::note_or_mark`]. It gives an exit if it has queued a note, or
+    /// if an earlier note stands for this store too.
     #[inline(always)]
-    pub fn try_note(&mut self, slot: Slot, value: Ref) -> bool {
+    pub fn try_note(&mut self, slot: Slot, value: Ref) -> Option<Exit> {
         self.require(Schedule::Queued, "note_or_mark");
         // A store that has missed the cache holds up the note's two behind it. This starts its
         // miss sooner.
-        prefetch(self.context.words.word(slot));
+        prefetch_for_store(self.context.words.word(slot));
         self.context.try_note(Pair::note(slot, value), self.cards().shift)
     }
 
@@ -156,7 +158,8 @@ impl<'a> Marker<'a> {
         self.context.is_hot(slot.0 >> self.cards().shift)
     }
 
-    /// Makes the slot's card dirty and counts it towards the backlog, for swapped tables.
+    /// Makes the slot's card dirty, for swapped tables. It counts towards the backlog, unless a
+    /// worker [watches the table](Refinement::IS_WATCHED) and so finds it there.
     #[inline(always)]
     pub fn mark_and_count(&mut self, slot: Slot) {
         self.require(Schedule::Swapped, "mark_and_count");

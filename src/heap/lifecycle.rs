@@ -110,12 +110,12 @@ impl Heap {
         }
     }
 
-    /// Whether `value` is null, or points into a region that has no set.
+    /// All ones, or zero if `value` is null or points into a region that has no set.
     #[inline(always)]
-    pub(crate) fn needs_no_entry(&self, value: Ref) -> bool {
+    pub(crate) fn mask_if_tracked(&self, value: Ref) -> u32 {
         let region = (value.0 >> self.geometry.region_shift) as usize;
         // SAFETY: the table reaches every 32-bit index, shifted by this same amount.
-        unsafe { self.untracked.view().get(region) }.load(Relaxed) != 0
+        u32::from(unsafe { self.untracked.view().get(region) }.load(Relaxed)).wrapping_sub(1)
     }
 
     /// Stores zero into each of `words`.

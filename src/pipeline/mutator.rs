@@ -28,7 +28,12 @@ impl<B: Barrier> Mutator<B> {
         let (backlog, local) = (&shared.refinery.backlog, shared.refinery.protocol.new_local());
         Self {
             state: MutatorState::new(&shared.refinery),
-            buffer: LocalBuffer::new(Arc::clone(backlog), shared.buffer_size, local),
+            buffer: LocalBuffer::new(
+                Arc::clone(backlog),
+                shared.refinery.heap.geometry(),
+                shared.buffer_size,
+                local,
+            ),
             shared,
             barrier: PhantomData,
         }

@@ -4,7 +4,10 @@ use std::mem;
 use std::sync::Arc;
 
 use super::hot_cards::HotCards;
+use super::noted::NotedCards;
 use super::{Backlog, Pair, Unit, Work};
+use crate::barrier::Exit;
+use crate::heap::Geometry;
 use crate::protocol::LocalState;
 
 /// Stores that may be noted after each one that marks. So a cold card is seldom scanned, and a hot
@@ -21,6 +24,7 @@ pub(crate) struct LocalBuffer {
     note_limit: usize,
     /// The backlog's advice, as of the last mark that asked for it.
     takes_notes: bool,
+    noted: NotedCards,
     hot_cards: HotCards,
     size: usize,
     /// Not while a worker watches the table.
@@ -38,13 +42,19 @@ pub(crate) struct LocalBuffer {
 }
 
 impl LocalBuffer {
-    pub(crate) fn new(backlog: Arc<Backlog>, size: usize, local: LocalState) -> Self {
+    pub(crate) fn new(
+        backlog: Arc<Backlog>,
+        geometry: Geometry,
+        size: usize,
+        local: LocalState,
+    ) -> Self {
         let owner = backlog.new_owner();
         Self {
             units: Vec::new(),
             pairs: Vec::new(),
             note_limit: 0,
             takes_notes: false,
+            noted: NotedCards::new(geometry),
             hot_cards: HotCards::default(),
             size,
             counts_marks: !backlog.is_watched(),
@@ -99,20 +109,25 @@ impl LocalBuffer {
     }
 
     /// Takes `note`, unless its card should be marked: because it is a mark's turn, or because the
-    /// last note was of the same card, as when an array is being filled.
+    /// last note was of the same card, as when an array is being filled. One that would repeat an
+    /// earlier note is passed over.
     #[inline(always)]
-    pub(crate) fn try_note(&mut self, note: Pair, card_shift: u32) -> bool {
+    pub(crate) fn try_note(&mut self, note: Pair, card_shift: u32) -> Option<Exit> {
         let is_other_card = |last: &Pair| (last.first() ^ note.first()) >> card_shift != 0;
         let len = self.pairs.len();
         if len >= self.note_limit || !self.pairs.last().is_none_or(is_other_card) {
-            return false;
+            self.noted.sample(note, card_shift);
+            return None;
         }
         // A drain takes the capacity and leaves the limit.
-        let Some(place) = self.pairs.spare_capacity_mut().first_mut() else { return false };
+        let place = self.pairs.spare_capacity_mut().first_mut()?;
+        if self.noted.has_or_add(note, card_shift) {
+            return Some(Exit::Dirty);
+        }
         place.write(note);
         // SAFETY: the element after the last has just been written.
         unsafe { self.pairs.set_len(len + 1) };
-        true
+        Some(Exit::Marked)
     }
 
     #[inline(always)]
@@ -138,6 +153,7 @@ impl LocalBuffer {
         if self.takes_notes {
             self.pairs.reserve_exact(self.size - self.pairs.len());
             self.note_limit = self.size.min(self.pairs.len() + NOTES_PER_MARK);
+            self.noted.consider(self.backlog.notes_repeat(), || self.backlog.drains());
         }
     }
 
@@ -207,6 +223,7 @@ impl LocalBuffer {
 
     /// Takes the work back, unless a drain has had it.
     pub(crate) fn unpark(&mut self) {
+        self.noted.expire(|| self.backlog.drains());
         if let Some(Work { units, pairs }) = self.backlog.parked.lock().remove(&self.owner) {
             (self.units, self.pairs) = (units, pairs);
         }
@@ -243,13 +260,15 @@ mod tests {
     fn notes_are_taken_only_while_the_cards_in_use_would_overflow_the_backlog() {
         for (cards_in_use, takes_notes) in [(None, true), (Some(401), true), (Some(400), false)] {
             let backlog = Arc::new(Backlog::new(Limits::fixed(Some(100), 0)));
-            let mut buffer = LocalBuffer::new(Arc::clone(&backlog), 256, LocalState::default());
+            let geometry = Geometry::new(1 << 20, 512, 1).unwrap();
+            let mut buffer =
+                LocalBuffer::new(Arc::clone(&backlog), geometry, 256, LocalState::default());
             backlog.advise_notes(|| unreachable!("no barrier has asked"));
             buffer.push_in_place_of_note(0);
             backlog.advise_notes(|| cards_in_use);
             buffer.takes_notes = true;
             buffer.push_in_place_of_note(1);
-            assert_eq!(buffer.try_note(Pair::note(Slot(512), Ref(1)), 7), takes_notes);
+            assert_eq!(buffer.try_note(Pair::note(Slot(512), Ref(1)), 7).is_some(), takes_notes);
         }
     }
 }

@@ -6,6 +6,7 @@
 mod buffer;
 mod hot_cards;
 mod limits;
+mod noted;
 mod shared;
 mod tasks;
 mod work;
@@ -39,11 +40,15 @@ pub(crate) struct Backlog {
     is_watched: AtomicBool,
     /// Set by refiners, and cleared by a drain. A hint: no protocol depends on it.
     wants_notes: AtomicBool,
+    /// Whether three notes in four of a batch since the last drain were repeats. A hint too.
+    notes_repeat: AtomicBool,
+    /// Raised in each pause, and read by running mutators, so the safepoint orders it.
+    drains: AtomicUsize,
     /// Whether any barrier has tried to take a note, so that the advice is worth working out.
     is_asked_for_notes: AtomicBool,
     /// Set when the backlog has grown although it overflows. A hint too.
     needs_help: AtomicBool,
-    /// The weight of the tasks. Written under their lock.
+    /// The units and pairs in the tasks. Written under their lock.
     posted: AtomicUsize,
     tasks: Mutex<TaskQueue>,
     has_work: Condvar,
@@ -66,6 +71,8 @@ impl Backlog {
             limits: current,
             is_watched: AtomicBool::new(false),
             wants_notes: AtomicBool::new(false),
+            notes_repeat: AtomicBool::new(false),
+            drains: AtomicUsize::new(0),
             is_asked_for_notes: AtomicBool::new(false),
             needs_help: AtomicBool::new(false),
             posted: AtomicUsize::new(0),
@@ -135,7 +142,8 @@ impl Backlog {
         let [unit, pair] =
             [&self.limits.units, &self.limits.pairs].map(|it| it.weight.get() as isize);
         let (units, pairs) = (self.units.count(), self.pairs.count());
-        (units * unit + pairs * pair + self.posted.load(Relaxed) as isize * unit.max(pair), pairs)
+        let (posted_units, posted_pairs) = self.posted_counts();
+        ((units + posted_units) * unit + (pairs + posted_pairs) * pair, pairs)
     }
 
     /// Mutators that are made from now on neither count their marks nor assist.
@@ -169,6 +177,22 @@ impl Backlog {
         self.wants_notes.load(Relaxed)
     }
 
+    /// Hears that `duplicates` of a batch of `notes` were in the sets already.
+    pub(crate) fn count_repeats(&self, duplicates: usize, notes: usize) {
+        if 4 * duplicates > 3 * notes && !self.notes_repeat() {
+            self.notes_repeat.store(true, Relaxed);
+        }
+    }
+
+    /// A model's few notes would never show it.
+    fn notes_repeat(&self) -> bool {
+        cfg!(cardmark_loom) || self.notes_repeat.load(Relaxed)
+    }
+
+    fn drains(&self) -> usize {
+        self.drains.load(Relaxed)
+    }
+
     fn ask_for_notes(&self) -> bool {
         if !self.is_asked_for_notes.load(Relaxed) {
             self.is_asked_for_notes.store(true, Relaxed);
@@ -198,6 +222,8 @@ impl Backlog {
         units.extend(self.units.take(usize::MAX));
         pairs.extend(self.pairs.take(usize::MAX));
         self.wants_notes.store(false, Relaxed);
+        self.notes_repeat.store(false, Relaxed);
+        self.drains.fetch_add(1, Relaxed);
         let cleaned = self.clear_tasks();
         let deferred = mem::take(&mut *self.deferred.lock());
         let (units, pairs) = (units.concat(), pairs.concat());

@@ -16,6 +16,9 @@ const LOW_WATER: usize = capacity(5, 1);
 /// mark each card again as it is cleaned, and fill this queue without end.
 const HIGH_WATER: usize = 1024;
 
+/// Enough to count every slot of a heap many times over.
+const UNIT_BITS: u32 = 36;
+
 #[derive(Default)]
 pub(super) struct TaskQueue {
     tasks: VecDeque<Task>,
@@ -53,9 +56,10 @@ pub(crate) enum Job {
 }
 
 impl Job {
-    fn weight(&self) -> usize {
+    /// Its units, and above them its pairs, so that one word can count both.
+    fn load(&self) -> usize {
         match self {
-            Self::Refine(piece) => piece.len(),
+            Self::Refine(piece) => piece.units.len() + (piece.pairs.len() << UNIT_BITS),
             Self::Sweep { marks, .. } => *marks,
         }
     }
@@ -97,7 +101,7 @@ impl Backlog {
             return Next::Wait(ticket);
         } else if let Some(task) = queue.tasks.pop_front() {
             queue.passed = queue.passed.max(task.ticket);
-            self.posted.store(self.posted.load(Relaxed) - task.job.weight(), Relaxed);
+            self.posted.store(self.posted.load(Relaxed).wrapping_sub(task.job.load()), Relaxed);
             Next::Finish(task.job)
         } else {
             return Next::Idle;
@@ -170,9 +174,15 @@ impl Backlog {
         cleaned
     }
 
+    /// The units and the pairs in the tasks.
+    pub(super) fn posted_counts(&self) -> (isize, isize) {
+        let posted = self.posted.load(Relaxed);
+        ((posted % (1 << UNIT_BITS)) as isize, (posted >> UNIT_BITS) as isize)
+    }
+
     fn add_tasks(&self, queue: &mut TaskQueue, tasks: Vec<Task>) {
-        let weight: usize = tasks.iter().map(|task| task.job.weight()).sum();
-        self.posted.store(self.posted.load(Relaxed) + weight, Relaxed);
+        let loads = tasks.iter().map(|task| task.job.load());
+        self.posted.store(loads.fold(self.posted.load(Relaxed), usize::wrapping_add), Relaxed);
         queue.tasks.extend(tasks);
         self.wake_if_needed(queue);
     }
@@ -198,5 +208,22 @@ impl Backlog {
         if self.needs_worker(queue) {
             self.has_work.notify_one();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::queue::Limits;
+
+    #[test]
+    fn posted_units_and_pairs_each_have_their_own_weight() {
+        let mut limits = Limits::fixed(Some(100), 0);
+        (limits.units.weight, limits.pairs.weight) = (3, 50);
+        let backlog = Backlog::new(limits);
+        let piece = Work { units: vec![0; 7], pairs: vec![Pair::new(0, 0); 2] };
+        let jobs = [Job::Refine(piece), Job::Sweep { side: 0, regions: 0..1, marks: 1000 }];
+        backlog.post(jobs.map(|job| Task { job, ticket: None }).into());
+        assert_eq!(backlog.load(), (1007 * 3 + 2 * 50, 0));
     }
 }

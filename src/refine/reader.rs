@@ -68,6 +68,18 @@ impl<'a> Reader<'a> {
             if !heap.kind(source).is_source() {
                 continue;
             }
+            // A barrier has filtered its notes as a rule, and these two loops compile to vectors.
+            let is_plain = |note: &Pair| {
+                let target = (note.second() >> geometry.region_shift).wrapping_sub(1);
+                (target < geometry.regions() as u32) & (target != source.0)
+            };
+            if !defers && run.iter().fold(true, |are_plain, note| are_plain & is_plain(note)) {
+                found.entries.extend(run.iter().map(|note| Entry {
+                    target: geometry.region_at(note.second()),
+                    card: geometry.card_at(note.first()),
+                }));
+                continue;
+            }
             let entries = run.iter().filter_map(|note| {
                 let entry = entry_from(geometry, source, Slot(note.first()), Ref(note.second()));
                 entry.map(|entry| (note.first() >> geometry.card_shift, entry))

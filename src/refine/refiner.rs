@@ -103,6 +103,7 @@ impl Refiner {
             // A batch of pairs is short enough for one step.
             Order::Immediate if batch.units.is_empty() => {
                 let step = Stepped { are_notes: true, ..self.refine(refinery, &[], &batch.pairs) };
+                refinery.backlog.count_repeats(step.duplicates, step.pairs);
                 return refinery.pace(|pacer| pacer.add_step(step));
             }
             Order::Immediate => None,

@@ -67,3 +67,15 @@ pub(crate) fn prefetch<T>(item: *const T) {
     }
     let _ = item;
 }
+
+/// Starts taking the cache line that holds `item` from other cores, to write it. It does nothing
+/// where stores may complete out of order, since one that misses holds up no other there.
+#[inline(always)]
+pub(crate) fn prefetch_for_store<T>(item: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch cannot fault, and a 64-bit CPU that lacks this one ignores it.
+    unsafe {
+        std::arch::asm!("prefetchw [{}]", in(reg) item, options(nostack, readonly, preserves_flags));
+    }
+    let _ = item;
+}

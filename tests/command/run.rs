@@ -89,10 +89,13 @@ fn deferring_young_cards_refines_each_about_twice() {
         "{flags} --rounds 1 --mutators 1 --refiners 0 --backlog 64 --defer-young off,on"
     )) {
         let scans_per_card = number(&row, "cards_refined") / 4096.0;
-        assert!(
-            if row["defer_young"] == "on" { scans_per_card < 2.5 } else { scans_per_card > 20.0 },
-            "{row}"
-        );
+        let expected = match (row["defer_young"] == "on", row["barrier"] == "fenceless") {
+            (true, _) => 0.0..2.5,
+            // It soon stops repeating its notes.
+            (false, true) => 2.5..10.0,
+            (false, false) => 20.0..100.0,
+        };
+        assert!(expected.contains(&scans_per_card), "{row}");
     }
 }
 

@@ -97,3 +97,27 @@ fn a_value_in_a_region_with_no_set_queues_nothing_until_its_card_is_hot() {
     assert_eq!(enqueued(&mut (0..CARDS)), 0);
     assert_eq!(enqueued(&mut (0..4).cycle().take(100_000)), 4);
 }
+
+#[test]
+fn a_note_is_seldom_repeated_until_a_pause_has_cleared_its_entry() {
+    let (pipeline, laps) = (pipeline(Some(BACKLOG)), 20);
+    let (heap, target) = (pipeline.heap(), Region(OLD as u32));
+    let young = heap.reference(OLD as u64 * REGION).unwrap();
+    let mut mutator = pipeline.mutator();
+    let mut store_all = |laps: u64| {
+        let lap_after_lap = |m: &mut cardmark::Running<'_>| {
+            for card in (0..laps * CARDS).map(|turn| turn % CARDS) {
+                m.store(heap.slot(card * CARD).unwrap(), young);
+                m.poll();
+            }
+        };
+        mutator.enter(lap_after_lap).unwrap();
+        let mut pause = pipeline.drain().unwrap();
+        assert_eq!(pause.cards(target).len() as u64, CARDS);
+        pause.clear([target]);
+    };
+    store_all(laps);
+    let noted = pipeline.statistics().cards_noted;
+    assert!((CARDS..laps * CARDS / 4).contains(&noted), "{noted} notes of {CARDS} cards");
+    store_all(1);
+}

@@ -62,6 +62,7 @@ const CATCHES: &[(Fault, &str, &[&str], &str)] = &[
     (BufferDroppedAtExit, "mutator_exits", QUEUEING, LOSS),
     (ExitUnlocked, "drain_meets_an_exit", QUEUEING, LOSS),
     (DrainSkipsNotes, "drain_meets_a_note", NOTING, LOSS),
+    (NotedOutlivesPause, "note_repeats_after_a_pause", NOTING, LOSS),
     (PauseIgnoresWorker, "drain_meets_a_note", NOTING, LOSS),
     (PauseIgnoresWorker, "drain_meets_a_worker", QUEUEING, LOSS),
     (PauseIgnoresAssist, "drain_meets_an_assist", QUEUEING, LOSS),

@@ -35,7 +35,7 @@ impl Barrier for ObjectLog {
             return Exit::Dirty;
         }
         rarely();
-        marker.filter(slot, value).unwrap_or_else(|| log(marker, holder))
+        marker.filter_untracked(slot, value).unwrap_or_else(|| log(marker, holder))
     }
 
     #[inline(always)]
@@ -56,7 +56,7 @@ impl Barrier for ObjectLog {
         if is_logged(marker, slot.into()) {
             return Exit::Dirty;
         }
-        marker.filter(slot, value).unwrap_or_else(|| {
+        marker.filter_untracked(slot, value).unwrap_or_else(|| {
             Self::after_copy(marker, slot.into());
             Exit::Marked
         })

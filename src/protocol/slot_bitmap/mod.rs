@@ -39,7 +39,7 @@ impl Barrier for SlotBitmap {
             return Exit::Dirty;
         }
         rarely();
-        if let Some(exit) = marker.filter(slot, value) {
+        if let Some(exit) = marker.filter_untracked(slot, value) {
             return exit;
         }
         let protocol = steps.protocol();

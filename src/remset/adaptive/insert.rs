@@ -139,6 +139,9 @@ impl Row {
             let line =
                 container.place() + select_unpredictable(container.is_bitmap(), bits / LANES, 0);
             prefetch(lines.wrapping_add(select_unpredictable(container.has_block(), line, 0)));
+            // A search of a long array reads its second line too.
+            let is_long = container.has_block() & (container.class() == 1);
+            prefetch(lines.wrapping_add(select_unpredictable(is_long, line + 1, 0)));
         }
     }
 }
