@@ -44,8 +44,8 @@ pub(super) fn after_store<const NOTES: bool>(
     }
     if NOTES && card == CardState::CLEAN {
         super::rarely();
-        if let Some(exit) = marker.filter_untracked(slot, value) {
-            return exit;
+        if marker.is_untracked(value) {
+            return Exit::Null;
         }
         if let Some(exit) = marker.try_note(slot, value) {
             return exit;

@@ -50,6 +50,12 @@ impl<'a> Marker<'a> {
         (distance < self.context.region_words).then_some(exit)
     }
 
+    /// The lookup alone, for a store that [`Marker::filter`] has let through.
+    #[inline(always)]
+    pub(super) fn is_untracked(&self, value: Ref) -> bool {
+        self.context.refinery.heap.mask_if_tracked(value) == 0
+    }
+
     /// Whether two references point into one region, or are both null.
     #[inline(always)]
     pub fn share_a_region(&self, first: Ref, second: Ref) -> bool {
