@@ -1,7 +1,7 @@
 //! Inserts racing inside a remembered set, with no pipeline to order them.
 //!
-//! Under loom `card-set` holds one card inline and two in an array, and has two buckets, so that
-//! eight cards take it through all its containers. `adaptive` has its real sizes.
+//! Under loom `card-set` holds one card inline and a quarter of a region's in an array, and has two
+//! buckets, so that eight cards take it through all its containers. `adaptive` has its real sizes.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -19,6 +19,8 @@ type Batch = Vec<(u32, u32)>;
 #[derive(Clone)]
 struct Race {
     geometry: Geometry,
+    /// Inserted and cleared first, so that the sets reuse memory that is not zero.
+    cleared: Batch,
     held: Batch,
     racing: [Batch; 2],
     budget: Option<usize>,
@@ -28,6 +30,7 @@ pub(super) fn models(strategy: Strategy) -> Vec<Model> {
     let geometry = Geometry::new(32, 4, 3).expect("the geometry is valid");
     let race = |held: &[_], racing: [&[_]; 2]| Race {
         geometry,
+        cleared: Vec::new(),
         held: held.to_vec(),
         racing: racing.map(<[_]>::to_vec),
         budget: None,
@@ -48,7 +51,25 @@ pub(super) fn models(strategy: Strategy) -> Vec<Model> {
     }
     let is_card_set = strategy.name() == CARD_SET.name();
     if is_card_set {
+        let reusing = |race| Race { cleared: vec![(0, 1), (1, 1), (4, 1)], ..race };
+        let within = |region_size, regions, race| Race {
+            geometry: Geometry::new(region_size, 4, regions).expect("the geometry is valid"),
+            ..race
+        };
         races.extend([
+            ("an_array_gains_a_card_twice", within(64, 3, race(&three[..2], [&[(2, 1)]; 2]))),
+            // Cards 3 and 19 have one offset.
+            (
+                "an_array_changes_regions",
+                race(&[(0, 1), (1, 1), (19, 1)], [&[(2, 1), (20, 1)], &[(3, 1)]]),
+            ),
+            ("a_howl_is_reused", reusing(race(&three[..2], [&[(2, 1)], &[(4, 1)]]))),
+            ("a_table_is_reused", reusing(race(&[], [&[(2, 1)], &[(3, 1)]]))),
+            // The second growth links the node of card 8 to that of card 40.
+            (
+                "a_chain_gains_a_node",
+                within(32, 6, race(&[(8, 3)], [&[(40, 3), (16, 3)], &[(3, 3)]])),
+            ),
             ("an_array_is_reused", race(&three[..2], [&[(2, 1), (4, 1), (5, 1)], &[(3, 1)]])),
             ("a_chain_is_relinked", race(&three[..1], [&[(16, 1)], &[(1, 1), (16, 1)]])),
         ]);
@@ -66,6 +87,7 @@ fn steps_of_adaptive() -> [(&'static str, Race); 6] {
     let geometry = Geometry::new(8192, 4, 100).expect("the geometry is valid");
     let race = |targets: u32, cards: u32, target| Race {
         geometry,
+        cleared: Vec::new(),
         held: (10..10 + cards).flat_map(|card| (1..=targets).map(move |it| (card, it))).collect(),
         racing: [vec![(200, target), (201, target)], vec![(202, target), (10, 1), (5, target)]],
         budget: None,
@@ -96,7 +118,13 @@ impl Race {
             remset_budget: self.budget,
             ..Options::default()
         };
-        let mut sets = Arc::new(options.build_sets(geometry).map_err(|error| error.to_string())?);
+        let mut sets = options.build_sets(geometry).map_err(|error| error.to_string())?;
+        if !self.cleared.is_empty() {
+            sets.insert(&entries(&self.cleared));
+            sets.settle();
+            sets.clear(&RegionSet::new(geometry, geometry.all_regions()));
+        }
+        let mut sets = Arc::new(sets);
         sets.insert(&entries(&self.held));
         let other = {
             let (sets, batch) = (Arc::clone(&sets), entries(&self.racing[1]));

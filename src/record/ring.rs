@@ -65,12 +65,14 @@ impl Ring {
         Ok(Self { map: MmapRaw::map_raw(&file.0)?, file })
     }
 
-    /// Acquire, for the release in the agent's `Ring.set`: what it wrote before is there.
+    /// Acquire, for the release in the agent's `Ring.set`: what it wrote before is there. That
+    /// is another process, so loom cannot see it.
     pub fn get(&self, word: Word) -> u64 {
         self.words()[word as usize].load(Acquire)
     }
 
-    /// Release, for the acquire in the agent's `Ring.get`: consumed events have been read.
+    /// Release, for the acquire in the agent's `Ring.get`: consumed events have been read. That
+    /// is another process, so loom cannot see it.
     pub fn set(&self, word: Word, value: u64) {
         self.words()[word as usize].store(value, Release);
     }

@@ -126,6 +126,15 @@ const PATCHED_IN: &[&str] = &[
     "store_races_deferral",
 ];
 
+/// Models whose only faults are the orderings that `scripts/weaken-orderings` weakens.
+const WEAKENED_IN: &[&str] = &[
+    "a_chain_gains_a_node",
+    "a_howl_is_reused",
+    "a_table_is_reused",
+    "an_array_changes_regions",
+    "an_array_gains_a_card_twice",
+];
+
 pub fn trials(checks: &[Check]) -> Vec<Trial> {
     let models: BTreeSet<_> = checks.iter().map(|check| check.model.name()).collect();
     let mut trials = vec![Trial::test("fault/table_is_complete", move || is_complete(&models))];
@@ -145,7 +154,11 @@ fn is_complete(models: &BTreeSet<&str>) -> Result<(), Failed> {
     {
         return Err(format!("no model is listed as catching {fault}").into());
     }
-    let is_listed = |model| PATCHED_IN.contains(&model) || CATCHES.iter().any(|row| row.1 == model);
+    let is_listed = |model| {
+        PATCHED_IN.contains(&model)
+            || WEAKENED_IN.contains(&model)
+            || CATCHES.iter().any(|row| row.1 == model)
+    };
     if let Some(model) = models.iter().find(|&&model| !is_listed(model)) {
         return Err(format!("{model} is not shown to catch any fault").into());
     }

@@ -71,7 +71,8 @@ fn least(work: impl Fn()) -> f64 {
 fn take_turns(work: &(dyn Fn() + Sync), cpus: &[usize]) -> Option<f64> {
     const OVER: u64 = u64::MAX;
     let turn = CachePadded::new(AtomicU64::new(0));
-    // Waits for turn `number` and takes it, unless `is_over`. The store pairs with the other's load.
+    // Waits for turn `number` and takes it, unless `is_over`.
+    // The load pairs with the other's exchange. This times real cores, so loom cannot see it.
     let take = |number: u64, is_over: &dyn Fn() -> bool| {
         for spins in 1u64.. {
             match turn.load(Acquire) {
@@ -82,6 +83,7 @@ fn take_turns(work: &(dyn Fn() + Sync), cpus: &[usize]) -> Option<f64> {
             }
         }
         work();
+        // Pairs with the other's load, and loom cannot see this either.
         turn.compare_exchange(number, number + 1, Release, Relaxed).is_ok()
     };
     let lead = || {

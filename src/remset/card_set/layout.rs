@@ -33,7 +33,7 @@ impl Layout {
         Self {
             card_bits,
             inline_cards: capacity(inline_cards, 1),
-            array_cards: capacity(array_cards, 2),
+            array_cards: capacity(array_cards, (1 << card_bits >> 2).max(2)),
             bucket_bits: card_bits.saturating_sub(capacity(buckets, 2).ilog2()),
         }
     }
