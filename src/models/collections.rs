@@ -30,6 +30,7 @@ pub(super) fn models<B: Barrier>() -> Vec<Model> {
         model("card_outlives_its_region", card_outlives_its_region::<B>),
         model("field_publishes_an_object", || publishes::<B>(Way::Store)),
         model("exchange_publishes_an_object", || publishes::<B>(Way::Exchange)),
+        model("copy_publishes_an_object", || publishes::<B>(Way::Copy)),
         model("root_publishes_an_object", || publishes::<B>(Way::Root)),
         model("pause_follows_an_allocation", pause_follows_an_allocation::<B>),
         model("array_copy_races_a_store", array_copy_races_a_store::<B>),
@@ -130,6 +131,7 @@ fn card_outlives_its_region<B: Barrier>() -> Result<()> {
 enum Way {
     Store,
     Exchange,
+    Copy,
     Root,
 }
 
@@ -141,10 +143,14 @@ fn publishes<B: Barrier>(way: Way) -> Result<()> {
     let (seen, publisher) = mutator.enter(|scope| {
         let roots = (table.clone(), shared.clone());
         let publisher = stage.spawn(move |stage| publish(stage, way, &roots.0, &roots.1));
+        if way == Way::Copy {
+            scope.copy(&table, 0..1, &table, 1);
+        }
         let table = held(scope, &table);
         let found = match way {
             Way::Store => scope.load(table, 0),
             Way::Exchange => scope.compare_exchange(table, 0, None, None).err().flatten(),
+            Way::Copy => scope.load(table, 1),
             Way::Root => shared.get(scope),
         };
         let seen = found.map(|node| scope.shape(node));
@@ -164,7 +170,7 @@ fn publish<B: Barrier>(stage: &Stage<B>, way: Way, table: &Root, shared: &Root) 
     stage.run(|scope| {
         let (node, scope) = scope.allocate(NODE)?;
         match way {
-            Way::Store => scope.store(held(scope, table), 0, Some(node)),
+            Way::Store | Way::Copy => scope.store(held(scope, table), 0, Some(node)),
             Way::Exchange => scope
                 .compare_exchange(held(scope, table), 0, None, Some(node))
                 .expect("the other thread stores only null"),

@@ -102,6 +102,7 @@ const CATCHES: &[(Fault, &str, &[&str], &str)] = &[
     (StaleSlotBits, "card_outlives_its_region", FENCELESS, "data marked as a slot"),
     (PublishedUnordered, "field_publishes_an_object", FENCELESS, NO_HEADER),
     (PublishedUnordered, "exchange_publishes_an_object", FENCELESS, NO_HEADER),
+    (PublishedUnordered, "copy_publishes_an_object", FENCELESS, NO_HEADER),
     (PublishedUnordered, "root_publishes_an_object", FENCELESS, NO_HEADER),
     (FirstStoreSkipsBarrier, "pause_follows_an_allocation", FENCELESS, NOT_IN_SET),
     (ArrayCopyTrustsSource, "array_copy_races_a_store", FENCELESS, NOT_IN_SET),
