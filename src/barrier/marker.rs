@@ -50,9 +50,10 @@ impl<'a> Marker<'a> {
         (distance < self.context.region_words).then_some(exit)
     }
 
-    /// The lookup alone, for a store that [`Marker::filter`] has let through.
+    /// Whether `value` is null or in a region with no set: the lookup of
+    /// [`Marker::filter_untracked`] alone.
     #[inline(always)]
-    pub(super) fn is_untracked(&self, value: Ref) -> bool {
+    pub fn is_untracked(&self, value: Ref) -> bool {
         self.context.refinery.heap.mask_if_tracked(value) == 0
     }
 
@@ -160,7 +161,7 @@ impl<'a> Marker<'a> {
 
     /// Counts a filtered store to a clean card, and says whether such stores keep coming to it.
     #[inline(always)]
-    pub(crate) fn is_hot(&mut self, slot: Slot) -> bool {
+    pub fn is_hot(&mut self, slot: Slot) -> bool {
         self.context.is_hot(slot.0 >> self.cards().shift)
     }
 
