@@ -7,7 +7,6 @@
 mod hprof;
 
 use std::process::{Command, ExitCode};
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{env, thread};
 
 use cardmark::Options;
@@ -41,10 +40,6 @@ const CASES: &[(&str, &str)] = &[
     ("stress --workload lru --barrier g1 --remset forgets", "with seed 1"),
     ("run --trace DUMP --remset forgets", "372 entries that the sets lack"),
     ("run --trace DUMP --remset invents", "entries that no reference calls for"),
-    (
-        "run --trace DUMP --remset tires --scaling --mutators 1 --rounds 1",
-        "in a replay: 372 entries",
-    ),
     ("run --trace DUMP --remset panics", "refinement panicked"),
     ("replay data/traces/h2.json.gz --remset panics", "refinement panicked"),
     ("replay data/traces/h2.json.gz --barrier panics", "panicked"),
@@ -77,12 +72,6 @@ fn registry() -> Registry {
         Strategy::new("forgets", "", |config| Faulty::build(config, |batch| batch.truncate(9))),
         Strategy::new("invents", "", |config| {
             Faulty::build(config, |batch| batch.push(Entry { card: Card(0), ..batch[0] }))
-        }),
-        // It is sound for the check of its settings, two rounds, and the one that is listened to.
-        Strategy::new("tires", "", |config| {
-            static BUILDS: AtomicUsize = AtomicUsize::new(0);
-            let is_tired = BUILDS.fetch_add(1, Ordering::Relaxed) >= 4;
-            Faulty::build(config, if is_tired { |batch| batch.truncate(9) } else { |_| () })
         }),
         Strategy::new("hangs", "", |config| Faulty::build(config, |_| hang())),
         Strategy::new("panics", "", |config| Faulty::build(config, |_| panic!("planted"))),

@@ -11,17 +11,17 @@ use super::inspect::portrait;
 use super::output::{self, OutputFile};
 use super::selection::Selection;
 use super::sweep::{self, Ending};
-use super::{Registry, Verdict, is_failed_check, signals, study, units, values, warnings};
+use super::{Registry, Verdict, is_failed_check, study, units, values, warnings};
 use crate::measure::baseline::Baseline;
 use crate::measure::plan::Trial;
 use crate::measure::results::{self, FORMAT, Outcome};
-use crate::measure::{footprint, forecast, machine};
+use crate::measure::{footprint, machine};
 use crate::memory;
 use crate::report::collection::Collection;
 use crate::report::results::ResultFile;
 use crate::report::{export, page, terminal};
 
-/// `compare` sets this variable for its processes, since it has no use for a forecast.
+/// `compare` sets this variable for its processes, since it has no use for the programs' portraits.
 pub const ROWS_ONLY: &str = "CARDMARK_ROWS_ONLY";
 
 const ROUNDS: usize = 7;
@@ -61,7 +61,7 @@ pub struct Experiment {
     /// Also record operation latency, refinement lag and pauses, in rounds of their own
     #[arg(long)]
     pub latency: bool,
-    /// Study how the sets scale: all of them, under 1, 2, 4… mutators that do their own refining, with a ceiling and a forecast for up to 256
+    /// Study how the sets scale: all of them, under 1, 2, 4… mutators that do their own refining
     #[arg(long)]
     scaling: bool,
     #[command(flatten)]
@@ -93,19 +93,8 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
     let is_rows_only = std::env::var_os(ROWS_ONLY).is_some();
     let programs = if is_rows_only { Vec::new() } else { portrait::all(&trials) };
 
-    let (mut outcomes, mut ending) = sweep::measure(trials, rounds, latency)?;
+    let (outcomes, ending) = sweep::measure(trials, rounds, latency)?;
     warnings.extend(warn(warnings::after(&outcomes)));
-    let mut scaling = None;
-    let wants_forecast = arguments.experiment.scaling && !is_rows_only;
-    if wants_forecast && matches!(ending, Ending::Finished) {
-        let mut signals = signals::catch()?;
-        output::note("replaying the inserts alone, for each set's ceiling and forecast");
-        match forecast::study(&mut outcomes, rounds, || signals.pending().next().is_some()) {
-            Ok(None) => ending = Ending::Interrupted,
-            Ok(study) => scaling = study,
-            Err(error) => ending = Ending::Broken(error),
-        }
-    }
     let rows = results::rows(&outcomes, baseline);
     warnings.extend(warn(warnings::missed_goal(&rows).into_iter().collect()));
     let mut document = json!({
@@ -115,9 +104,6 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
         "interrupted": !matches!(ending, Ending::Finished),
         "results": rows,
     });
-    if let Some(scaling) = scaling {
-        document["scaling"] = scaling;
-    }
     if !programs.is_empty() {
         document["programs"] = programs.into();
     }

@@ -81,13 +81,6 @@ impl Differences {
 }
 
 impl Witness {
-    /// For sets that are given just `entries`.
-    pub fn of(regions: usize, entries: impl Iterator<Item = Entry>) -> Self {
-        let mut sets = vec![Vec::new(); regions];
-        entries.for_each(|entry| sets[entry.target.index()].push(entry.card.0));
-        Self::distinct(sets)
-    }
-
     /// The number of entries in each region's set.
     pub fn sizes(&self) -> impl Iterator<Item = u64> {
         self.sets.iter().map(|cards| cards.len() as u64)

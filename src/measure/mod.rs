@@ -6,7 +6,6 @@ mod clocks;
 mod collected;
 mod dumped;
 pub(crate) mod footprint;
-pub(crate) mod forecast;
 mod latency;
 pub(crate) mod machine;
 mod paced;

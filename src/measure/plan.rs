@@ -9,7 +9,6 @@ use rustc_hash::FxHashSet;
 use serde_json::{Map, Value, json};
 
 use super::footprint::{self, Demand};
-use super::forecast::Tap;
 use super::placement::Placement;
 use super::round::{Pass, Round, milliseconds};
 use super::{BarrierEntry, dumped};
@@ -43,7 +42,6 @@ pub(crate) struct Load {
     /// Stores a second, all mutators together. `None` is flat out.
     pub rate: Option<u64>,
     pub placement: Option<Placement>,
-    pub(super) tap: Tap,
     pages: OnceLock<Pages>,
     demand: OnceLock<Demand>,
     allowed: OnceLock<Vec<Entry>>,
@@ -61,7 +59,6 @@ impl Load {
             work,
             rate: None,
             placement: None,
-            tap: Tap::default(),
             pages: OnceLock::new(),
             demand: OnceLock::new(),
             allowed: OnceLock::new(),
@@ -147,7 +144,7 @@ impl Trial {
 
     /// Empty sets for a round.
     pub(super) fn new_sets(&self) -> Result<Box<dyn RemSet>> {
-        Ok(self.load.tap.on(self.options.build_sets(self.load.workload.geometry)?))
+        Ok(self.options.build_sets(self.load.workload.geometry)?)
     }
 
     pub fn round(&self, pass: Pass) -> Result<Round> {

@@ -111,15 +111,10 @@ impl Options {
     /// If an option is out of range or does not suit the strategy.
     pub fn build_sets(&self, geometry: Geometry) -> Result<Box<dyn RemSet>> {
         self.check()?;
-        self.remset.build(&self.sets_config(geometry))
-    }
-
-    #[cfg_attr(any(not(feature = "cli"), cardmark_loom), allow(dead_code))]
-    pub(crate) fn sharing(&self, geometry: Geometry) -> Option<remset::Sharing> {
-        self.remset.sharing(&self.sets_config(geometry))
-    }
-
-    fn sets_config(&self, geometry: Geometry) -> remset::Config {
-        remset::Config { geometry, shards: self.shards, budget: self.remset_budget }
+        self.remset.build(&remset::Config {
+            geometry,
+            shards: self.shards,
+            budget: self.remset_budget,
+        })
     }
 }

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::estimate::Occupancy;
-use super::{Config, Entry, RegionSet, RemSet, Sharing, Strategy, Tally, visit_word};
+use super::{Config, Entry, RegionSet, RemSet, Strategy, Tally, visit_word};
 use crate::heap::{Card, Geometry, Region};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicU64, Table, page_size, prefetch};
@@ -11,9 +11,7 @@ use crate::{Result, bits};
 
 /// `bitmap`: atomic bitmaps in one mapping, whose pages are committed on first use.
 pub const BITMAP: Strategy =
-    Strategy::new("bitmap", "Atomic bitmaps, committed on first use", build)
-        .estimated(estimate)
-        .shared(|_| Sharing::bitmaps());
+    Strategy::new("bitmap", "Atomic bitmaps, committed on first use", build).estimated(estimate);
 
 /// How many entries ahead a word is prefetched.
 const AHEAD: usize = 16;

@@ -1,15 +1,14 @@
 //! Sharding by where references are, so that workers on different cards rarely meet.
 
 use super::sharded::Routed;
-use super::{Config, Entry, Occupancy, RemSet, Sharing, Strategy, hashed};
+use super::{Config, Entry, Occupancy, RemSet, Strategy, hashed};
 use crate::Result;
 
 /// `by-source`: a count of locks, chosen by the card's region.
 pub const BY_SOURCE: Strategy =
     Strategy::new("by-source", "--shards locks, chosen by the source region", build)
         .sharded()
-        .estimated(estimate)
-        .shared(|config| Sharing::shards(config.shards, shard_of(config)));
+        .estimated(estimate);
 
 fn build(config: &Config) -> Result<Box<dyn RemSet>> {
     Ok(Routed::boxed(config.shards, shard_of(config)))

@@ -2,15 +2,14 @@
 
 use super::hashed::{self, CardSet};
 use super::sharded::Shards;
-use super::{Copied, Entry, RegionSet, RemSet, Sharing, Strategy, Tally};
+use super::{Copied, Entry, RegionSet, RemSet, Strategy, Tally};
 
 /// `by-target`: a lock and a set for each target region.
 pub const BY_TARGET: Strategy =
     Strategy::new("by-target", "A lock and a set for each target region", |config| {
         Ok(Box::new(ByTarget(Shards::new(config.geometry.regions()))))
     })
-    .estimated(hashed::estimate)
-    .shared(|config| Sharing::shards(config.geometry.regions(), |entry| entry.target.index()));
+    .estimated(hashed::estimate);
 
 struct ByTarget(Shards<CardSet>);
 

@@ -10,8 +10,7 @@ use rustc_hash::FxBuildHasher;
 use super::estimate::{Occupancy, hash_tables};
 use super::recent::RecentSpans;
 use super::sharded::grouped;
-use super::sharing::key;
-use super::{Config, Entry, RegionSet, RemSet, Sharing, Spans, Strategy, Tally, Touch, visit_word};
+use super::{Config, Entry, RegionSet, RemSet, Spans, Strategy, Tally, visit_word};
 use crate::Result;
 use crate::error::require;
 use crate::heap::Region;
@@ -20,8 +19,7 @@ use crate::heap::Region;
 pub const DASHMAP: Strategy =
     Strategy::new("dashmap", "A DashMap with --shards shards, keyed by region pair", build)
         .sharded()
-        .estimated(estimate)
-        .shared(sharing);
+        .estimated(estimate);
 
 fn build(&Config { geometry, shards, .. }: &Config) -> Result<Box<dyn RemSet>> {
     require!(
@@ -40,16 +38,6 @@ fn estimate(&Config { geometry, shards, .. }: &Config, occupancy: Occupancy) -> 
     (shards * size_of::<CachePadded<u8>>() + RecentSpans::empty_bytes(geometry)) as f64
         + hash_tables::<((Region, u32), Cards)>(pairs.min(shards as f64), pairs)
         + pairs * bitmap as f64
-}
-
-fn sharing(&Config { geometry, shards, .. }: &Config) -> Sharing {
-    let spans = Spans::new(geometry);
-    let map = DashMap::<(Region, u32), (), _>::with_hasher_and_shard_amount(FxBuildHasher, shards);
-    let touch = move |entry: Entry, _| Touch {
-        lock: Some(map.determine_map(&(entry.target, spans.of(entry.card))) as u64),
-        line: Some(key(entry, 512)),
-    };
-    Sharing::new(touch).grouped(usize::MAX, |entry| entry.target.index())
 }
 
 struct Dashed {

@@ -11,15 +11,14 @@ use rustc_hash::FxBuildHasher;
 
 use super::estimate::{Occupancy, bins_hit};
 use super::recent::RecentSpans;
-use super::{Config, Entry, RegionSet, RemSet, Sharing, Spans, Strategy, Tally, visit_word};
+use super::{Config, Entry, RegionSet, RemSet, Spans, Strategy, Tally, visit_word};
 use crate::Result;
 use crate::heap::Region;
 
 /// `lock-free`: one papaya map of atomic bitmaps.
 pub const LOCK_FREE: Strategy =
     Strategy::new("lock-free", "A papaya map of atomic bitmaps, keyed by target and source", build)
-        .estimated(estimate)
-        .shared(|_| Sharing::bitmaps());
+        .estimated(estimate);
 
 const SPANS: Spans = Spans { shift: Spans::MAX_SHIFT };
 

@@ -16,7 +16,6 @@ mod recent;
 mod region_set;
 mod roaring;
 mod sharded;
-mod sharing;
 mod striped;
 
 use std::fmt;
@@ -36,7 +35,6 @@ pub(crate) use group::Groups;
 pub use lock_free::LOCK_FREE;
 pub use per_worker::PER_WORKER;
 pub use region_set::RegionSet;
-pub(crate) use sharing::{Sharing, Touch};
 pub use striped::STRIPED;
 
 use crate::Result;
@@ -113,7 +111,6 @@ pub struct Strategy {
     takes_shards: bool,
     coarsens: bool,
     estimate: Option<Estimate>,
-    sharing: Option<fn(&Config) -> Sharing>,
 }
 
 impl Strategy {
@@ -123,15 +120,7 @@ impl Strategy {
         description: &'static str,
         build: fn(&Config) -> Result<Box<dyn RemSet>>,
     ) -> Self {
-        Self {
-            name,
-            description,
-            build,
-            takes_shards: false,
-            coarsens: false,
-            estimate: None,
-            sharing: None,
-        }
+        Self { name, description, build, takes_shards: false, coarsens: false, estimate: None }
     }
 
     /// Says that the strategy heeds [`Config::shards`], so that `--shards` sweeps it.
@@ -146,10 +135,6 @@ impl Strategy {
 
     const fn estimated(self, estimate: Estimate) -> Self {
         Self { estimate: Some(estimate), ..self }
-    }
-
-    const fn shared(self, sharing: fn(&Config) -> Sharing) -> Self {
-        Self { sharing: Some(sharing), ..self }
     }
 
     /// The name on the command line and in results.
@@ -176,11 +161,6 @@ impl Strategy {
     #[cfg_attr(not(feature = "cli"), allow(dead_code))]
     pub(crate) fn estimate_bytes(&self, config: &Config, occupancy: Occupancy) -> Option<u64> {
         Some(self.estimate?(config, occupancy) as u64)
-    }
-
-    /// The locks and lines that its inserts touch. Only this crate's strategies can tell.
-    pub(crate) fn sharing(&self, config: &Config) -> Option<Sharing> {
-        Some(self.sharing?(config))
     }
 
     pub(crate) fn build(&self, config: &Config) -> Result<Box<dyn RemSet>> {

@@ -7,7 +7,7 @@ use crossbeam_utils::CachePadded;
 use thread_local::ThreadLocal;
 
 use super::hashed::{self, SetsByTarget};
-use super::{Entry, RegionSet, RemSet, Sharing, Strategy, Tally, Touch};
+use super::{Entry, RegionSet, RemSet, Strategy, Tally};
 
 /// `per-worker`: private sets on each refining thread, merged at the end of each drain.
 pub const PER_WORKER: Strategy = Strategy::new(
@@ -15,8 +15,7 @@ pub const PER_WORKER: Strategy = Strategy::new(
     "Private sets, merged in the timed drain before they are read",
     |_| Ok(Box::<PerWorker>::default()),
 )
-.estimated(hashed::estimate)
-.shared(|_| Sharing::new(|_, _| Touch::default()));
+.estimated(hashed::estimate);
 
 #[derive(Default)]
 struct PerWorker {

@@ -4,7 +4,7 @@ use roaring::RoaringBitmap;
 
 use super::estimate::{Occupancy, bins_hit};
 use super::sharded::Shards;
-use super::{Config, Entry, RegionSet, RemSet, Sharing, Strategy, Tally};
+use super::{Config, Entry, RegionSet, RemSet, Strategy, Tally};
 use crate::heap::Card;
 
 /// `roaring`: a lock and a `RoaringBitmap` of cards for each target region.
@@ -12,8 +12,7 @@ pub const ROARING: Strategy =
     Strategy::new("roaring", "A lock and a Roaring bitmap for each target region", |config| {
         Ok(Box::new(Roaring(Shards::new(config.geometry.regions()))))
     })
-    .estimated(estimate)
-    .shared(|config| Sharing::shards(config.geometry.regions(), |entry| entry.target.index()));
+    .estimated(estimate);
 
 /// The crate's containers each cover this many cards, in a bitmap at most.
 const CONTAINER_CARDS: usize = 1 << 16;

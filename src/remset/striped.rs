@@ -2,15 +2,14 @@
 
 use super::hashed::{self, CARDS_PER_KEY};
 use super::sharded::{Routed, spread};
-use super::{Config, Entry, Occupancy, RemSet, Sharing, Strategy};
+use super::{Config, Entry, Occupancy, RemSet, Strategy};
 use crate::Result;
 
 /// `striped`: a count of locks, chosen by a hash of the entry.
 pub const STRIPED: Strategy =
     Strategy::new("striped", "--shards locks, chosen by a hash of the entry", build)
         .sharded()
-        .estimated(estimate)
-        .shared(|config| Sharing::shards(config.shards, shard_of(config.shards)));
+        .estimated(estimate);
 
 fn build(&Config { shards, .. }: &Config) -> Result<Box<dyn RemSet>> {
     Ok(Routed::boxed(shards, shard_of(shards)))

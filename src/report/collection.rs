@@ -43,7 +43,6 @@ impl Collection {
         }
         for file in &mut self.files {
             file.rows.retain(|row| condition.holds(row));
-            file.scaling.retain(|point| point.get(field).is_null() || condition.holds(point));
         }
         Ok(())
     }
@@ -55,7 +54,7 @@ fn short_name(file: &ResultFile) -> String {
 
 fn mark_origin(file: &mut ResultFile) {
     let machine = machine_name(file);
-    for row in file.rows.iter_mut().chain(&mut file.scaling) {
+    for row in &mut file.rows {
         row.set("file", &file.name);
         if let Some(machine) = &machine {
             row.set("machine", machine);

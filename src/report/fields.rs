@@ -144,8 +144,6 @@ pub(super) fn title(field: &str) -> String {
         "cpu_ns_per_store_with_pause" => "CPU time with the next pause's cards (ns per store)",
         "object" => "Object size",
         "use_ms" => "Time to use the sets (ms)",
-        "forecast_speed_up" => "Forecast speed-up (a model)",
-        "ceiling_speed_up" => "Ceiling on the speed-up",
         "pause_threads" => "Pause threads",
         "site_copies" => "Copies of the barrier",
         "group" => "Regions that share a set",

@@ -22,7 +22,6 @@ mod plot;
 mod ranking;
 mod relative;
 pub(crate) mod results;
-mod scaling;
 pub(crate) mod shortfall;
 mod table;
 pub(crate) mod terminal;

@@ -28,8 +28,6 @@ pub(crate) struct ResultFile {
     pub warnings: Vec<String>,
     pub interrupted: bool,
     pub rows: Vec<Row>,
-    /// From `run --scaling`: speed-ups, for each set and count of workers.
-    pub scaling: Vec<Row>,
     /// What `inspect` knows of each recording, heap dump and write log.
     pub programs: Vec<Value>,
 }
@@ -63,10 +61,6 @@ impl ResultFile {
         };
         let rows = rows.into_iter().enumerate();
         let rows = rows.map(|(at, row)| Row::new(row).with_context(|| format!("results[{at}]")));
-        let points = document["scaling"]["points"].as_array().into_iter().flatten().enumerate();
-        let scaling = points.map(|(at, point)| {
-            Row::new(point.clone()).with_context(|| format!("scaling.points[{at}]"))
-        });
         let warnings = document["warnings"].as_array().into_iter().flatten();
         Ok(Self {
             name: name.to_owned(),
@@ -74,7 +68,6 @@ impl ResultFile {
             warnings: warnings.map(text::plain).collect(),
             interrupted: document["interrupted"] == true,
             rows: rows.collect::<Result<_>>()?,
-            scaling: scaling.collect::<Result<_>>()?,
             programs: document["programs"].as_array().cloned().unwrap_or_default(),
         })
     }

@@ -9,7 +9,7 @@ use super::gap::{self, Gap};
 use super::percentile::PERCENTILES;
 use super::ranking::{self, Ranking};
 use super::results::{ResultFile, Row};
-use super::{scaling, text};
+use super::text;
 
 /// Of more loads than this, each gets only its headline.
 const MOST_EXPLAINED: usize = 3;
@@ -54,11 +54,6 @@ pub(crate) fn render(file: &ResultFile, explain: bool) -> String {
     if rows.iter().any(|row| row.number("rate").is_some()) {
         page += "\nWith a rate, wall and CPU times include waiting for the schedule.";
     }
-    let studies = scaling::studies(&file.scaling.iter().collect_vec());
-    if !studies.is_empty() {
-        let tables = studies.iter().map(speed_ups).join("\n\n");
-        page += &format!("\n\n{tables}\n\n{}", scaling::EXPLANATION.replace(". ", ".\n"));
-    }
     [page].into_iter().chain(conclusion(&answer::all(&rows))).join("\n\n")
 }
 
@@ -92,7 +87,7 @@ fn times(ranking: &Ranking<'_>, baseline: Option<&Row>) -> String {
         let longest = row.number("longest_drain_ms");
         longest.filter(|_| longest != row.number("drain_ms")).map(text::number)
     };
-    let columns: [Column<'_>; 13] = [
+    let columns: [Column<'_>; 14] = [
         (&format!("operation {ranked_by}"), &|row| percentile(row, latency?)),
         ("wall", &|row| {
             fields::loss(row).or(row.time().map(text::number)).or(Some("FAILED".into()))
@@ -106,17 +101,14 @@ fn times(ranking: &Ranking<'_>, baseline: Option<&Row>) -> String {
         ("collections", &|row| row.get("collections").as_u64().map(|count| count.to_string())),
         ("pause ms", &figure("pause_ms")),
         ("sets", &bytes),
+        ("busiest lock", &|row| {
+            let share = row.number("busiest_shard_share").filter(|_| ranking.compares_sets())?;
+            Some(format!("{:.1}%", 100.0 * share))
+        }),
         ("use ms", &|row| figure("use_ms")(row).filter(|_| shows_use(ranking))),
         ("", &|row| Some(standing(ranking, row))),
     ];
     table(ranking, &ranking.panel.rows, &columns)
-}
-
-fn speed_ups(scaling::Study { title, columns, notes }: &scaling::Study) -> String {
-    let cells = |index| columns.iter().map(|column| String::clone(&column.cells[index])).collect();
-    let headings = columns.iter().map(|column| column.title.as_str()).collect_vec();
-    let table = lay_out(&headings, (0..columns[0].cells.len()).map(cells));
-    [title, &table].into_iter().chain(notes).join("\n")
 }
 
 fn shows_use(ranking: &Ranking<'_>) -> bool {

@@ -1,62 +1,48 @@
-//! The ceilings and forecasts of `run --scaling`.
+//! What `run --scaling` shows beside its times.
 
 use std::fs;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::{cardmark, json, text, with_input};
+use crate::{cardmark, json, rows, text, with_input};
 
-const RUN: &str =
-    "run --scaling --workload popular --stores 4k --sources 8 --mutators 1 --rounds 1";
+const RUN: &str = "--scaling --workload popular --stores 20k --sources 8 --mutators 1 --rounds 1";
 
 #[test]
-fn each_set_has_a_ceiling_that_follows_from_its_locks() {
-    let sets = "--remset global,by-target,striped,bitmap";
-    let document = json(&with_input(&format!("{RUN} {sets} --json"), ""));
-    let points = document["scaling"]["points"].as_array().unwrap();
-    let at = |set: &str, workers: u64, field: &str| {
-        let point = points.iter().find(|it| it["remset"] == set && it["workers"] == workers);
-        point.unwrap()[field].as_f64()
+fn the_busiest_lock_follows_from_how_a_set_is_sharded() {
+    let rows = rows(&format!("{RUN} --card 4 --remset global,by-target,by-source,striped,bitmap"));
+    let share = |set: &str| {
+        rows.iter().find(|row| row["remset"] == set).unwrap()["busiest_shard_share"].as_f64()
     };
-    // How much of a batch's time is under its locks is timed. How that divides is counted.
-    for (set, most) in [("global", 1.0), ("by-target", 0.97), ("striped", 0.1), ("bitmap", 0.0)] {
-        assert!(at(set, 256, "busiest_lock_share").unwrap() <= most + 1e-9, "{set}");
-        assert!((at(set, 1, "ceiling_speed_up").unwrap() - 1.0).abs() < 1e-9, "{set}");
-        assert_eq!(
-            (at(set, 1, "measured_speed_up"), at(set, 256, "workers")),
-            (Some(1.0), Some(256.0))
-        );
+    // Nine values in ten are in the first of 8 regions, whose own slots need no entry for them.
+    let expected = [
+        ("global", 1.0..=1.0),
+        ("by-target", 0.88..=0.93),
+        ("by-source", 0.125..=0.16),
+        ("striped", 1.0 / 256.0..=0.01),
+    ];
+    for (set, range) in expected {
+        assert!(range.contains(&share(set).unwrap()), "{set}: {:?}", share(set));
     }
-    let cores = document["machine"]["cores"].as_u64();
-    for point in points {
-        assert_eq!(point["measured_speed_up"].is_number(), point["workers"].as_u64() <= cores);
-        assert_eq!(point["forecast_speed_up"].is_null(), point["forecast_withheld"].is_string());
-        let limit = 1.0 / point["busiest_lock_share"].as_f64().unwrap();
-        assert!(point["ceiling_speed_up"].as_f64().unwrap() <= limit.max(1.0) * 1.5, "{point}");
-    }
+    assert_eq!(share("bitmap"), None);
 }
 
 #[test]
-fn a_forecast_is_called_one_and_a_withheld_one_is_explained() {
-    let output = with_input(&format!("{RUN} --remset global"), "");
-    let terminal = text(&output.stdout);
-    assert!(terminal.contains("forecast") && terminal.contains("ceiling"), "{terminal}");
+fn the_table_has_the_busiest_lock_beside_the_time() {
+    let output = with_input(&format!("run {RUN} --remset global,bitmap"), "");
+    let table = text(&output.stdout);
+    let line = table.lines().find(|line| line.trim_start().starts_with("global")).unwrap();
+    assert!(table.contains("busiest lock") && line.contains("100.0%"), "{table}");
+}
 
-    let mut document = json(&with_input(&format!("{RUN} --remset global,bitmap --json"), ""));
-    for point in document["scaling"]["points"].as_array_mut().unwrap() {
-        (point["forecast_speed_up"], point["forecast_withheld"]) = match point["remset"] == "bitmap"
-        {
-            true => (json!(123.0), Value::Null),
-            false => (Value::Null, json!("<it missed>")),
-        };
-    }
+#[test]
+fn a_stored_file_with_a_forecast_opens() {
+    let mut document = json(&with_input(&format!("run {RUN} --remset global --json"), ""));
+    let point = json!({"remset": "global", "workers": 256, "forecast_speed_up": 1.0});
+    document["scaling"] = json!({"costs": {"atomic_ns": 2.0}, "points": [point]});
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("in.json"), document.to_string()).unwrap();
-    let report = cardmark("report in.json --out page.html").current_dir(&folder).status();
+    let report = cardmark("report in.json --out rows.csv").current_dir(&folder).status();
     assert!(report.unwrap().success());
-    let page = fs::read_to_string(folder.path().join("page.html")).unwrap();
-    let note = "Only a ceiling for global, and no forecast: &lt;it missed&gt;.";
-    for wanted in ["Forecast speed-up (a model)", "forecast\nfor 256", "123×", note] {
-        assert!(page.contains(wanted), "{wanted}");
-    }
+    assert!(fs::read_to_string(folder.path().join("rows.csv")).unwrap().contains("global"));
 }

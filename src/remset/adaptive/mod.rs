@@ -21,9 +21,7 @@ use insert::Run;
 use row::Row;
 
 use super::recent::RecentSpans;
-use super::{
-    Config, Copied, Entry, RegionSet, RemSet, Sharing, Spans, Strategy, Tally, Touch, lock_counting,
-};
+use super::{Config, Copied, Entry, RegionSet, RemSet, Spans, Strategy, Tally, lock_counting};
 use crate::Result;
 use crate::sync::Mutex;
 
@@ -38,14 +36,7 @@ pub const ADAPTIVE: Strategy = Strategy::new(
     build,
 )
 .coarsening()
-.estimated(estimate::bytes)
-.shared(|config| {
-    let spans = Spans::new(config.geometry);
-    Sharing::new(move |entry, is_new| Touch {
-        lock: Some(spans.of(entry.card).into()),
-        line: is_new.then(|| super::sharing::key(entry, spans.cards())),
-    })
-});
+.estimated(estimate::bytes);
 
 /// Sets up to this size stay in a core's own cache.
 const CACHED_BYTES: usize = 384 << 10;

@@ -33,8 +33,7 @@ use crate::sync::{AtomicU64, Mutex, capacity};
 pub const CARD_SET: Strategy =
     Strategy::new("card-set", "HotSpot's since JDK 18: inline cards, arrays and howls", build)
         .coarsening()
-        .estimated(estimate::bytes)
-        .shared(sharing);
+        .estimated(estimate::bytes);
 
 /// Entries whose cache misses are overlapped.
 const WINDOW: usize = 32;
@@ -53,31 +52,6 @@ fn build(&Config { geometry, budget, .. }: &Config) -> Result<Box<dyn RemSet>> {
         tables: geometry.all_regions().map(|_| AtomicU64::new(0)).collect(),
         pools: geometry.all_regions().map(|_| Mutex::default()).collect(),
     }))
-}
-
-/// A container's line changes with each new card. Its set's lock is taken for its node, and for
-/// about each array that it and its buckets grow into.
-fn sharing(&Config { geometry, .. }: &Config) -> super::Sharing {
-    let layout = Layout::new(geometry);
-    let mut counts = rustc_hash::FxHashMap::<u64, usize>::default();
-    super::Sharing::new(move |entry, is_new| {
-        if !is_new {
-            return super::Touch::default();
-        }
-        let mut count_in = |bits: u32| {
-            let count = counts.entry(super::sharing::key(entry, 1 << bits) << 5 | u64::from(bits));
-            *count.and_modify(|count| *count += 1).or_default()
-        };
-        let (in_region, in_bucket) = (count_in(layout.card_bits), count_in(layout.bucket_bits));
-        let is_howl = in_region > layout.array_cards;
-        let (held, bits) =
-            if is_howl { (in_bucket, layout.bucket_bits) } else { (in_region, layout.card_bits) };
-        let allocates = in_region == 0 || [layout.inline_cards, layout.array_cards].contains(&held);
-        super::Touch {
-            lock: allocates.then_some(entry.target.0.into()),
-            line: Some(super::sharing::key(entry, 1 << bits.min(9))),
-        }
-    })
 }
 
 struct CardSets {

@@ -1,7 +1,6 @@
 //! The report: one HTML page, with no script and nothing to fetch.
 
 mod bar_charts;
-mod forecast;
 mod line_charts;
 mod program;
 mod sections;
@@ -81,17 +80,15 @@ pub(crate) fn render(collection: &Collection) -> String {
 
 /// The charts of one run. No chart mixes two.
 fn parts_of(file: &ResultFile) -> Vec<Part> {
-    let (rows, scaling) = (Vec::from_iter(&file.rows), Vec::from_iter(&file.scaling));
+    let rows = Vec::from_iter(&file.rows);
     let part =
         |section: Section| Part { title: section.title.into(), body: render_section(&section) };
-    let forecast = (!scaling.is_empty())
-        .then(|| Part { title: forecast::TITLE.into(), body: forecast::render(&scaling) });
     let has_rows = |it: &&Value| rows.iter().any(|row| *row.get("workload") == it["workload"]);
     let programs = file.programs.iter().filter(has_rows).map(|it| Part {
         title: format!("Inside {}", text::plain(&it["workload"])),
         body: program::render(it),
     });
-    programs.chain(sections::all(&rows).into_iter().map(part)).chain(forecast).collect()
+    programs.chain(sections::all(&rows).into_iter().map(part)).collect()
 }
 
 fn folded(file: &ResultFile) -> Markup {
