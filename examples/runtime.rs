@@ -7,7 +7,7 @@
 use std::thread;
 
 use cardmark::Result;
-use cardmark::collect::{Collection, Collector, Config, Root, Scope, Shape, Track};
+use cardmark::collect::{Collection, Collector, Config, Root, Scope, Shape};
 
 /// The stack is an object that refers to its top node. A node holds the next one, and a number.
 const STACK: Shape = Shape::new(1, 0);
@@ -21,7 +21,6 @@ fn main() -> Result<()> {
     let mut config = Config::default();
     config.heap_size = 64 << 20;
     config.young_size = 4 << 20;
-    config.track = Track::Candidates;
     let collector: Collector = Collector::new(&config)?;
 
     let mut mutator = collector.mutator();

@@ -24,8 +24,7 @@ pub struct Config {
     pub region_size: u64,
     /// A power of two up to the region size. The default is 512.
     pub card_size: u64,
-    /// Which regions have remembered sets. The default is all, whose sets can grow with the square
-    /// of the live data: most runtimes want [`Track::Candidates`].
+    /// Which regions have remembered sets. The default is [`Track::Candidates`].
     pub track: Track,
     /// The pipeline that keeps the sets.
     pub pipeline: Options,
@@ -38,7 +37,7 @@ impl Default for Config {
             young_size: 64 << 20,
             region_size: 1 << 20,
             card_size: 512,
-            track: Track::All,
+            track: Track::default(),
             pipeline: Options::default(),
         }
     }
@@ -68,13 +67,13 @@ impl Config {
 #[derive(Clone, Copy, Default, PartialEq, Eq, Debug)]
 #[non_exhaustive]
 pub enum Track {
-    /// Every region.
-    #[default]
+    /// Every region. The sets can then grow with the square of the live data.
     All,
     /// Young and humongous regions. A mixed collection then has to read every old slot.
     Young,
     /// G1's way: young and humongous regions always, and old ones while they are candidates for a
     /// mixed collection. Marking chooses those, and builds their sets while mutators run.
+    #[default]
     Candidates,
 }
 

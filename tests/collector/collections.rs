@@ -166,7 +166,9 @@ fn a_full_collection_rescues_a_parallel_evacuation() {
 
 #[test]
 fn a_stale_entry_over_a_reused_region_is_harmless() {
-    let collector = collector(16, 8);
+    let mut config = config(16, 8);
+    config.track = Track::All;
+    let collector = Collector::new(&config).unwrap();
     let target = allocate(&collector, NODE);
     collector.collect(Collection::Full).unwrap();
     let source = allocate(&collector, Shape::reference_array(10_000));

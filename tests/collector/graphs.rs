@@ -195,6 +195,7 @@ fn every_barrier_and_set_keeps_the_graph() {
 #[test]
 fn coarsened_sets_keep_the_graph() {
     let mut config = small_config(512, 8);
+    config.track = Track::All;
     let [exact, coarse] = [None, Some(0)].map(|budget| {
         config.pipeline.remset_budget = budget;
         exercise::<cardmark::barrier::Fenceless>(&config, 0, 3000).1

@@ -1,13 +1,13 @@
 //! Collections where regions share sets.
 
-use cardmark::collect::Collection;
+use cardmark::collect::{Collection, Track};
 use cardmark::heap::RegionKind::{Old, Young};
 
 use super::*;
 
 fn grouped(group: &str, young: u64) -> Collector {
     let mut config = config(64, young);
-    config.pipeline.group = group.parse().unwrap();
+    (config.pipeline.group, config.track) = (group.parse().unwrap(), Track::All);
     Collector::new(&config).unwrap()
 }
 

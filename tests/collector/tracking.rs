@@ -1,6 +1,6 @@
-//! Sets for old regions, only while they are candidates.
+//! By default, old regions have sets only while they are candidates.
 
-use cardmark::collect::{Collection, Track};
+use cardmark::collect::Collection;
 use cardmark::heap::RegionKind::Old;
 use cardmark::whitebox::Phase;
 
@@ -22,7 +22,7 @@ struct Sparse {
 impl Sparse {
     fn new() -> Self {
         let mut config = config(64, 16);
-        (config.track, config.card_size) = (Track::Candidates, 16);
+        config.card_size = 16;
         let collector = Collector::new(&config).unwrap();
         let block = Shape::new(1, (REGION / 16 - HEADER) as usize - 4);
         let mut blocks: Vec<_> = (0..8 * 16).map(|_| allocate(&collector, block)).collect();
