@@ -100,7 +100,8 @@ fn with_young_targets_filtered_a_young_collection_loses_a_live_object() {
 fn marking_frees_empty_regions_and_a_mixed_collection_the_sparse_ones() {
     for track in [Track::All, Track::Young, Track::Candidates] {
         let mut config = config(64, 16);
-        config.track = track;
+        // A second thread would copy into a region of its own.
+        (config.track, config.pipeline.pause_threads) = (track, Some(1));
         let collector = Collector::new(&config).unwrap();
         let mut blocks: Vec<_> =
             (0..8 * 16).map(|_| Some(allocate(&collector, sized(REGION / 16)))).collect();
