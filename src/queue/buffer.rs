@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::hot_cards::HotCards;
 use super::noted::NotedCards;
-use super::{Backlog, Pair, Unit, Work};
+use super::{Backlog, Pair, Partial, Unit, Work};
 use crate::barrier::Exit;
 use crate::heap::Geometry;
 use crate::protocol::LocalState;
@@ -190,14 +190,8 @@ impl LocalBuffer {
     }
 
     fn take_marks(&mut self) -> usize {
-        self.update_statistics();
-        self.counted_marks = 0;
+        self.backlog.enqueued.add(self.unpublished_marks - mem::take(&mut self.counted_marks));
         mem::take(&mut self.unpublished_marks)
-    }
-
-    fn update_statistics(&mut self) {
-        self.backlog.enqueued.add(self.unpublished_marks - self.counted_marks);
-        self.counted_marks = self.unpublished_marks;
     }
 
     #[inline(always)]
@@ -214,18 +208,20 @@ impl LocalBuffer {
         if self.has_marks_to_publish() {
             self.publish_marks();
         }
-        self.update_statistics();
-        if !self.units.is_empty() || !self.pairs.is_empty() {
-            let (units, pairs) = (mem::take(&mut self.units), mem::take(&mut self.pairs));
-            self.backlog.parked.lock().insert(self.owner, Work { units, pairs });
+        let marks = self.take_marks();
+        if !self.units.is_empty() || !self.pairs.is_empty() || marks > 0 {
+            let work =
+                Work { units: mem::take(&mut self.units), pairs: mem::take(&mut self.pairs) };
+            self.backlog.shelve(self.owner, Partial { work, marks }, self.size);
         }
     }
 
-    /// Takes the work back, unless a drain has had it.
+    /// Takes the work back, unless a drain or the queue has had it.
     pub(crate) fn unpark(&mut self) {
         self.noted.expire(|| self.backlog.drains());
-        if let Some(Work { units, pairs }) = self.backlog.parked.lock().remove(&self.owner) {
-            (self.units, self.pairs) = (units, pairs);
+        if let Some(Partial { work, marks }) = self.backlog.parked.lock().take(self.owner) {
+            (self.units, self.pairs) = (work.units, work.pairs);
+            (self.unpublished_marks, self.counted_marks) = (marks, marks);
         }
     }
 }
@@ -244,9 +240,6 @@ fn push_unless_last<T>(buffer: &mut Vec<T>, item: T) -> bool {
 impl Drop for LocalBuffer {
     fn drop(&mut self) {
         self.backlog.enqueue_parked(self.owner);
-        if self.unpublished_marks > 0 {
-            self.publish_marks();
-        }
     }
 }
 

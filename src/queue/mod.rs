@@ -8,6 +8,7 @@ mod hot_cards;
 mod limits;
 mod noted;
 mod shared;
+mod shelf;
 mod tasks;
 mod work;
 
@@ -17,8 +18,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 pub(crate) use buffer::LocalBuffer;
 pub(crate) use limits::{BATCH, Limit, Limits, MOST_PAIRS};
 use limits::{Current, PAIR_CEILING};
-use rustc_hash::FxHashMap;
 use shared::BufferQueue;
+use shelf::{Partial, Shelf};
 use tasks::TaskQueue;
 pub(crate) use tasks::{Job, Next, Task, Waking};
 pub use work::{Pair, Pending, Unit, Work};
@@ -52,8 +53,7 @@ pub(crate) struct Backlog {
     posted: AtomicUsize,
     tasks: Mutex<TaskQueue>,
     has_work: Condvar,
-    /// The partial buffers of parked mutators, by owner.
-    parked: Mutex<FxHashMap<u64, Work>>,
+    parked: Mutex<Shelf>,
     next_owner: AtomicU64,
     /// What was found to point into young regions. It does not count towards the limit, and its
     /// marks keep it from being listed again.
@@ -112,7 +112,9 @@ impl Backlog {
     }
 
     fn add_marks(&self, count: usize) {
-        self.react_to_growth(&self.limits.units, self.units.raise_count(count), count);
+        if count > 0 {
+            self.react_to_growth(&self.limits.units, self.units.raise_count(count), count);
+        }
     }
 
     fn react_to_growth(&self, limit: &Limit<Current>, before: isize, added: usize) {
@@ -212,13 +214,10 @@ impl Backlog {
 
     /// Empties the backlog, in a pause.
     pub(crate) fn take_all(&self) -> Pending {
-        let (mut units, mut pairs) = (Vec::new(), Vec::new());
         // Parked buffers come before the queues: a handle dropped meanwhile moves them that way.
-        for (_, partial) in self.parked.lock().drain() {
-            self.enqueued.add(partial.len());
-            units.push(partial.units);
-            pairs.push(partial.pairs);
-        }
+        let parked = self.parked.lock().take_all().work;
+        self.enqueued.add(parked.len());
+        let (mut units, mut pairs) = (vec![parked.units], vec![parked.pairs]);
         units.extend(self.units.take(usize::MAX));
         pairs.extend(self.pairs.take(usize::MAX));
         self.wants_notes.store(false, Relaxed);
@@ -241,11 +240,23 @@ impl Backlog {
         self.next_owner.fetch_add(1, Relaxed)
     }
 
+    /// Leaves `partial` for its owner or a pause. The owner is still running, so no pause can look
+    /// while the others' work is on its way to the queues.
+    fn shelve(&self, owner: u64, partial: Partial, size: usize) {
+        let others = self.parked.lock().put(owner, partial, size);
+        if let Some(Partial { work, marks }) = others {
+            self.enqueue_units(work.units);
+            self.enqueue_pairs(work.pairs);
+            self.add_marks(marks);
+        }
+    }
+
     fn enqueue_parked(&self, owner: u64) {
         // A pause does not wait for a parked handle. Holding the lock keeps its drain from looking
         // while the work is in neither place.
         let mut parked = self.parked.lock();
-        if let Some(Work { mut units, mut pairs }) = parked.remove(&owner) {
+        if let Some(Partial { work: Work { mut units, mut pairs }, marks }) = parked.take(owner) {
+            self.add_marks(marks);
             fault!(BufferDroppedAtExit => return);
             fault!(ExitUnlocked => drop(parked));
             units.shrink_to_fit();

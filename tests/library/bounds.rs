@@ -29,15 +29,23 @@ fn drained<B: Barrier>(pipeline: &Pipeline<B>) -> u64 {
 }
 
 fn never_polling<B: Barrier>() {
-    for way in ["handles", "scopes", "blocking calls"] {
+    for way in ["handles", "scopes", "turns of many handles", "blocking calls"] {
         let (pipeline, slots, young) = start::<B>(|_| ());
-        let mut mutator = pipeline.mutator();
+        let (mut mutator, mut parked) = (pipeline.mutator(), Vec::new());
         match way {
             "handles" => slots.iter().for_each(|&slot| {
                 pipeline.mutator().enter(|m| m.store(slot, young)).unwrap();
             }),
             "scopes" => {
                 slots.iter().for_each(|&slot| mutator.enter(|m| m.store(slot, young)).unwrap());
+            }
+            "turns of many handles" => {
+                // None of them ever fills its buffer.
+                let mut many: Vec<_> = (0..CARDS / 8).map(|_| pipeline.mutator()).collect();
+                for (&slot, turn) in slots.iter().zip((0..many.len()).cycle()) {
+                    many[turn].enter(|m| m.store(slot, young)).unwrap();
+                }
+                parked = many;
             }
             _ => mutator
                 .enter(|m| {
@@ -50,6 +58,7 @@ fn never_polling<B: Barrier>() {
         }
         let left = drained(&pipeline);
         assert!(left <= 8 * BACKLOG as u64, "{} left {left} cards with short {way}", B::NAME);
+        drop(parked);
     }
 }
 
@@ -62,6 +71,23 @@ fn mutators_that_never_poll_leave_a_bounded_drain() {
     never_polling::<ObjectLog>();
     never_polling::<SlotBitmap>();
     never_polling::<StoreBuffer>();
+}
+
+#[test]
+fn a_mutator_that_parks_often_keeps_its_buffer_beside_any_number_of_sleepers() {
+    let (pipeline, slots, young) = start::<G1>(|options| options.backlog = None);
+    let mut slots = slots.into_iter();
+    let mut store = |mutator: &mut cardmark::Mutator<G1>| {
+        mutator.enter(|m| m.store(slots.next().unwrap(), young)).unwrap();
+        pipeline.statistics().cards_enqueued
+    };
+    let mut sleepers: Vec<_> = (0..1000).map(|_| pipeline.mutator()).collect();
+    let before = sleepers.iter_mut().map(&mut store).last().unwrap();
+    assert_eq!(before, 992);
+    let mut busy = pipeline.mutator();
+    for stores in 1..100 {
+        assert_eq!(store(&mut busy) - before, stores / 16 * 16);
+    }
 }
 
 fn deferring<B: Barrier>() {
