@@ -15,6 +15,8 @@ pub(super) struct Pauses {
     pub any_full: bool,
     /// The cards that the barrier dirtied before the first. A full collection does not say.
     pub dirtied: Option<u64>,
+    /// The roots that the first found, if it collected only young regions.
+    pub roots: Option<u64>,
 }
 
 impl GcLog {
@@ -24,7 +26,10 @@ impl GcLog {
 
     /// The flag that has a JVM write here.
     pub fn flag(&self) -> String {
-        format!("-Xlog:gc,gc+refine+stats=debug:file={}:none:filecount=0", self.0.path())
+        format!(
+            "-Xlog:gc,gc+refine+stats=debug,gc+phases=debug:file={}:none:filecount=0",
+            self.0.path()
+        )
     }
 
     /// Reads what has been logged since the last call.
@@ -42,6 +47,7 @@ impl Pauses {
             // A pause's own line comes after its counts.
             if !pauses.any {
                 pauses.dirtied = dirtied(line).or(pauses.dirtied);
+                pauses.roots = pauses.roots.or(roots(line)).filter(|_| !line.contains("(Mixed)"));
             }
             pauses.any_full |= line.contains("Pause Full");
             pauses.any |= pauses.any_full || line.contains("Pause Young");
@@ -55,6 +61,10 @@ fn dirtied(line: &str) -> Option<u64> {
     let up_to_25 = after("Total refinement:", "dirtied: ");
     let from_26 = || after("Generate dirty cards rate:", "dirtied ");
     up_to_25.or_else(from_26)?.split_whitespace().next()?.parse().ok()
+}
+
+fn roots(line: &str) -> Option<u64> {
+    line.split_once("Found Roots:")?.1.split_once("Sum:")?.1.split(',').next()?.trim().parse().ok()
 }
 
 #[cfg(test)]
@@ -74,7 +84,7 @@ mod tests {
 
     #[test]
     fn the_count_is_that_of_the_first_collection() {
-        let pauses = |any_full, dirtied| Pauses { any: true, any_full, dirtied };
+        let pauses = |any_full, dirtied| Pauses { any: true, any_full, dirtied, roots: None };
         assert_eq!(Pauses::parse(&[JDK_25, JDK_26].concat()), pauses(false, Some(39136)));
         assert_eq!(Pauses::parse(&[JDK_26, FULL].concat()), pauses(true, Some(37149)));
         assert_eq!(Pauses::parse(&[FULL, JDK_25].concat()), pauses(true, None));

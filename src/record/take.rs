@@ -188,7 +188,13 @@ impl Take {
             if is_live && matters { self.writer.held(slot, value) } else { Ok(()) }
         })?;
 
-        let ending = Ending { kinds, collected: collected.unwrap_or_default(), is_whole, vm_cards };
+        let ending = Ending {
+            kinds,
+            collected: collected.unwrap_or_default(),
+            is_whole,
+            vm_cards,
+            vm_roots: pauses.roots,
+        };
         let counts = self.writer.end_interval(&ending)?;
         self.intervals.push(Summary {
             stores: counts.stores,

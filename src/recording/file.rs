@@ -6,7 +6,7 @@ use std::os::unix::fs::FileExt;
 
 use anyhow::{Context, Result};
 
-use super::{Reader, Survey};
+use super::{Reader, Roots, Survey, roots};
 
 pub(crate) struct Recording {
     bytes: Bytes,
@@ -21,17 +21,27 @@ enum Bytes {
 
 impl Recording {
     pub fn embedded(bytes: &'static [u8]) -> Result<Self> {
-        Self::new(Bytes::Embedded(bytes))
+        Self::new(Bytes::Embedded(bytes), None)
     }
 
-    pub fn read(mut input: impl Read) -> Result<Self> {
+    pub fn read(input: impl Read) -> Result<Self> {
+        Self::with_cards(input, None)
+    }
+
+    /// Its survey counts cards of `card_size`, or of the recording's own size.
+    pub fn with_cards(mut input: impl Read, card_size: Option<u64>) -> Result<Self> {
         let mut copy = tempfile::tempfile().context("cannot make a temporary file")?;
         io::copy(&mut input, &mut copy).context("while copying it to the temporary directory")?;
-        Self::new(Bytes::Spooled(copy))
+        Self::new(Bytes::Spooled(copy), card_size)
     }
 
-    fn new(bytes: Bytes) -> Result<Self> {
-        Ok(Self { survey: Survey::of(bytes.open(), None)?, bytes })
+    fn new(bytes: Bytes, card_size: Option<u64>) -> Result<Self> {
+        Ok(Self { survey: Survey::of(bytes.open(), card_size)?, bytes })
+    }
+
+    /// For each interval. It takes another pass.
+    pub fn roots(&self) -> Result<Vec<Roots>> {
+        roots::count(self.reader()?, self.reader()?)
     }
 
     pub fn reader(&self) -> Result<Reader<Box<dyn Read + '_>>> {

@@ -8,6 +8,7 @@ mod coder;
 mod dirtied;
 mod file;
 mod reader;
+mod roots;
 pub(crate) mod survey;
 mod usage;
 mod writer;
@@ -21,6 +22,7 @@ pub(crate) use chunk::starts;
 pub(crate) use dirtied::Dirtied;
 pub(crate) use file::Recording;
 pub(crate) use reader::{Listener, Reader};
+pub(crate) use roots::Roots;
 pub(crate) use survey::Survey;
 pub(crate) use writer::Writer;
 
@@ -93,6 +95,8 @@ pub(crate) struct Ending {
     pub is_whole: bool,
     /// The cards that the VM itself saw dirtied.
     pub vm_cards: Option<u64>,
+    /// The roots that the VM itself found in a collection of the young regions alone.
+    pub vm_roots: Option<u64>,
 }
 
 impl Ending {

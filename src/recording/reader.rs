@@ -52,6 +52,17 @@ impl<R: Read> Reader<R> {
         })
     }
 
+    /// The next interval's ending alone, from a recording that has been checked.
+    pub(super) fn skip_interval(&mut self) -> Result<Option<Ending>> {
+        loop {
+            match self.chunks.read()? {
+                (Tag::Ending, json) => return Ok(Some(serde_json::from_slice(&json)?)),
+                (Tag::End, _) => return Ok(None),
+                _ => {}
+            }
+        }
+    }
+
     /// The regions that the latest interval's addresses lie in, with the whole of each humongous
     /// object among them, ascending.
     pub fn needed(&self, ending: &Ending) -> impl Iterator<Item = usize> {

@@ -28,7 +28,13 @@ impl Listener for Vec<Record> {
 }
 
 pub(crate) fn ending(kinds: &[RegionKind], collected: &[u32]) -> Ending {
-    Ending { kinds: kinds.to_vec(), collected: collected.to_vec(), is_whole: true, vm_cards: None }
+    Ending {
+        kinds: kinds.to_vec(),
+        collected: collected.to_vec(),
+        is_whole: true,
+        vm_cards: None,
+        vm_roots: None,
+    }
 }
 
 pub(crate) fn origin(holder: u64) -> Origin {
@@ -121,6 +127,29 @@ fn cards_are_those_that_g1_dirties() {
     ];
     let ending = ending(&[Old, Young, Humongous, Continuation], &[1]);
     assert_eq!(write(&vec![(records, ending)]).unwrap().1, [Counts { stores: 8, cards: 4 }]);
+}
+
+#[test]
+fn roots_are_the_slots_that_point_into_the_collection_set_at_the_end() {
+    let young = vec![
+        Record::Held(0, REGION),
+        Record::Held(4, REGION),
+        store(4, 2 * REGION),
+        store(8, REGION),
+        store(8, REGION + 8),
+        store(12, REGION),
+        Record::Copy(origin(0), 12, vec![None, Some(REGION), Some(0)]),
+        store(REGION, REGION + 8),
+    ];
+    // With no young region, the collection set is regions 1 and 11.
+    let old =
+        [(2, 1), (3, 11), (1, 11), (4, 10)].map(|(from, to)| store(from * REGION, to * REGION));
+    let intervals = vec![
+        (young, Ending { vm_roots: Some(5), ..ending(&[Old, Young, Old], &[1]) }),
+        (old.to_vec(), ending(&[&[Free][..], &[Old; 11]].concat(), &[])),
+    ];
+    let roots = Recording::read(&write(&intervals).unwrap().0[..]).unwrap().roots().unwrap();
+    assert_eq!(roots, [Roots { roots: 3, vm_roots: Some(5) }, Roots { roots: 2, vm_roots: None }]);
 }
 
 #[test]

@@ -17,6 +17,7 @@ fn sites_are_ranked_by_cards_and_add_up_to_the_intervals() {
     let summary = json(&with_input("inspect - --json", gzipped(SAMPLE)));
     let (intervals, sites) = (&summary["intervals"], &summary["sites"]);
     assert_eq!((&intervals[1]["stores"], &intervals[1]["cards"]), (&json!(4), &json!(2)));
+    assert_eq!((&intervals[1]["roots"], &intervals[1]["vm_roots"]), (&json!(3), &json!(null)));
     assert!(counts(sites, "cards").is_sorted_by(|a, b| a >= b));
     for name in ["stores", "cards"] {
         assert_eq!(

@@ -14,7 +14,7 @@ use super::{Verdict, output, values};
 use crate::dump::summary::Summary;
 use crate::dump::{Dump, Grid};
 use crate::input::Input;
-use crate::recording::Survey;
+use crate::recording::Recording;
 use crate::workload::Shape;
 use crate::workload::log::WriteLog;
 
@@ -51,11 +51,12 @@ pub fn run(Arguments { file, region, card, json }: Arguments) -> Result<Verdict>
             output::note("warning: --region has an effect only on a heap dump");
         }
         if crate::recording::starts(input.head()) {
-            let survey = Survey::of(input, card)?;
+            let file = Recording::with_cards(input, card)?;
+            let roots = file.roots()?;
             return Ok(if json {
-                recording::as_json(&survey)
+                recording::as_json(&file.survey, &roots)
             } else {
-                recording::in_words(&survey)
+                recording::in_words(&file.survey, &roots)
             });
         }
         let summary = WriteLog::read(input)?.summary();

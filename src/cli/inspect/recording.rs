@@ -3,19 +3,32 @@
 use std::cmp::Reverse;
 
 use itertools::Itertools;
+use serde::Serialize;
 use serde_json::json;
 
 use super::shares;
 use crate::dump::summary::MAP_SIDE;
 use crate::recording::survey::{Interval, Mix, Site};
-use crate::recording::{Counts, Survey};
+use crate::recording::{Counts, Roots, Survey};
 use crate::report::text;
 
 /// The sites and the intervals that a terminal gets.
 const SITES: usize = 15;
 const INTERVALS: usize = 20;
 
-pub(super) fn as_json(survey: &Survey) -> String {
+#[derive(Serialize)]
+struct Row<'a> {
+    #[serde(flatten)]
+    interval: &'a Interval,
+    #[serde(flatten)]
+    roots: Roots,
+}
+
+fn rows<'a>(survey: &'a Survey, roots: &[Roots]) -> Vec<Row<'a>> {
+    survey.intervals.iter().zip(roots).map(|(interval, &roots)| Row { interval, roots }).collect()
+}
+
+pub(super) fn as_json(survey: &Survey, roots: &[Roots]) -> String {
     let document = json!({
         "source": survey.header.source,
         "region_size": survey.header.region_size,
@@ -23,7 +36,7 @@ pub(super) fn as_json(survey: &Survey) -> String {
         "stores": survey.stores(),
         "threads": survey.threads.len(),
         "mix": survey.mix,
-        "intervals": survey.intervals,
+        "intervals": rows(survey, roots),
         "sites": ranked(survey),
         "map": survey.map(MAP_SIDE),
     });
@@ -62,7 +75,7 @@ pub(super) fn outline(survey: &Survey) -> String {
     )
 }
 
-pub(super) fn in_words(survey: &Survey) -> String {
+pub(super) fn in_words(survey: &Survey, roots: &[Roots]) -> String {
     let (heap, stores) = (outline(survey), survey.stores() as usize);
     let Mix { elided, copied, null, same_region, young_source, to_young, to_old } = survey.mix;
     let mix = [
@@ -75,7 +88,8 @@ pub(super) fn in_words(survey: &Survey) -> String {
         ("remembered, to old", to_old),
     ];
     let mix = mix.map(|(name, count)| (name.to_owned(), count as usize));
-    let sections = [sites(survey), intervals(survey), shares("Mix of stores", &mix, stores)];
+    let sections =
+        [sites(survey), intervals(&rows(survey, roots)), shares("Mix of stores", &mix, stores)];
     [heap].into_iter().chain(sections.into_iter().flatten()).join("\n\n")
 }
 
@@ -94,16 +108,24 @@ fn sites(survey: &Survey) -> Option<String> {
     Some(table(heading, sites.iter().map(line), SITES))
 }
 
-fn intervals(survey: &Survey) -> Option<String> {
-    let line = |(index, interval): (usize, &Interval)| {
-        let Counts { stores, cards } = interval.counts;
-        let vm = interval.vm_cards.map(|cards| format!("  the VM counted {cards}"));
-        let part = if interval.is_whole { "" } else { "  (cut short)" };
-        format!("  {:>8} {stores:>11} {cards:>10}{}{part}", index + 1, vm.unwrap_or_default())
+fn intervals(rows: &[Row]) -> Option<String> {
+    let has_vm = rows.iter().any(|row| row.interval.vm_cards.or(row.roots.vm_roots).is_some());
+    let vm = |cards: &str, roots: &str| match has_vm {
+        true => format!(" {cards:>11} {roots:>11}"),
+        false => String::new(),
     };
-    let heading = "Intervals, from one collection to the next\n  interval      stores      cards";
-    let lines = survey.intervals.iter().enumerate().map(line);
-    (!survey.intervals.is_empty()).then(|| table(heading, lines, INTERVALS))
+    let line = |(index, Row { interval, roots }): (usize, &Row)| {
+        let (Counts { stores, cards }, Roots { roots, vm_roots }) = (interval.counts, roots);
+        let known = |count: Option<u64>| count.map_or("-".to_owned(), |count| count.to_string());
+        let vm = vm(&known(interval.vm_cards), &known(*vm_roots));
+        let part = if interval.is_whole { "" } else { "  (cut short)" };
+        format!("  {:>8} {stores:>11} {cards:>10} {roots:>10}{vm}{part}", index + 1)
+    };
+    let heading = format!(
+        "Intervals, from one collection to the next\n  interval      stores      cards      roots{}",
+        vm("VM's cards", "VM's roots")
+    );
+    (!rows.is_empty()).then(|| table(&heading, rows.iter().enumerate().map(line), INTERVALS))
 }
 
 fn table(heading: &str, lines: impl ExactSizeIterator<Item = String>, most: usize) -> String {
