@@ -2,14 +2,19 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Chain, Cursor, Read};
+use std::os::fd::AsFd;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow, ensure};
 use encoding_rs_io::DecodeReaderBytes;
 use flate2::read::MultiGzDecoder;
+use itertools::Itertools;
+
+use crate::file_kind::FileKind;
 
 const GZIP_MAGIC: [u8; 2] = [0x1f, 0x8b];
-const HEAD_BYTES: u64 = 64;
+const HEAD_BYTES: u64 = 4096;
+const LIVE_HEAD_BYTES: u64 = 16;
 const BUFFER_BYTES: usize = 1 << 16;
 
 /// A stream's first bytes, put back in front of its rest.
@@ -19,27 +24,52 @@ type Peeked<R> = Chain<Cursor<Vec<u8>>, R>;
 pub(crate) struct Input(BufReader<Peeked<Box<dyn Read + Send>>>);
 
 impl Input {
-    /// Opens `path` and hands it to `read`. Any error names the file.
-    pub fn with<T>(path: &Path, read: impl FnOnce(Self) -> Result<T>) -> Result<T> {
-        let attempt = || read(Self::open(path)?);
+    /// Opens `path` and hands it to `read`, which takes the `wanted` kinds. Any error names the
+    /// file and, if that is of another kind, gives this as the cause.
+    pub fn with<T>(
+        path: &Path,
+        wanted: &[FileKind],
+        read: impl FnOnce(Self) -> Result<T>,
+    ) -> Result<T> {
+        let attempt = || Self::new(open(path)?)?.read_as(wanted, read);
         attempt().with_context(|| format!("cannot read {}", name(path)))
     }
 
-    pub fn open(path: &Path) -> io::Result<Self> {
-        if is_stdin(path) { Self::new(io::stdin()) } else { Self::new(File::open(path)?) }
+    pub fn new(source: impl Read + Send + 'static) -> io::Result<Self> {
+        Self::with_head(source, HEAD_BYTES)
     }
 
-    pub fn new(source: impl Read + Send + 'static) -> io::Result<Self> {
-        let source = peek(source)?;
-        let bytes: Box<dyn Read + Send> = if head(&source).starts_with(&GZIP_MAGIC) {
+    /// For a file that is still being written, whose first lines must not wait for more.
+    pub fn live(source: impl Read + Send + 'static) -> io::Result<Self> {
+        Self::with_head(source, LIVE_HEAD_BYTES)
+    }
+
+    fn with_head(source: impl Read + Send + 'static, head_bytes: u64) -> io::Result<Self> {
+        let source = peek(source, GZIP_MAGIC.len() as u64)?;
+        let bytes: Box<dyn Read + Send> = if head(&source) == GZIP_MAGIC {
             Box::new(Gunzip(MultiGzDecoder::new(source)))
         } else {
             Box::new(source)
         };
-        Ok(Self(BufReader::with_capacity(BUFFER_BYTES, peek(bytes)?)))
+        Ok(Self(BufReader::with_capacity(BUFFER_BYTES, peek(bytes, head_bytes)?)))
     }
 
-    /// The first 64 bytes, or all if there are fewer. Looking does not consume them.
+    /// As [`with`](Self::with), for a file that is open.
+    pub fn read_as<T>(
+        self,
+        wanted: &[FileKind],
+        read: impl FnOnce(Self) -> Result<T>,
+    ) -> Result<T> {
+        ensure!(!self.head().is_empty(), "it is empty");
+        let other = FileKind::of(self.head()).filter(|kind| !wanted.contains(kind));
+        read(self).map_err(|error| {
+            let Some(kind) = other else { return error };
+            let advice = kind.advice().map(|advice| format!("; {advice}")).unwrap_or_default();
+            anyhow!("it is {kind}, not {}{advice}", wanted.iter().join(" or "))
+        })
+    }
+
+    /// The first bytes, which looking does not consume.
     pub fn head(&self) -> &[u8] {
         head(self.0.get_ref())
     }
@@ -74,6 +104,14 @@ pub(crate) fn text<R: Read>(bytes: R) -> BufReader<impl Read + use<R>> {
     BufReader::with_capacity(BUFFER_BYTES, DecodeReaderBytes::new(bytes))
 }
 
+pub(crate) fn open(path: &Path) -> io::Result<File> {
+    if is_stdin(path) {
+        Ok(io::stdin().as_fd().try_clone_to_owned()?.into())
+    } else {
+        File::open(path)
+    }
+}
+
 pub(crate) fn is_stdin(path: &Path) -> bool {
     path == Path::new("-")
 }
@@ -84,9 +122,9 @@ pub(crate) fn name(path: &Path) -> String {
 }
 
 /// A pipe may deliver fewer bytes at a time than a buffer's first fill would need.
-fn peek<R: Read>(mut source: R) -> io::Result<Peeked<R>> {
+fn peek<R: Read>(mut source: R, bytes: u64) -> io::Result<Peeked<R>> {
     let mut head = Vec::new();
-    source.by_ref().take(HEAD_BYTES).read_to_end(&mut head)?;
+    source.by_ref().take(bytes).read_to_end(&mut head)?;
     Ok(Cursor::new(head).chain(source))
 }
 
@@ -139,8 +177,8 @@ mod tests {
         let whole = "0123456789".repeat(20);
         let members = [gzipped(&whole.as_bytes()[..3]), gzipped(&whole.as_bytes()[3..])].concat();
         for bytes in [whole.clone().into_bytes(), members] {
-            let input = Input::new(ByteByByte(Cursor::new(bytes))).unwrap();
-            assert_eq!(input.head(), &whole.as_bytes()[..64]);
+            let input = Input::live(ByteByByte(Cursor::new(bytes))).unwrap();
+            assert_eq!(input.head(), &whole.as_bytes()[..16]);
             assert_eq!(io::read_to_string(input).unwrap(), whole);
         }
         assert_eq!(Input::new(io::empty()).unwrap().head(), b"");

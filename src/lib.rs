@@ -70,6 +70,8 @@ pub mod cli;
 pub mod conformance;
 #[cfg(all(feature = "cli", not(cardmark_loom)))]
 mod dump;
+#[cfg(all(feature = "cli", not(cardmark_loom)))]
+mod file_kind;
 #[cfg(all(feature = "cli", fuzzing))]
 pub mod fuzzing;
 #[cfg(all(feature = "cli", not(cardmark_loom)))]

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::output::{self, OutputFile};
 use super::{Verdict, values};
+use crate::file_kind::FileKind;
 use crate::heap::Geometry;
 use crate::import::{Imported, Radix, Settings, Tags, import};
 use crate::input::{self, Input};
@@ -53,15 +54,16 @@ enum Base {
 pub fn run(arguments: Arguments) -> Result<Verdict> {
     let Arguments { file, out, .. } = &arguments;
     let settings = settings(&arguments)?;
-    let destination = OutputFile::sparing(out, slice::from_ref(file))?;
+    let destination = OutputFile::sparing(out, FileKind::Recording, slice::from_ref(file))?;
     let extension = out.extension().unwrap_or_default().to_ascii_lowercase();
     ensure!(
         !matches!(extension.to_str(), Some("json" | "gz")),
         "import writes a recording, which is compressed and is not JSON; end --out in .cmr"
     );
     let convert = || {
-        let text = input::text(Input::open(file)?);
-        destination.replace(|writer| import(text, settings, writer))
+        Input::live(input::open(file)?)?.read_as(&[FileKind::ImportLog], |input| {
+            destination.replace(|writer| import(input::text(input), settings, writer))
+        })
     };
     let imported = convert().with_context(|| format!("cannot import {}", input::name(file)))?;
 

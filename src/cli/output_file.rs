@@ -1,4 +1,5 @@
-//! What `--out` names: a file that is replaced whole or not at all, or a stream that is added to.
+//! What `--out` names: a file that is replaced whole or not at all, and only by one of its kind, or
+//! a stream that is added to.
 
 use std::fs::{self, File, Metadata, OpenOptions, Permissions};
 use std::io::{self, BufWriter, Seek};
@@ -9,7 +10,8 @@ use std::path::{self, Path, PathBuf};
 use anyhow::{Context, Error, Result, bail, ensure};
 use rustix::fs::Access;
 
-use crate::input;
+use crate::file_kind::FileKind;
+use crate::input::{self, Input};
 
 /// As many as Linux follows.
 const MOST_LINKS: usize = 40;
@@ -19,6 +21,7 @@ pub struct OutputFile {
     /// As it was typed.
     name: PathBuf,
     target: Target,
+    kind: FileKind,
 }
 
 enum Target {
@@ -29,8 +32,9 @@ enum Target {
 }
 
 impl OutputFile {
-    /// Fails if `path` cannot be written, or is one of `inputs`, among which `-` is stdin.
-    pub fn sparing(path: &Path, inputs: &[PathBuf]) -> Result<Self> {
+    /// Fails if `path` cannot be written, holds another kind of file, or is one of `inputs`, among
+    /// which `-` is stdin.
+    pub fn sparing(path: &Path, kind: FileKind, inputs: &[PathBuf]) -> Result<Self> {
         if let Some(out) = fs::metadata(path).ok().filter(Metadata::is_file) {
             let is_out = |input: &PathBuf| match input::is_stdin(input) {
                 true => duplicate_if_same(io::stdin(), &out).is_some(),
@@ -40,8 +44,12 @@ impl OutputFile {
         }
         let open = || {
             let target = Target::of(path)?;
+            if let Target::Path(path) = &target {
+                replaceable(path, kind)?;
+                tempfile::tempfile_in(folder_of(path)?)?;
+            }
             target.scratch()?;
-            anyhow::Ok(Self { name: path.to_owned(), target })
+            anyhow::Ok(Self { name: path.to_owned(), target, kind })
         };
         open().with_context(|| format!("cannot write {}", path.display()))
     }
@@ -54,17 +62,33 @@ impl OutputFile {
 
     /// Replaces the file with what `write` produces. If that fails, the old file stays.
     pub fn replace<T>(&self, write: impl FnOnce(&mut BufWriter<&File>) -> Result<T>) -> Result<T> {
-        let failure = || format!("cannot write {}", self.name.display());
-        let mut scratch = self.target.scratch().with_context(failure)?;
+        let name = self.name.display();
+        let failure = || format!("cannot write {name} by way of the temporary directory");
+        let scratch = self.target.scratch().with_context(failure)?;
         let mut writer = BufWriter::new(&scratch);
         // Any other error is about what was to be written.
         let blame =
             |error: Error| if error.is::<io::Error>() { error.context(failure()) } else { error };
         let written = write(&mut writer).map_err(blame)?;
         writer.into_inner().map_err(io::IntoInnerError::into_error).with_context(failure)?;
-        scratch.rewind().with_context(failure)?;
-        self.target.fill_from(scratch).with_context(failure)?;
-        Ok(written)
+        let Err(error) = self.target.fill_from(&scratch, self.kind) else { return Ok(written) };
+        match self.rescue(&scratch) {
+            Some(path) => {
+                bail!("cannot write {name}: {error:#}; it is in {} instead", path.display())
+            }
+            None => bail!("cannot write {name}: {error:#}"),
+        }
+    }
+
+    /// Leaves in the temporary directory what could not be made again from other files.
+    fn rescue(&self, mut scratch: &File) -> Option<PathBuf> {
+        use FileKind::{Comparison, Recording, Results, WriteLog};
+        matches!(self.kind, Recording | WriteLog | Results | Comparison).then_some(())?;
+        let name = format!("-{}", self.name.file_name()?.display());
+        let mut copy =
+            tempfile::Builder::new().prefix("cardmark-").suffix(&name).tempfile().ok()?;
+        scratch.rewind().and_then(|()| io::copy(&mut scratch, copy.as_file_mut())).ok()?;
+        Some(copy.keep().ok()?.1)
     }
 }
 
@@ -92,18 +116,17 @@ impl Target {
         bail!("its symbolic links lead in a circle")
     }
 
-    /// Room for the work in progress. It has no name, so a signal leaves nothing behind.
+    /// Room for the work in progress. It has no name, so a signal leaves nothing behind, and it is
+    /// away from the destination, so that a full disk there does not take the work with it.
     fn scratch(&self) -> Result<File> {
-        Ok(match self {
-            Self::Stream(_) => tempfile::tempfile()?,
-            Self::Path(path) => {
-                replaceable(path)?;
-                tempfile::tempfile_in(folder_of(path)?)?
-            }
+        Ok(match (tempfile::tempfile(), self) {
+            (Err(_), Self::Path(path)) => tempfile::tempfile_in(folder_of(path)?)?,
+            (scratch, _) => scratch?,
         })
     }
 
-    fn fill_from(&self, mut scratch: File) -> Result<()> {
+    fn fill_from(&self, mut scratch: &File, kind: FileKind) -> Result<()> {
+        scratch.rewind()?;
         let path = match self {
             Self::Path(path) => path,
             Self::Stream(stream) => {
@@ -113,7 +136,7 @@ impl Target {
                 };
             }
         };
-        let old = replaceable(path)?;
+        let old = replaceable(path, kind)?;
         let mode = old.as_ref().map_or(Permissions::from_mode(0o666), Metadata::permissions);
         let mut draft = tempfile::Builder::new().permissions(mode).tempfile_in(folder_of(path)?)?;
         if let Some(old) = old {
@@ -129,7 +152,7 @@ impl Target {
 }
 
 /// The file at `path`, if there is one. Fails unless it may be replaced.
-fn replaceable(path: &Path) -> Result<Option<Metadata>> {
+fn replaceable(path: &Path, kind: FileKind) -> Result<Option<Metadata>> {
     let names_folder = path.as_os_str().as_encoded_bytes().ends_with(b"/");
     let old = match fs::metadata(path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound && !names_folder => return Ok(None),
@@ -139,6 +162,13 @@ fn replaceable(path: &Path) -> Result<Option<Metadata>> {
     // A rename asks only the folder's permission, and root has every file's.
     let is_writable = rustix::fs::access(path, Access::WRITE_OK).is_ok();
     ensure!(is_writable && !old.permissions().readonly(), "it is read-only");
+    let input = File::open(path).and_then(Input::new).context("cannot tell what it holds")?;
+    let found = FileKind::of(input.head());
+    ensure!(
+        found == Some(kind) || input.head().is_empty(),
+        "it is {}, and --out would replace it with {kind}; remove it, or choose another name",
+        found.map_or("another kind of file".to_owned(), |found| found.to_string())
+    );
     Ok(Some(old))
 }
 

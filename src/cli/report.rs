@@ -7,6 +7,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::Verdict;
 use super::output::{self, OutputFile};
+use crate::file_kind::FileKind;
 use crate::report::collection::{Collection, Condition, field_name};
 use crate::report::figure::{Request, Size};
 use crate::report::results::{ResultFile, Row};
@@ -62,45 +63,34 @@ struct FigureFlags {
     y_label: Option<String>,
 }
 
-#[derive(PartialEq)]
-enum Format {
-    Page,
-    Svg,
-    Pdf,
-    Csv,
-    Markdown,
-}
-
-impl Format {
-    fn of(path: &Path) -> Result<Self> {
-        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-        Ok(match extension.to_str() {
-            Some("html" | "htm" | "") => Self::Page,
-            Some("svg") => Self::Svg,
-            Some("pdf") => Self::Pdf,
-            Some("csv") => Self::Csv,
-            Some("md") => Self::Markdown,
-            _ => bail!("--out {} must end in .html, .svg, .csv or .md, or in .pdf", path.display()),
-        })
-    }
+fn format_of(path: &Path) -> Result<FileKind> {
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    Ok(match extension.to_str() {
+        Some("html" | "htm" | "") => FileKind::Page,
+        Some("svg") => FileKind::Svg,
+        Some("pdf") => FileKind::Pdf,
+        Some("csv") => FileKind::Csv,
+        Some("md") => FileKind::Markdown,
+        _ => bail!("--out {} must end in .html, .svg, .csv or .md, or in .pdf", path.display()),
+    })
 }
 
 pub fn run(arguments: Arguments) -> Result<Verdict> {
     let Arguments { files, out, conditions, figure } = arguments;
-    let format = Format::of(&out)?;
+    let format = format_of(&out)?;
     ensure!(
-        matches!(format, Format::Svg | Format::Pdf) || figure == FigureFlags::default(),
+        matches!(format, FileKind::Svg | FileKind::Pdf) || figure == FigureFlags::default(),
         "--x, --y, --series and the other flags of a figure need --out FILE.svg or FILE.pdf"
     );
-    let destination = OutputFile::sparing(&out, &files)?;
+    let destination = OutputFile::sparing(&out, format, &files)?;
 
     let collection = load(&files, &conditions)?;
     let rows = collection.rows();
     let document = match format {
-        Format::Page => page::render(&collection).into_bytes(),
-        Format::Svg | Format::Pdf => draw_figure(&rows, figure, &format)?,
-        Format::Csv => export::csv(&rows)?.into_bytes(),
-        Format::Markdown => export::markdown(&rows).into_bytes(),
+        FileKind::Svg | FileKind::Pdf => draw_figure(&rows, figure, format)?,
+        FileKind::Csv => export::csv(&rows)?.into_bytes(),
+        FileKind::Markdown => export::markdown(&rows).into_bytes(),
+        _ => page::render(&collection).into_bytes(),
     };
     destination.replace(|writer| Ok(writer.write_all(&document)?))?;
 
@@ -123,7 +113,7 @@ fn load(paths: &[PathBuf], conditions: &[Condition]) -> Result<Collection> {
     Ok(collection)
 }
 
-fn draw_figure(rows: &[&Row], flags: FigureFlags, format: &Format) -> Result<Vec<u8>> {
+fn draw_figure(rows: &[&Row], flags: FigureFlags, format: FileKind) -> Result<Vec<u8>> {
     let field = |flag: Option<String>| flag.as_deref().map(field_name);
     let request = Request {
         trade_off: flags.trade_off,
@@ -141,7 +131,7 @@ fn draw_figure(rows: &[&Row], flags: FigureFlags, format: &Format) -> Result<Vec
     for warning in &figure.warnings {
         output::note(format_args!("warning: {warning}"));
     }
-    if *format == Format::Svg {
+    if format == FileKind::Svg {
         return Ok(figure.chart.svg().into_bytes());
     }
     let (pdf, missing) = figure.chart.pdf()?;

@@ -12,6 +12,7 @@ use super::output::{self, OutputFile};
 use super::selection::Selection;
 use super::sweep::{self, Ending};
 use super::{Registry, Verdict, is_failed_check, study, units, values, warnings};
+use crate::file_kind::FileKind;
 use crate::measure::baseline::Baseline;
 use crate::measure::plan::Trial;
 use crate::measure::results::{self, FORMAT, Outcome};
@@ -77,7 +78,7 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
     let outs: Vec<OutputFile> = arguments.out.iter().map(open).try_collect()?;
     let is_study = !selection.trace.is_empty()
         && !arguments.experiment.scaling
-        && arguments.out.iter().any(|path| matches!(&*extension(path), "html" | "htm"));
+        && arguments.out.iter().any(|path| kind_of(path) == FileKind::Page);
     let study = is_study.then(|| study::select(selection));
     let mut trials = study.as_ref().unwrap_or(selection).trials(registry, stores, seed)?;
     let cut = (is_study && stores.is_none()).then(|| study::shorten(&mut trials)).flatten();
@@ -113,20 +114,22 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
         Err(error) if !is_failed_check(&error) => return Err(error),
         verdict => verdict,
     };
+    let mut failures = Vec::new();
     if verdict.is_ok() && !outs.iter().any(OutputFile::is_stdout) {
         if arguments.json {
-            output::print(&document)?;
+            failures.extend(output::print(&document).err());
         } else if has_rows {
-            output::print(terminal::render(&file, arguments.explain))?;
+            failures.extend(output::print(terminal::render(&file, arguments.explain)).err());
         }
     }
-    // Last, so that a run which exits 2 replaces nothing. Nor does one with nothing to show.
+    // A run with nothing to show replaces nothing. One output's failure costs none of the others.
     let results = Collection::new(vec![file]);
     for (out, path) in outs.iter().zip(&arguments.out) {
         if has_rows || !path.exists() {
-            save(out, path, &document, &results)?;
+            failures.extend(save(out, path, &document, &results).err());
         }
     }
+    ensure!(failures.is_empty(), "{:#}", failures.iter().format("\nerror: "));
     verdict
 }
 
@@ -139,12 +142,21 @@ fn check_memory(trials: &[Trial]) -> Result<()> {
 }
 
 fn open(path: &Path, traces: &[PathBuf]) -> Result<OutputFile> {
-    let file = OutputFile::sparing(path, traces)?;
+    let file = OutputFile::sparing(path, kind_of(path), traces)?;
     ensure!(
-        !matches!(&*extension(path), "svg" | "pdf" | "gz"),
+        !matches!(&*extension(path), "svg" | "pdf" | "gz" | "cmr" | "hprof"),
         "--out writes .json, .html, .csv or .md; `cardmark report` makes figures from the first"
     );
     Ok(file)
+}
+
+fn kind_of(path: &Path) -> FileKind {
+    match &*extension(path) {
+        "html" | "htm" => FileKind::Page,
+        "csv" => FileKind::Csv,
+        "md" => FileKind::Markdown,
+        _ => FileKind::Results,
+    }
 }
 
 fn extension(path: &Path) -> String {
@@ -167,10 +179,10 @@ fn warn(warnings: Vec<String>) -> Vec<String> {
 }
 
 fn save(out: &OutputFile, path: &Path, document: &Value, results: &Collection) -> Result<()> {
-    let text = match &*extension(path) {
-        "html" | "htm" => page::render(results),
-        "csv" => export::csv(&results.rows())?,
-        "md" => export::markdown(&results.rows()),
+    let text = match kind_of(path) {
+        FileKind::Page => page::render(results),
+        FileKind::Csv => export::csv(&results.rows())?,
+        FileKind::Markdown => export::markdown(&results.rows()),
         _ => format!("{document}\n"),
     };
     out.replace(|writer| Ok(writer.write_all(text.as_bytes())?))

@@ -14,6 +14,7 @@ use super::fields::{
 };
 use super::percentile::Percentile;
 use super::text;
+use crate::file_kind::FileKind;
 use crate::input::{self, Input};
 use crate::measure::results::FORMAT;
 use crate::measure::statistics::{Interval, median_interval};
@@ -34,7 +35,7 @@ pub(crate) struct ResultFile {
 
 impl ResultFile {
     pub fn read(path: &Path) -> Result<Self> {
-        Input::with(path, |bytes| {
+        Input::with(path, &[FileKind::Results], |bytes| {
             let mut json = Vec::new();
             input::text(bytes).take(LARGEST_FILE + 1).read_to_end(&mut json)?;
             ensure!(json.len() as u64 <= LARGEST_FILE, "it is over {} MiB", LARGEST_FILE >> 20);

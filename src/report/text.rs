@@ -60,8 +60,9 @@ pub(crate) fn size(bytes: u64) -> String {
 
 /// A measured size, to three digits.
 pub(crate) fn rough_size(bytes: f64) -> String {
-    let power = ((bytes / 1e3).log(1024.0) + 1.0).clamp(0.0, 3.0) as usize;
-    let unit = ["B", "KiB", "MiB", "GiB"][power];
+    // From 999.5 on, three digits would round to a thousand.
+    let power = (0..4).take_while(|&power| bytes >= 999.5 * 1024f64.powi(power)).count();
+    let unit = ["B", "KiB", "MiB", "GiB", "TiB"][power];
     format!("{} {unit}", number(bytes / 1024f64.powi(power as i32)))
 }
 
@@ -103,4 +104,10 @@ pub(crate) fn first_few(items: &[String], limit: usize) -> String {
     let separator = if items.iter().any(|item| item.contains(',')) { "; " } else { ", " };
     let shown = items[..limit.min(items.len())].join(separator);
     if items.len() > limit { format!("{shown} and {} more", items.len() - limit) } else { shown }
+}
+
+#[test]
+fn a_size_has_one_prefix() {
+    let sizes = [999.0, 999.6, 999.7 * 1024.0, 1536.0, 1e3 * 1024f64.powi(3)].map(rough_size);
+    assert_eq!(sizes, ["999 B", "0.976 KiB", "0.976 MiB", "1.50 KiB", "0.977 TiB"]);
 }

@@ -70,7 +70,9 @@ fn damaged_files_are_named() {
         &with_input("replay -", &whole[..whole.len() - 4]),
         "write 1: the JSON is cut off",
     );
-    assert_refused(&with_input("replay -", ""), "the JSON is cut off");
+    for empty in [Vec::new(), crate::gzipped(b"")] {
+        assert_refused(&with_input("replay -", empty), "stdin: it is empty");
+    }
     assert_refused(
         &with_input("replay -", whole.clone() + "]"),
         "not valid JSON: trailing characters",

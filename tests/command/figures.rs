@@ -22,7 +22,11 @@ fn draw(runs: &[&[Value]], out: &str, flags: &[&str]) -> Drawn {
             .unwrap();
         command.arg(name);
     }
-    fs::write(folder.path().join(out), "old").unwrap();
+    fs::write(
+        folder.path().join(out),
+        if out.to_lowercase().ends_with(".pdf") { "%PDF old" } else { "<svg old" },
+    )
+    .unwrap();
     let output = command.args(["--out", out]).args(flags).output().unwrap();
     Drawn {
         status: output.status.code().unwrap(),
@@ -110,7 +114,7 @@ fn bad_values_are_named_and_the_old_file_survives() {
     ];
     for (out, flags, cause) in cases {
         let drawn = draw(&[&uneven()], out, flags);
-        assert_eq!((drawn.status, drawn.file.as_str()), (2, "old"), "{flags:?}");
+        assert_eq!((drawn.status, &drawn.file[4..]), (2, " old"), "{flags:?}");
         assert_has(&drawn.stderr, &[cause]);
     }
 }

@@ -25,7 +25,7 @@ struct Folder(TempDir);
 impl Folder {
     fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        for (name, text) in [("log.json", LOG), ("results.json", RESULTS), ("out", "kept\n")] {
+        for (name, text) in [("log.json", LOG), ("results.json", RESULTS), ("out", RESULTS)] {
             fs::write(folder.path().join(name), text).unwrap();
         }
         Self(folder)
@@ -34,7 +34,12 @@ impl Folder {
     /// Runs cardmark with arguments and redirections, as typed into a shell.
     fn shell(&self, line: &str) -> Output {
         let script = ["-c", &format!("\"$0\" {line}"), env!("CARGO_BIN_EXE_cardmark")];
-        Command::new("sh").args(script).current_dir(&self.0).output().unwrap()
+        Command::new("sh")
+            .args(script)
+            .env("TMPDIR", self.0.path())
+            .current_dir(&self.0)
+            .output()
+            .unwrap()
     }
 
     fn read(&self, name: &str) -> String {
@@ -75,13 +80,86 @@ fn a_file_that_is_cut_anywhere_says_so() {
 }
 
 #[test]
-fn a_run_that_exits_2_replaces_nothing() {
+fn a_run_that_breaks_replaces_nothing() {
     let folder = Folder::new();
     let run = "run --barrier g1 --stores 1k --rounds 1 --out out";
     assert_refused(&folder.shell(&format!("{run} --workload hot,churn --heap 2MiB")), "--heap");
-    assert_refused(&folder.shell(&format!("{run} --workload hot >/dev/full")), "stdout");
-    assert_eq!(folder.read("out"), "kept\n");
+    assert_eq!(folder.read("out"), RESULTS);
     assert_eq!(fs::read_dir(&folder.0).unwrap().count(), 3);
+}
+
+#[test]
+fn an_output_that_fails_costs_no_other_and_is_itself_rescued() {
+    for (command, start) in [WRITERS[0], WRITERS[2]] {
+        let folder = Folder::new();
+        assert_refused(&folder.shell(&format!("{command} --out new >/dev/full")), "stdout");
+        assert!(folder.read("new").starts_with(start));
+    }
+    let (folder, (run, start)) = (Folder::new(), WRITERS[0]);
+    let output =
+        folder.shell(&format!("{run} --out /dev/fd/3 --out b.json 3>/dev/full >/dev/null"));
+    assert_refused(&output, "cannot write /dev/fd/3: No space left");
+    assert!(folder.read("b.json").starts_with(start));
+    let rescued =
+        text(&output.stderr).split("; it is in ").nth(1).unwrap().split(" instead").next();
+    assert_eq!(folder.read(rescued.unwrap()), folder.read("b.json"));
+}
+
+#[test]
+fn a_file_is_replaced_only_by_one_of_its_kind() {
+    let folder = Folder::new();
+    let path = |name: &str| folder.0.path().join(name);
+    let stores = include_str!("../data/import/stores.csv");
+    fs::write(path("stores"), stores).unwrap();
+    let writers = [
+        (WRITERS[0].0, "x.json"),
+        (WRITERS[2].0, "x.cmp"),
+        ("import stores --young 4-8", "x.cmr"),
+        (WRITERS[1].0, "x.html"),
+        (WRITERS[1].0, "x.csv"),
+        (WRITERS[1].0, "x.md"),
+        (WRITERS[1].0, "x.svg"),
+        (WRITERS[1].0, "x.pdf"),
+    ];
+    let mut files = Vec::from_iter(writers.map(|(command, out)| {
+        for _ in 0..2 {
+            let output = folder.shell(&format!("{command} --out {out}"));
+            assert!(output.status.success(), "{out}: {}", text(&output.stderr));
+        }
+        fs::read(path(out)).unwrap()
+    }));
+    let dump = crate::hprof::ring(3, 1 << 20, 1).file(None);
+    files.extend([gzipped(LOG.as_bytes()), gzipped(&dump), dump, utf16(stores), b"# Notes".into()]);
+    let record = ("record --out x.gz -- absent-java #", "x.gz");
+    for (own, (command, out)) in writers.into_iter().chain([record]).enumerate() {
+        for (kind, file) in files.iter().enumerate().filter(|&(kind, _)| kind != own) {
+            fs::write(path(out), file).unwrap();
+            assert_refused(
+                &folder.shell(&format!("{command} --out {out}")),
+                "would replace it with",
+            );
+            assert!(fs::read(path(out)).unwrap() == *file, "{out} replaced kind {kind}");
+        }
+    }
+    assert_refused(&folder.shell("record --out x.gz -- absent-java"), "another kind of file");
+}
+
+#[test]
+fn a_file_for_another_command_is_called_what_it_is() {
+    let stores = include_bytes!("../data/import/stores.csv");
+    let recording = include_bytes!("../data/recordings/version-1.cmr");
+    let cases: [(&str, &[u8], &str); 7] = [
+        ("run --trace -", stores, "it is an import log, not a recording or a heap dump"),
+        ("inspect -", &utf16(text(stores)), "`cardmark import` makes a recording of it"),
+        ("inspect -", b"8,16\n", "`cardmark import` takes a log of addresses"),
+        ("run --trace -", RESULTS.as_bytes(), "it is a result file"),
+        ("diff - absent", LOG.as_bytes(), "it is a write log, not a result file"),
+        ("diff - absent", recording, "it is a recording, not a result file"),
+        ("import - --out /dev/stdout", recording, "it is a recording, not an import log"),
+    ];
+    for (command, file, cause) in cases {
+        assert_refused(&with_input(command, file), cause);
+    }
 }
 
 #[test]
@@ -91,7 +169,10 @@ fn an_open_file_is_added_to() {
         let folder = Folder::new();
         assert!(folder.shell(&format!("{command} --out {stream}")).status.success());
         let out = folder.read("out");
-        assert!(out.starts_with("kept\n") && out.contains(start), "{command} {stream}: {out}");
+        assert!(
+            out.strip_prefix(RESULTS).is_some_and(|new| new.contains(start)),
+            "{command} {stream}: {out}"
+        );
     }
 }
 
@@ -136,13 +217,14 @@ fn what_may_not_be_written_is_not_replaced() {
         assert_refused(&folder.shell(&format!("{command} --out out")), "out: it is read-only");
     }
     assert_refused(&folder.shell("record --out out -- java"), "out: it is read-only");
-    assert_eq!(folder.read("out"), "kept\n");
+    assert_eq!(folder.read("out"), RESULTS);
 }
 
 #[test]
 fn a_replaced_file_keeps_its_mode_and_its_links() {
     let folder = Folder::new();
     let path = |name| folder.0.path().join(name);
+    fs::write(path("out"), "").unwrap();
     fs::set_permissions(path("out"), Permissions::from_mode(0o666)).unwrap();
     for (link, target) in [("a", "b"), ("b", "out"), ("c", "d"), ("d", "new"), ("e", "e")] {
         symlink(target, path(link)).unwrap();

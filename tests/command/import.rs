@@ -53,12 +53,13 @@ fn a_sparse_log_is_imported_however_it_is_encoded() {
 fn a_bad_import_is_named_and_replaces_nothing() {
     let folder = tempfile::tempdir().unwrap();
     let out = folder.path().join("x.cmr");
-    fs::write(&out, "kept").unwrap();
+    assert!(import(YOUNG, STORES, &out).status.success());
+    let kept = fs::read(&out).unwrap();
     let whole = gzipped(STORES.as_bytes());
     let cases: [(&str, &[u8], &str); 9] = [
         (YOUNG, b"8,8\n\n8,x\n", "cannot import stdin: line 3: the value: \"x\" is not"),
         (YOUNG, &whole[..whole.len() - 1], "line 9: bad gzip data: it is cut off"),
-        (YOUNG, b"", "it has no stores"),
+        (YOUNG, b"", "it is empty"),
         ("", b"8,8\n", "give --young LOW-HIGH"),
         ("--young 0x1000", b"8,8\n", "--young 0x1000: expected LOW-HIGH"),
         ("--young 0x2000-0x1000", b"8,8\n", "is empty"),
@@ -73,7 +74,7 @@ fn a_bad_import_is_named_and_replaces_nothing() {
     let onto_itself =
         cardmark("import x.cmr --young 4-8 --out x.cmr").current_dir(&folder).output();
     assert_refused(&onto_itself.unwrap(), "would replace the input");
-    assert_eq!(fs::read_to_string(&out).unwrap(), "kept");
+    assert_eq!(fs::read(&out).unwrap(), kept);
     assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
 
     let astray = import("--young 0x1000-0x2000", STORES, &out);

@@ -8,7 +8,7 @@ use std::process::{Command, Output};
 
 use tempfile::TempDir;
 
-const EARLIER_LOG: &str = "an earlier log";
+const EARLIER_LOG: &str = r#"{"region_size":64,"card":16,"kinds":["old"],"writes":[]}"#;
 
 /// Runs a recording that must be refused and leave the earlier log, and returns its output.
 fn refused(script: Option<&str>, flags: &[&str], arguments: &[&OsStr]) -> Output {

@@ -20,6 +20,7 @@ use super::output::OutputFile;
 use super::progress::Progress;
 use super::run::Experiment;
 use super::{Verdict, output, values};
+use crate::file_kind::FileKind;
 use crate::input;
 use crate::measure::results::FORMAT;
 use crate::measure::statistics::{Ratio, median};
@@ -62,7 +63,8 @@ pub fn run(arguments: Arguments) -> Result<Verdict> {
         output::note("warning: only wall time is compared; leave out --latency to save time");
     }
     let inputs = [traces, &[old.clone(), new.clone()][..]].concat();
-    let out = out.map(|path| OutputFile::sparing(&path, &inputs)).transpose()?;
+    let out =
+        out.map(|path| OutputFile::sparing(&path, FileKind::Comparison, &inputs)).transpose()?;
 
     let children = Children::new()?;
     // Each look at the rounds so far is another chance of a false alarm.
@@ -80,13 +82,12 @@ pub fn run(arguments: Arguments) -> Result<Verdict> {
             continue;
         }
         let verdict = judging.judge(&comparison);
-        if !out.as_ref().is_some_and(OutputFile::is_stdout) {
-            judging.print(&comparison)?;
-        }
+        let is_printed = !out.as_ref().is_some_and(OutputFile::is_stdout);
+        let printed = if is_printed { judging.print(&comparison) } else { Ok(()) };
         if let Some(out) = out {
             out.replace(|writer| Ok(writeln!(writer, "{:#}", comparison.to_json())?))?;
         }
-        return Ok(verdict);
+        return printed.map(|()| verdict);
     }
 }
 

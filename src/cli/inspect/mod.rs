@@ -13,6 +13,7 @@ use itertools::Itertools;
 use super::{Verdict, output, values};
 use crate::dump::summary::Summary;
 use crate::dump::{Dump, Grid};
+use crate::file_kind::FileKind;
 use crate::input::Input;
 use crate::recording::Recording;
 use crate::workload::Shape;
@@ -65,7 +66,7 @@ pub fn run(Arguments { file, region, card, json }: Arguments) -> Result<Verdict>
         }
         Ok(if json { serde_json::to_string(&summary)? } else { log::in_words(&summary) })
     };
-    output::print(Input::with(&file, describe)?)?;
+    output::print(Input::with(&file, FileKind::TRACES, describe)?)?;
     Ok(Verdict::Passed)
 }
 

@@ -12,6 +12,7 @@ use anyhow::{Result, bail, ensure};
 
 use super::output::{self, OutputFile};
 use super::{Verdict, signals, units};
+use crate::file_kind::FileKind;
 use crate::record::{Jdk, Program, START_UP_STORES, Signals, Sink};
 
 /// They stand for every class that is not the JDK's own, and every one that is.
@@ -75,7 +76,8 @@ pub(super) fn run(arguments: Arguments) -> Result<Verdict> {
     let is_recording = arguments.out.extension().is_some_and(|it| it.eq_ignore_ascii_case("cmr"));
     let plan = if is_recording { recording::plan(&arguments) } else { log::plan(&arguments) }?;
     let words: Vec<PathBuf> = arguments.command.iter().map(PathBuf::from).collect();
-    let file = OutputFile::sparing(&arguments.out, &words)?;
+    let kind = if is_recording { FileKind::Recording } else { FileKind::WriteLog };
+    let file = OutputFile::sparing(&arguments.out, kind, &words)?;
     let jdk = Jdk::find(&arguments.command[0])?;
     let Some(mut program) =
         Program::start(&jdk, &arguments.command[1..], &plan, Signals::new(signals::catch()?)?)?

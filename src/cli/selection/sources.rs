@@ -8,6 +8,7 @@ use itertools::{Itertools, iproduct};
 use super::trials::or;
 use super::{Selection, choose};
 use crate::dump::{self, Grid};
+use crate::file_kind::FileKind;
 use crate::input::{self, Input};
 use crate::registry::Registry;
 use crate::workload::{Shape, TraceFile, Workload, WorkloadEntry};
@@ -49,7 +50,7 @@ impl Selection {
                 "two workloads would be named {name:?}; rename {}",
                 path.display()
             );
-            let file = Input::with(path, |input| {
+            let file = Input::with(path, FileKind::TRACES, |input| {
                 if self.needs_stores {
                     dump::refuse(input.head())?;
                 }

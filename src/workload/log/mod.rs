@@ -6,14 +6,14 @@ mod summary;
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
 pub(crate) use summary::{Busy, Summary};
 
 use super::stream::Write;
+use crate::file_kind::FileKind;
 use crate::heap::{Geometry, Heap, Ref, RegionKind, Slot, WORD};
 use crate::input::Input;
-use crate::{dump, recording};
 
 pub(crate) const MAX_WRITES: usize = 100_000_000;
 
@@ -28,14 +28,7 @@ pub(crate) struct WriteLog {
 
 impl WriteLog {
     pub fn open(path: &Path) -> Result<Self> {
-        Input::with(path, |input| {
-            ensure!(
-                !recording::starts(input.head()),
-                "it is a recording, not a write log; `run --trace` and `inspect` take those"
-            );
-            dump::refuse(input.head())?;
-            Self::read(input)
-        })
+        Input::with(path, &[FileKind::WriteLog], Self::read)
     }
 
     pub fn read(json: impl Read) -> Result<Self> {

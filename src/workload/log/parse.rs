@@ -2,9 +2,9 @@
 //! checked against the heap afterwards.
 
 use std::fmt;
-use std::io::{self, BufReader, Read};
+use std::io::{self, BufRead, BufReader, Read};
 
-use anyhow::anyhow;
+use anyhow::{anyhow, ensure};
 use serde::de::{
     self, Deserialize, DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor,
 };
@@ -32,7 +32,12 @@ pub(super) struct Writes {
 }
 
 pub(super) fn log(bytes: impl Read) -> anyhow::Result<Log> {
-    let mut source = WatchForEnd { bytes: input::text(bytes), has_ended: false };
+    let mut text = input::text(bytes);
+    ensure!(
+        matches!(text.fill_buf()?.trim_ascii_start().first(), None | Some(b'{' | b'[')),
+        "it does not begin with `{{`, as a write log does; `cardmark import` takes a log of addresses"
+    );
+    let mut source = WatchForEnd { bytes: text, has_ended: false };
     let mut json =
         serde_json::Deserializer::from_reader(BufReader::with_capacity(1 << 16, &mut source));
     let mut place = Place::Top;
