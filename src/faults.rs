@@ -52,6 +52,8 @@ faults! {
     CopyTrustsStaleSource = "copy-trusts-stale-source",
     /// A swap runs no barrier.
     SwapSkipsBarrier = "swap-skips-barrier",
+    /// A barrier that reads old values is not run before a swap.
+    SwapHidesOldValue = "swap-hides-old-value",
     /// `g1` has no fence between the store and the load of the card.
     NoBarrierFence = "no-barrier-fence",
     /// A refiner has no fence between the clean and the scan.

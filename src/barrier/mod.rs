@@ -76,8 +76,9 @@ pub trait Barrier: 'static {
         Self::after_copy(marker, slots);
     }
 
-    /// With [`Barrier::READS_OLD_VALUE`], runs before a plain store. An exit from here spares the
-    /// store the rest of its barrier, which must be correct without this too.
+    /// With [`Barrier::READS_OLD_VALUE`], runs before each store, swap and exchange. An exit from
+    /// here spares it the rest of its barrier. If another thread writes the slot meanwhile, an
+    /// exchange fails after this has run, and a swap runs it again.
     #[inline(always)]
     fn before_store(marker: &mut Marker<'_>, slot: Slot, value: Ref) -> Option<Exit> {
         let _ = (marker, slot, value);

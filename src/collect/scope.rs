@@ -149,14 +149,13 @@ impl<'a, B: Barrier> Scope<'a, B> {
         new: Option<Object<'_>>,
     ) -> Result<(), Option<Object<'_>>> {
         let ((holder, slot), new) = (self.field(object, index), Object::to_word(new));
-        let (word, current) = (self.word(slot), Object::to_word(current));
-        // Acquire pairs with `publishing`, for the object that a failure returns.
-        let outcome = word.compare_exchange(current, new, publishing(), Acquire);
-        let previous = outcome.map_err(Object::from_word)?;
+        let current = Ref(Object::to_word(current));
+        let outcome =
+            self.running.exchange(Some(holder), Slot(slot), current, Ref(new), publishing());
+        let Ref(previous) = outcome.map_err(|Ref(held)| Object::from_word(held))?;
         if self.local.era.is_tracing() {
             self.local.satb.log(self.engine, previous);
         }
-        self.running.after_store(Some(holder), Slot(slot), Ref(new));
         Ok(())
     }
 

@@ -21,7 +21,8 @@ const COPY_PIECE: usize = capacity(1 << 14, 1);
 ///
 /// A method that ends in `_in` also names the slot's *holder*: the reference fields of the object
 /// that the slot is in, which must be the same for each store to that object between two drains.
-/// Every barrier is correct without a holder, but one that logs objects is slow.
+/// Every barrier is correct without a holder, but one that logs objects is slow. With another
+/// object's it loses entries, so a debug build panics.
 pub struct Running<'a, B: Barrier = Fenceless> {
     context: Context<'a>,
     signal: &'a AtomicU64,
@@ -79,11 +80,8 @@ impl<'a, B: Barrier> Running<'a, B> {
         value: Ref,
         order: Ordering,
     ) -> Exit {
-        let early_exit = if B::READS_OLD_VALUE {
-            B::before_store(&mut self.marker(), slot, value)
-        } else {
-            None
-        };
+        check_holder(holder, slot.into());
+        let early_exit = self.before_store(slot, value);
         self.words().word(slot).store(value.0, order);
         match early_exit {
             Some(exit) => exit,
@@ -105,6 +103,16 @@ impl<'a, B: Barrier> Running<'a, B> {
 
     #[inline(always)]
     fn swap_with(&mut self, holder: Option<Slots>, slot: Slot, value: Ref) -> Ref {
+        let is_by_exchange = B::READS_OLD_VALUE;
+        fault!(SwapHidesOldValue => let is_by_exchange = false);
+        if is_by_exchange {
+            let mut current = self.load(slot);
+            while let Err(other) = self.exchange_with(holder, slot, current, value) {
+                current = other;
+            }
+            return current;
+        }
+        check_holder(holder, slot.into());
         // AcqRel pairs with other swaps and exchanges of the slot, for the caller's own data.
         let previous = self.words().word(slot).swap(value.0, AcqRel);
         fault!(SwapSkipsBarrier => return Ref(previous));
@@ -144,9 +152,35 @@ impl<'a, B: Barrier> Running<'a, B> {
         current: Ref,
         new: Ref,
     ) -> Result<Ref, Ref> {
-        // Both orderings pair with other swaps and exchanges of the slot, for the caller's own data.
-        self.words().word(slot).compare_exchange(current.0, new.0, AcqRel, Acquire).map_err(Ref)?;
-        self.after_store(holder, slot, new);
+        // AcqRel pairs with other swaps and exchanges of the slot, for the caller's own data.
+        self.exchange(holder, slot, current, new, AcqRel)
+    }
+
+    /// A compare-and-swap and its whole barrier. `order` is that of a success.
+    #[inline(always)]
+    pub(crate) fn exchange(
+        &self,
+        holder: Option<Slots>,
+        slot: Slot,
+        current: Ref,
+        new: Ref,
+        order: Ordering,
+    ) -> Result<Ref, Ref> {
+        check_holder(holder, slot.into());
+        let word = self.words().word(slot);
+        // A barrier is not shown a store that is bound to fail. Acquire pairs as below.
+        if B::READS_OLD_VALUE
+            && let held = Ref(word.load(Acquire))
+            && held != current
+        {
+            return Err(held);
+        }
+        let early_exit = self.before_store(slot, new);
+        // Acquire pairs with the `order` of the exchange whose value a failure returns.
+        word.compare_exchange(current.0, new.0, order, Acquire).map_err(Ref)?;
+        if early_exit.is_none() {
+            self.after_store(holder, slot, new);
+        }
         Ok(current)
     }
 
@@ -198,6 +232,7 @@ impl<'a, B: Barrier> Running<'a, B> {
 
     #[inline(always)]
     fn copy_with(&mut self, holder: Option<Slots>, from: Slots, to: Slots) {
+        check_holder(holder, to);
         let is_by_stores = B::READS_OLD_VALUE;
         fault!(CopyHidesAValue => let is_by_stores = false);
         if is_by_stores {
@@ -282,9 +317,13 @@ impl<'a, B: Barrier> Running<'a, B> {
         self.context.words
     }
 
-    /// Runs the barrier after a store that the caller made through [`Self::words`].
     #[inline(always)]
-    pub(crate) fn after_store(&self, holder: Option<Slots>, slot: Slot, value: Ref) -> Exit {
+    fn before_store(&self, slot: Slot, value: Ref) -> Option<Exit> {
+        if B::READS_OLD_VALUE { B::before_store(&mut self.marker(), slot, value) } else { None }
+    }
+
+    #[inline(always)]
+    fn after_store(&self, holder: Option<Slots>, slot: Slot, value: Ref) -> Exit {
         match holder {
             Some(holder) => B::after_store_in(&mut self.marker(), holder, slot, value),
             None => B::after_store(&mut self.marker(), slot, value),
@@ -312,4 +351,13 @@ impl<'a, B: Barrier> Running<'a, B> {
             self.context.follow_swap();
         }
     }
+}
+
+#[inline(always)]
+fn check_holder(holder: Option<Slots>, slots: Slots) {
+    let (words, holder) = (slots.words(), holder.unwrap_or(slots).words());
+    debug_assert!(
+        words.is_empty() || holder.start <= words.start && words.end <= holder.end,
+        "slots {words:?} are not in their holder, {holder:?}"
+    );
 }

@@ -136,6 +136,9 @@ const WEAKENED_IN: &[&str] = &[
     "an_array_gains_a_card_twice",
 ];
 
+/// Faults that need no race, and that `tests/planted.rs` catches instead.
+const NOT_MODELLED: &[Fault] = &[SwapHidesOldValue];
+
 pub fn trials(checks: &[Check]) -> Vec<Trial> {
     let models: BTreeSet<_> = checks.iter().map(|check| check.model.name()).collect();
     let mut trials = vec![Trial::test("fault/table_is_complete", move || is_complete(&models))];
@@ -151,8 +154,8 @@ pub fn trials(checks: &[Check]) -> Vec<Trial> {
 
 /// Every fault is caught, and every model catches something.
 fn is_complete(models: &BTreeSet<&str>) -> Result<(), Failed> {
-    if let Some(fault) = Fault::ALL.iter().find(|&&fault| CATCHES.iter().all(|row| row.0 != fault))
-    {
+    let mut modelled = Fault::ALL.iter().filter(|fault| !NOT_MODELLED.contains(fault));
+    if let Some(fault) = modelled.find(|&&fault| CATCHES.iter().all(|row| row.0 != fault)) {
         return Err(format!("no model is listed as catching {fault}").into());
     }
     let is_listed = |model| {

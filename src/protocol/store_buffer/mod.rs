@@ -45,7 +45,7 @@ impl Barrier for StoreBuffer {
         if steps.bytes().get(value.index()) & HAS_SET == 0 {
             return Exit::Null;
         }
-        // A swap or an exchange has not been through `before_store`.
+        // A wrapper's store may not have been through `before_store`.
         if is_young(marker, slot) {
             return Exit::Young;
         }
