@@ -33,6 +33,7 @@ impl World<'_> {
         self.move_objects(&moves);
         self.rebuild_sets();
         self.space.renew_allowances();
+        self.marking.trigger.add_full_collection(self.space.occupied());
     }
 
     fn mark_everything(&mut self) {

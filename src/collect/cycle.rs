@@ -11,7 +11,7 @@ use std::sync::Arc;
 use super::config::Track;
 use super::engine::{Engine, Path, World};
 use super::evacuate::Tenure;
-use super::mark::{Candidate, Marking, Phase, Rebuild};
+use super::mark::{Candidate, Marking, Phase, Price, Rebuild};
 use crate::heap::{RegionKind, Tracking};
 use crate::sync::capacity;
 use crate::sync::thread::{self, JoinHandle};
@@ -84,7 +84,6 @@ impl Engine {
                 return Err(Error::Blocked("marking"));
             }
             if !world.marking.is_under_way() {
-                world.drop_candidates();
                 world.evacuate(&[], Tenure::All, usize::MAX);
                 world.begin_marking();
             }
@@ -102,7 +101,7 @@ impl Engine {
     }
 
     /// Takes steps until the present marking has ended or is held.
-    fn advance_marking(&self) -> Result<()> {
+    pub(super) fn advance_marking(&self) -> Result<()> {
         let mut cycle = None;
         loop {
             let unpaused = self.refinery().safepoint.hold_off_pauses()?;
@@ -152,6 +151,7 @@ impl Engine {
 impl World<'_> {
     /// Follows an evacuation.
     pub(super) fn begin_marking(&mut self) {
+        self.drop_candidates();
         self.promote_survivors();
         self.take_snapshot();
         self.marking.phase = Phase::Started;
@@ -166,8 +166,12 @@ impl World<'_> {
         let snapshot = &self.engine.snapshot;
         self.marking.tracer.mark_queued(self.heap, snapshot);
         self.marking.tracer.trace(self.heap, snapshot, usize::MAX);
+        let before = self.space.occupied();
         self.free_unmarked_humongous();
         self.sweep_old_regions();
+        let occupied = self.space.occupied();
+        let found = before - occupied + self.candidates_garbage();
+        self.marking.trigger.add_marking(occupied, found);
         self.marking.tracer.reset(snapshot);
         self.space.totals.markings += 1;
         self.begin_rebuilding();
@@ -189,11 +193,14 @@ impl World<'_> {
             } else if dead > 0 {
                 self.marking.tracer.scrub(heap, snapshot, region);
                 if live_words < threshold {
-                    self.marking.candidates.push(Candidate { region, live_words });
+                    let Marking { tracer, candidates, popular, .. } = &mut *self.marking;
+                    let price = Price { live_words, referrers: tracer.referrers(region) };
+                    let list = if price.is_popular(heap.geometry()) { popular } else { candidates };
+                    list.push(Candidate { region, price });
                 }
             }
         }
-        self.marking.candidates.sort_unstable_by_key(|candidate| Reverse(candidate.live_words));
+        self.marking.candidates.sort_unstable_by_key(|candidate| Reverse(candidate.price.words()));
         self.free(&empty);
     }
 

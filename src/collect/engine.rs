@@ -9,7 +9,7 @@ use crossbeam_utils::CachePadded;
 
 use super::config::{Config, Track};
 use super::layout::Memory;
-use super::mark::{Marking, Phase, Snapshot};
+use super::mark::{Candidate, Marking, Phase, Snapshot};
 use super::roots::Roots;
 use super::space::Space;
 use super::totals::PauseTimes;
@@ -221,9 +221,14 @@ impl World<'_> {
         self.marking.phase = Phase::Idle;
     }
 
-    /// Forgets the candidates, and any sets that they had only as such.
     pub(super) fn drop_candidates(&mut self) {
+        self.marking.popular.clear();
         let candidates = std::mem::take(&mut self.marking.candidates);
+        self.untrack(&candidates);
+    }
+
+    /// Drops any sets that `candidates` had only as such.
+    pub(super) fn untrack(&mut self, candidates: &[Candidate]) {
         if self.engine.track == Track::Candidates && !candidates.is_empty() {
             let regions = candidates.iter().map(|candidate| candidate.region);
             regions.clone().for_each(|it| self.heap.set_tracking(it, Tracking::Untracked));

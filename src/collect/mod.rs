@@ -49,6 +49,7 @@ mod compact;
 mod cycle;
 mod evacuate;
 mod humongous;
+mod mixed;
 mod policy;
 mod reservation;
 

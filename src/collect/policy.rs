@@ -1,18 +1,32 @@
-//! When to collect, and what.
+//! When to collect, and how hard to try for a mutator that has run out of room.
 
 use super::engine::{Engine, Era, Path, World};
 use super::evacuate::Tenure;
+use super::mark::Phase;
 use super::space::Space;
 use super::totals::Collection;
-use crate::heap::{Region, RegionKind, WORD};
+use crate::heap::WORD;
 use crate::{Error, Result};
-
-/// Marking begins once old and humongous regions are this many hundredths of the heap.
-const MARKING_THRESHOLD: usize = 45;
 
 /// A pause that allocation starts tries to reclaim the new humongous objects, and this many of the
 /// others in turn. It then does not grow with their number.
 const OLDER_HUMONGOUS: usize = 256;
+
+/// An allocation that has failed, over the pauses that it takes to make room for it.
+struct Request {
+    words: usize,
+    /// The markings that had begun before its first pause.
+    earlier_cycles: Option<u64>,
+    /// It waits for one that is under way, which keeps what has died since, and for one of its own.
+    markings_left: usize,
+}
+
+/// What must end before a request's next pause. Other mutators take no region meanwhile.
+enum Wait {
+    /// No collection can move or free what is still being zeroed.
+    Reservations,
+    Marking,
+}
 
 impl Engine {
     pub(crate) fn collect(&self, kind: Collection) -> Result<()> {
@@ -42,97 +56,114 @@ impl Engine {
         if self.era() != era || self.await_reservations(Space::is_eden_all_reserved) {
             return Ok(());
         }
-        let mut is_rationed = false;
-        let outcome = self.pause(|world| {
-            let outcome = world.make_room(words);
-            is_rationed = outcome.is_err() && world.space.has_reservations();
-            world.space.is_rationed = is_rationed;
-            outcome
-        });
-        if !is_rationed {
-            return outcome;
+        let mut request = Request { words, earlier_cycles: None, markings_left: 2 };
+        loop {
+            let mut wait = None;
+            self.pause(|world| {
+                world.space.is_rationed = false;
+                wait = world.make_room(&mut request)?;
+                world.space.is_rationed = wait.is_some();
+                Ok(())
+            })?;
+            match wait {
+                Some(Wait::Reservations) => _ = self.await_reservations(Space::has_reservations),
+                Some(Wait::Marking) => self.advance_marking()?,
+                None => return Ok(()),
+            }
         }
-        // No collection can move or free what is still being zeroed. Others begin nothing new
-        // meanwhile, so the second verdict is final.
-        self.await_reservations(Space::has_reservations);
-        self.pause(|world| {
-            world.space.is_rationed = false;
-            world.make_room(words)
-        })
     }
 }
 
 impl World<'_> {
-    fn make_room(&mut self, words: usize) -> Result<()> {
-        let full_collections = self.space.totals.full;
-        let old = self.next_candidates();
-        let may_mark = old.is_empty()
-            && !self.marking.is_under_way()
-            && !self.engine.is_blocked(Path::Marking);
-        // This pause cannot free those, so marking is certain, and survivors need only one copy.
-        let must_mark = may_mark && self.calls_for_marking(self.space.old_regions);
-        let tenure = if must_mark { Tenure::All } else { Tenure::Survivors };
-        self.evacuate(&old, tenure, self.space.young_regions + OLDER_HUMONGOUS);
-        let is_compact = self.space.totals.full > full_collections;
-        let young_or_free = self.space.survivors.len() + self.space.free.regions();
-        let occupied = self.heap.geometry().regions() - young_or_free;
-        if may_mark && !is_compact && self.calls_for_marking(occupied) {
-            self.begin_marking();
+    /// Tries each way to free memory, from the cheapest, until the object fits and leaves room to
+    /// evacuate into. A full collection is only for an object that does not fit at all.
+    fn make_room(&mut self, request: &mut Request) -> Result<Option<Wait>> {
+        let (words, full_collections) = (request.words, self.space.totals.full);
+        let is_compact = |world: &Self| world.space.totals.full > full_collections;
+        let is_short = |world: &Self| !world.space.has_ample_room_for(words) && !is_compact(world);
+        if request.earlier_cycles.is_none() {
+            request.earlier_cycles = Some(self.marking.cycle);
+            self.collect_in_turn();
         }
-        if !self.space.has_room_for(words) && !is_compact && !self.engine.is_blocked(Path::Full) {
+        if !self.space.has_ample_room_for(words) && self.space.has_reservations() {
+            return Ok(Some(Wait::Reservations));
+        }
+        if is_short(self) {
+            self.free_known_garbage(words);
+        }
+        if is_short(self) && self.mark_for(request) {
+            return Ok(Some(Wait::Marking));
+        }
+        if !self.space.has_room_for(words)
+            && !is_compact(self)
+            && !self.engine.is_blocked(Path::Full)
+        {
             self.compact();
         }
         if !self.space.has_room_for(words) {
             return Err(Error::OutOfMemory { bytes: words as u64 * WORD });
         }
-        Ok(())
+        self.space.promise(words);
+        Ok(None)
     }
 
-    fn calls_for_marking(&self, regions: usize) -> bool {
-        regions * 100 >= self.heap.geometry().regions() * MARKING_THRESHOLD
-    }
-
-    /// The emptiest candidates with their groups, up to half the young size in live words and at
-    /// least one. There are none until marking has ended, and their sets are complete.
-    fn next_candidates(&mut self) -> Vec<Region> {
-        let regions = self.space.young_regions.min(self.space.free.regions() / 2);
-        let mut budget = (regions << self.heap.geometry().region_shift) / 2;
-        let mut chosen = Vec::new();
-        while !self.marking.is_under_way()
-            && let Some(emptiest) = self.marking.candidates.last()
-        {
-            let group = self.group_of(emptiest.region);
-            let live_words = group.iter().map(|&region| self.live_words(region)).sum();
-            if live_words > budget && !chosen.is_empty() {
-                break;
-            }
-            budget = budget.saturating_sub(live_words);
-            for region in &group {
-                let candidates = &mut self.marking.candidates;
-                candidates
-                    .iter()
-                    .rposition(|it| it.region == *region)
-                    .map(|it| candidates.remove(it));
-            }
-            chosen.extend(group);
-        }
-        chosen
-    }
-
-    /// The old regions that share a set with `region`, and so are evacuated with it.
-    fn group_of(&self, region: Region) -> Vec<Region> {
-        let has_set = |it| self.heap.kind(it) == RegionKind::Old && self.heap.is_tracked(it);
-        match &self.engine.refinery().groups {
-            Some(groups) if has_set(region) => {
-                groups.old_group(region).filter(|&it| has_set(it)).collect()
-            }
-            _ => vec![region],
+    /// The young or mixed collection that is due, and the beginning of marking if that is.
+    fn collect_in_turn(&mut self) {
+        let full_collections = self.space.totals.full;
+        let is_mixed = !self.marking.candidates.is_empty();
+        let old = self.next_candidates();
+        let mixed = is_mixed.then(|| self.candidates_garbage());
+        let may_mark = !self.marking.is_under_way() && !self.engine.is_blocked(Path::Marking);
+        // This pause cannot free those, so marking is certain, and survivors need only one copy.
+        let must_mark =
+            may_mark && self.marking.trigger.is_due(self.space.old_regions - old.len(), mixed);
+        let tenure = if must_mark { Tenure::All } else { Tenure::Survivors };
+        self.evacuate(&old, tenure, self.space.young_regions + OLDER_HUMONGOUS);
+        let (occupied, is_compact) =
+            (self.space.occupied(), self.space.totals.full > full_collections);
+        self.marking.trigger.add_evacuation(occupied);
+        if may_mark && !is_compact && self.marking.trigger.is_due(occupied, mixed) {
+            self.begin_marking();
         }
     }
 
-    /// All that a region holds counts as live, unless it is a candidate.
-    fn live_words(&self, region: Region) -> usize {
-        let candidate = self.marking.candidates.iter().rfind(|it| it.region == region);
-        candidate.map_or_else(|| self.space.used(region).len(), |it| it.live_words)
+    /// Frees all that can be freed without marking. Survivors are promoted, and then need no room.
+    fn free_known_garbage(&mut self, words: usize) {
+        if self.space.young() > 0 || !self.space.humongous.is_empty() {
+            self.evacuate(&[], Tenure::All, usize::MAX);
+        }
+        loop {
+            let left = self.marking.candidates.len();
+            let mut old = self.next_candidates();
+            let is_stuck = self.marking.candidates.len() == left;
+            if is_stuck && !self.space.has_ample_room_for(words) {
+                old = self.next_popular_candidates();
+            }
+            if !old.is_empty() {
+                self.evacuate(&old, Tenure::All, 0);
+            } else if is_stuck {
+                return;
+            }
+        }
+    }
+
+    /// Says whether `request` is to wait for a marking, and begins that unless it is under way.
+    fn mark_for(&mut self, request: &mut Request) -> bool {
+        let is_held = self.marking.hold != Phase::Idle;
+        if request.markings_left == 0 || is_held || self.engine.is_blocked(Path::Marking) {
+            return false;
+        }
+        if !self.marking.is_under_way() {
+            // Eden in the last free region could be collected only by a full collection.
+            let is_last_chance =
+                !self.space.has_room_for(request.words) || self.space.free.regions() == 1;
+            let may_pay = is_last_chance || self.marking.trigger.has_grown(self.space.occupied());
+            if !may_pay || request.earlier_cycles != Some(self.marking.cycle) {
+                return false;
+            }
+            self.begin_marking();
+        }
+        request.markings_left -= 1;
+        true
     }
 }

@@ -112,13 +112,14 @@ mod tests {
         Memory::new(engine.heap()).set_header(object, array(6));
         let outcome = thread::scope(|scope| {
             let other = scope.spawn(|| allocate(&collector, array(4)));
-            while collector.totals().full == 0 {
+            while !engine.space.lock().is_rationed {
                 thread::yield_now();
             }
             end(&collector, reservation, first);
             other.join().unwrap()
         });
-        assert!(collector.totals().pauses <= 2);
+        // Before and after the wait, then at the end of a marking and after it.
+        assert!(collector.totals().pauses <= 4);
         allocate(&collector, array(1)).expect("reservations are granted again");
         outcome
     }

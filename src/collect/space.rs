@@ -15,6 +15,11 @@ use super::layout::Shape;
 use super::totals::{PauseTimes, Totals};
 use crate::heap::{Card, Geometry, Heap, Region, RegionKind};
 use crate::refine::Refinery;
+use crate::sync::capacity;
+
+/// Allocation leaves this many halves of a region free for each young one, to evacuate it into.
+/// The third is for mixed collections, and for what threads leave unfilled.
+const HALVES_KEPT: usize = capacity(3, 0);
 
 /// A humongous object.
 #[derive(Clone, Copy)]
@@ -48,12 +53,13 @@ pub(crate) struct Space {
     pub(super) old_regions: usize,
     /// The young size, in regions.
     pub(super) young_regions: usize,
-    eden_limit: usize,
     /// Regions that humongous objects have taken since the last collection.
     new_humongous: usize,
+    /// The regions that the last pause made room for. Such an object may take what is kept free.
+    promised: usize,
     /// The reservations that have not ended, for each [`Purpose`].
     reservations: [usize; 2],
-    /// A mutator is out of memory unless those free some, so no more are made.
+    /// A mutator waits for memory between two pauses, so nobody takes any.
     pub(super) is_rationed: bool,
     /// A collection has begun and not ended. Outside a pause, it or a step of marking panicked.
     pub(super) is_broken: bool,
@@ -64,7 +70,7 @@ pub(crate) struct Space {
 
 impl Space {
     pub(super) fn new(geometry: Geometry, young_regions: usize) -> Self {
-        let mut space = Self {
+        Self {
             geometry,
             fill: vec![0; geometry.regions()].into(),
             free: FreeList::new(geometry.regions()),
@@ -74,24 +80,44 @@ impl Space {
             unfilled: Vec::new(),
             old_regions: 0,
             young_regions,
-            eden_limit: 0,
             new_humongous: 0,
+            promised: 0,
             reservations: [0; 2],
             is_rationed: false,
             is_broken: false,
             totals: Totals::default(),
             pauses: None,
-        };
-        space.renew_allowances();
-        space
+        }
     }
 
-    /// Sets how much may be allocated before the next collection. Eden gets at most half of what
-    /// is free, so that there is room to evacuate it.
+    /// Ends a collection.
     pub(super) fn renew_allowances(&mut self) {
-        let wanted = self.young_regions.saturating_sub(self.survivors.len());
-        self.eden_limit = wanted.min(self.free.regions() / 2).max(1);
-        self.new_humongous = 0;
+        (self.new_humongous, self.promised) = (0, 0);
+    }
+
+    /// Lets an object of `words` be allocated, though other mutators are quicker to fill eden.
+    pub(super) fn promise(&mut self, words: usize) {
+        self.promised = self.regions_for(words);
+    }
+
+    /// The young regions, reserved ones included.
+    pub(super) fn young(&self) -> usize {
+        self.survivors.len() + self.eden.len() + self.reservations[Purpose::Eden as usize]
+    }
+
+    /// The regions that are neither young nor free.
+    pub(super) fn occupied(&self) -> usize {
+        self.geometry.regions() - self.young() - self.free.regions()
+    }
+
+    /// The free regions that an evacuation would not need, even if every young object were live.
+    pub(super) fn spare_regions(&self) -> usize {
+        self.free.regions().saturating_sub(self.young() + self.young() / 4)
+    }
+
+    /// Whether taking `count` regions leaves room to evacuate `young` ones.
+    fn leaves_room(&self, count: usize, young: usize) -> bool {
+        self.free.regions() >= count + (young * HALVES_KEPT).div_ceil(2)
     }
 
     /// The words of `region` that have been given out.
@@ -134,10 +160,17 @@ impl Space {
     }
 
     fn next_for_eden(&mut self) -> Option<Region> {
-        let taken = self.eden.len() + self.reservations[Purpose::Eden as usize];
-        let region = self.free.last().filter(|_| taken < self.eden_limit && !self.is_rationed)?;
+        let region = self.free.last().filter(|_| self.may_grow_eden() && !self.is_rationed)?;
         self.free.remove(region, 1);
         Some(region)
+    }
+
+    fn may_grow_eden(&self) -> bool {
+        let (young, is_empty) = (self.young(), self.young() == self.survivors.len());
+        let is_wanted = is_empty || young < self.young_regions;
+        // Another collection would do no more than the last.
+        let is_first = is_empty && self.new_humongous == 0;
+        is_first || is_wanted && self.leaves_room(1, young + 1)
     }
 
     pub(super) fn end_reservation(&mut self, purpose: Purpose) {
@@ -150,7 +183,9 @@ impl Space {
 
     /// Whether eden is at its limit with nothing in it that a collection could free.
     pub(super) fn is_eden_all_reserved(&self) -> bool {
-        self.eden.is_empty() && self.reservations[Purpose::Eden as usize] >= self.eden_limit
+        self.eden.is_empty()
+            && self.reservations[Purpose::Eden as usize] > 0
+            && !self.may_grow_eden()
     }
 
     /// Adds a reserved region to eden, with its first `words` given out.
@@ -166,7 +201,9 @@ impl Space {
         if self.new_humongous >= self.young_regions || self.is_rationed {
             return None;
         }
-        let first = self.free.find_run(count)?;
+        let is_promised = count == self.promised && self.new_humongous == 0;
+        let may_take = is_promised || self.leaves_room(count, self.young());
+        let first = self.free.find_run(count).filter(|_| may_take)?;
         self.free.remove(first, count);
         self.new_humongous += count;
         self.reservations[Purpose::Humongous as usize] += 1;
@@ -185,7 +222,16 @@ impl Space {
 
     /// Whether the free regions can hold an object of `words`.
     pub(super) fn has_room_for(&self, words: usize) -> bool {
-        self.free.find_run(words.div_ceil(1 << self.geometry.region_shift)).is_some()
+        self.free.find_run(self.regions_for(words)).is_some()
+    }
+
+    /// Whether they can, and then evacuate the young regions and one more.
+    pub(super) fn has_ample_room_for(&self, words: usize) -> bool {
+        self.has_room_for(words) && self.leaves_room(self.regions_for(words), self.young() + 1)
+    }
+
+    fn regions_for(&self, words: usize) -> usize {
+        words.div_ceil(1 << self.geometry.region_shift)
     }
 
     /// A free region, made young or old. The two grow from opposite ends of the heap, which

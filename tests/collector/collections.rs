@@ -139,30 +139,22 @@ fn only_old_regions_can_be_chosen() {
 
 #[test]
 fn a_full_collection_rescues_an_evacuation() {
-    let collector = collector(12, 6);
-    let len = 5 * REGION as u32 / 16;
-    let head = list(&collector, len);
-    let _ballast = allocate(&collector, sized(5 * REGION));
-    assert_eq!(collector.totals().pauses, 0);
-    collector.collect(Collection::Young).unwrap();
-    assert_eq!((collector.totals().rescues, collector.totals().full), (1, 1));
-    assert!(numbers(&collector, &head).into_iter().eq((0..len).rev()));
-    assert_eq!(collector.whitebox().walk().unwrap().len(), len as usize + 1);
-    collector.verify().unwrap();
-}
-
-#[test]
-fn a_full_collection_rescues_a_parallel_evacuation() {
-    let collector = collector(40, 18);
-    let heads: Vec<_> = (0..64).map(|_| list(&collector, 1024)).collect();
-    let _ballast = allocate(&collector, sized(15 * REGION));
-    assert_eq!((collector.totals().pauses, collector.whitebox().free_regions()), (0, 9));
-    collector.collect(Collection::Young).unwrap();
-    let totals = collector.totals();
-    assert_eq!((totals.rescues, totals.parallel), (1, 1));
-    assert!(heads.iter().all(|head| numbers(&collector, head).into_iter().eq((0..1024).rev())));
-    assert_eq!(collector.whitebox().walk().unwrap().len(), 64 * 1024 + 1);
-    collector.verify().unwrap();
+    // The lists take three regions in five, and allocation alone would never evacuate them at once.
+    for (lists, is_parallel) in [(12, false), (120, true)] {
+        let collector = collector(lists * 5 / 12, 1);
+        let heads: Vec<_> = (0..lists).map(|_| list(&collector, 1024)).collect();
+        collector.collect(Collection::Full).unwrap();
+        let before = collector.totals();
+        let old: Vec<_> = regions_of_kind(&collector, Old).iter().map(|it| it.region).collect();
+        collector.whitebox().collect_regions(&old).unwrap();
+        let totals = collector.totals();
+        assert_eq!((totals.rescues - before.rescues, totals.full - before.full), (1, 1));
+        assert_eq!(totals.parallel > before.parallel, is_parallel);
+        let is_whole = |head| numbers(&collector, head).into_iter().eq((0..1024).rev());
+        assert!(heads.iter().all(is_whole));
+        assert_eq!(collector.whitebox().walk().unwrap().len() as u64, lists * 1024);
+        collector.verify().unwrap();
+    }
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod allocation;
 mod arrays;
 mod collections;
 mod counting;
+mod garbage;
 mod graphs;
 mod groups;
 mod humongous;

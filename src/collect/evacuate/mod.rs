@@ -113,7 +113,7 @@ impl World<'_> {
             // The marker holds references into old regions.
             self.abandon_marking();
         }
-        self.marking.candidates.retain(|candidate| !old.contains(&candidate.region));
+        self.marking.take_candidates(&old);
         self.evacuate(&Vec::from_iter(old), Tenure::Survivors, usize::MAX);
         Ok(())
     }

@@ -1,12 +1,18 @@
 //! The state of marking: the snapshot, its tracer, and the candidates that it finds.
 
+mod candidate;
 mod rebuild;
 mod snapshot;
 mod tracer;
+mod trigger;
 
+use std::collections::BTreeSet;
+
+pub(super) use candidate::{Candidate, Price};
 pub(super) use rebuild::Rebuild;
 pub(super) use snapshot::Snapshot;
 use tracer::Tracer;
+use trigger::Trigger;
 
 use crate::heap::{Geometry, Region};
 
@@ -27,12 +33,6 @@ pub enum Phase {
     Rebuilding,
 }
 
-/// An old region that is worth evacuating.
-pub(super) struct Candidate {
-    pub(super) region: Region,
-    pub(super) live_words: usize,
-}
-
 pub(crate) struct Marking {
     pub(super) tracer: Tracer,
     pub(crate) phase: Phase,
@@ -41,8 +41,11 @@ pub(crate) struct Marking {
     /// Counts the markings that have begun.
     pub(super) cycle: u64,
     pub(super) is_closed: bool,
-    /// The emptiest last. They may be evacuated once marking is idle.
+    pub(super) trigger: Trigger,
+    /// The cheapest last. They may be evacuated once marking is idle.
     pub(super) candidates: Vec<Candidate>,
+    /// Candidates that too much refers to. They get no set, and are a last resort.
+    pub(super) popular: Vec<Candidate>,
     pub(super) rebuild: Option<Rebuild>,
 }
 
@@ -54,9 +57,18 @@ impl Marking {
             hold: Phase::Idle,
             cycle: 0,
             is_closed: false,
+            trigger: Trigger::new(geometry.regions()),
             candidates: Vec::new(),
+            popular: Vec::new(),
             rebuild: None,
         }
+    }
+
+    /// Takes out the candidates among `regions`, popular or not.
+    pub(super) fn take_candidates(&mut self, regions: &BTreeSet<Region>) -> Vec<Candidate> {
+        let is_taken = |candidate: &mut Candidate| regions.contains(&candidate.region);
+        let candidates = self.candidates.extract_if(.., is_taken);
+        candidates.chain(self.popular.extract_if(.., is_taken)).collect()
     }
 
     pub(super) fn is_under_way(&self) -> bool {

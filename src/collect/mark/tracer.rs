@@ -18,6 +18,8 @@ pub(in crate::collect) struct Tracer {
     geometry: Geometry,
     /// For each region, the words of its marked objects.
     live: Box<[usize]>,
+    /// For each region, the references to it that were traced in other regions.
+    referrers: Box<[usize]>,
     objects: Worklist,
     /// Slots of marked objects that have yet to be read.
     unread: Vec<Range<usize>>,
@@ -25,8 +27,8 @@ pub(in crate::collect) struct Tracer {
 
 impl Tracer {
     pub(super) fn new(geometry: Geometry) -> Self {
-        let live = vec![0; geometry.regions()].into();
-        Self { geometry, live, objects: Worklist::default(), unread: Vec::new() }
+        let [live, referrers] = [(); 2].map(|()| vec![0; geometry.regions()].into());
+        Self { geometry, live, referrers, objects: Worklist::default(), unread: Vec::new() }
     }
 
     pub(in crate::collect) fn add(&mut self, objects: impl IntoIterator<Item = u32>) {
@@ -72,8 +74,11 @@ impl Tracer {
             if end < slots.end {
                 self.unread.push(end..slots.end);
             }
-            for object in (slots.start..end).map(|slot| memory.get(slot)) {
+            for slot in slots.start..end {
+                let object = memory.get(slot);
                 if snapshot.contains(object) {
+                    self.referrers[self.geometry.region_at(object as u32).index()] +=
+                        usize::from((slot ^ object) >> self.geometry.region_shift != 0);
                     self.objects.push(object);
                 }
             }
@@ -110,6 +115,10 @@ impl Tracer {
         self.live[region.index()]
     }
 
+    pub(in crate::collect) fn referrers(&self, region: Region) -> usize {
+        self.referrers[region.index()]
+    }
+
     /// Takes back the slots of the unmarked objects in `region`, which may point at anything soon.
     pub(in crate::collect) fn scrub(&self, heap: &Heap, snapshot: &Snapshot, region: Region) {
         let slots = heap.used_words(region);
@@ -127,6 +136,7 @@ impl Tracer {
                 snapshot.marks[index].store(snapshot.marks[index].load(Relaxed) & !mask, Relaxed);
             }
         }
+        self.referrers[region.index()] = 0;
         snapshot.set_top(region, 0);
     }
 
