@@ -79,7 +79,6 @@ fn garbage_that_only_marking_finds_causes_no_full_collection() {
         ("cycles of arrays", &|collector| {
             let pair = [(); 2].map(|()| allocate(collector, Shape::new(1, 9 * REGION as usize)));
             (0..2).for_each(|it| link(collector, &pair[it], 0, Some(&pair[1 - it])));
-            allocate(collector, sized(50 * REGION));
         }),
         ("arrays that old objects held", &|collector| {
             let holder = blocks(collector, 1);
