@@ -94,7 +94,15 @@ enum Verdict {
 
 /// Runs the command with this process's arguments, and returns its exit status.
 pub fn main(registry: &Registry) -> ExitCode {
-    let Arguments { command, run } = Arguments::parse();
+    let Arguments { command, run } = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        // It quotes what was typed, which must be escaped.
+        Err(error) if error.use_stderr() => {
+            output::note(error.render().to_string().trim_end());
+            return ExitCode::from(2);
+        }
+        Err(help) => help.exit(),
+    };
     let command = command.unwrap_or(Command::Run(Box::new(run)));
     // A registered set can also panic on this thread, while it is read or cleared.
     let outcome = panic::catch_unwind(AssertUnwindSafe(|| dispatch(command, registry)));

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::output;
+use crate::report::text;
 
 const LINE_EVERY: Duration = Duration::from_secs(5);
 
@@ -31,7 +32,7 @@ impl Progress {
             output::note(format_args!("{done} of {steps} {} done, about {left} left", self.unit));
             self.last_line = Instant::now();
         }
-        self.bar.set_message(label);
+        self.bar.set_message(text::printable(&label));
         let outcome = work();
         self.bar.inc(1);
         outcome

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::inspect::portrait;
 use super::output::{self, OutputFile};
 use super::selection::Selection;
-use super::sweep::{self, Ending};
+use super::sweep::{self, Ending, Rounds};
 use super::{Registry, Verdict, is_failed_check, study, units, values, warnings};
 use crate::file_kind::FileKind;
 use crate::measure::baseline::Baseline;
@@ -20,7 +20,7 @@ use crate::measure::{footprint, machine};
 use crate::memory;
 use crate::report::collection::Collection;
 use crate::report::results::ResultFile;
-use crate::report::{export, page, terminal};
+use crate::report::{export, page, terminal, text};
 
 /// `compare` sets this variable for its processes, since it has no use for the programs' portraits.
 pub const ROWS_ONLY: &str = "CARDMARK_ROWS_ONLY";
@@ -81,15 +81,16 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
         && arguments.out.iter().any(|path| kind_of(path) == FileKind::Page);
     let study = is_study.then(|| study::select(selection));
     let mut trials = study.as_ref().unwrap_or(selection).trials(registry, stores, seed)?;
-    let cut = (is_study && stores.is_none()).then(|| study::shorten(&mut trials)).flatten();
-    let rounds = arguments.rounds.unwrap_or(if is_study { study::rounds(&trials) } else { ROUNDS });
+    let clock = is_study.then(|| study::Clock::start(latency));
+    let cut = clock.filter(|_| stores.is_none()).and_then(|clock| clock.shorten(&mut trials));
+    let rounds = arguments.rounds.map(Rounds::Exactly).or(clock.map(Rounds::ByTheClock));
+    let rounds = rounds.unwrap_or(Rounds::Exactly(ROUNDS));
     if (stores.is_some() || latency) && trials.iter().any(|it| it.load.workload.dumped().is_some())
     {
         output::note("warning: --stores and --latency have no effect on a heap dump");
     }
     check_memory(&trials)?;
     let baseline = Baseline::choose(arguments.baseline.as_deref(), &trials)?;
-    let machine = provenance(&arguments.experiment, rounds);
     let mut warnings = warn(warnings::before(selection, &trials).into_iter().chain(cut).collect());
     let is_rows_only = std::env::var_os(ROWS_ONLY).is_some();
     let programs = if is_rows_only { Vec::new() } else { portrait::all(&trials) };
@@ -97,7 +98,9 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
     let (outcomes, ending) = sweep::measure(trials, rounds, latency)?;
     warnings.extend(warn(warnings::after(&outcomes)));
     let rows = results::rows(&outcomes, baseline);
-    warnings.extend(warn(warnings::missed_goal(&rows).into_iter().collect()));
+    warnings.extend(warn(warnings::of_rows(&rows)));
+    let rounds = rows.iter().filter_map(|row| Some(row["samples"].as_array()?.len())).max();
+    let machine = provenance(&arguments.experiment, rounds.unwrap_or(0));
     let mut document = json!({
         "format": FORMAT,
         "machine": machine,
@@ -134,7 +137,7 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
 }
 
 /// Rounds run one at a time, so each must fit by itself.
-fn check_memory(trials: &[Trial]) -> Result<()> {
+pub(super) fn check_memory(trials: &[Trial]) -> Result<()> {
     let Some(available) = memory::available() else { return Ok(()) };
     trials
         .iter()
@@ -183,7 +186,7 @@ fn save(out: &OutputFile, path: &Path, document: &Value, results: &Collection) -
         FileKind::Page => page::render(results),
         FileKind::Csv => export::csv(&results.rows())?,
         FileKind::Markdown => export::markdown(&results.rows()),
-        _ => format!("{document}\n"),
+        _ => text::escaped(&format!("{document}\n")),
     };
     out.replace(|writer| Ok(writer.write_all(text.as_bytes())?))
 }

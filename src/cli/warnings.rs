@@ -10,7 +10,7 @@ use crate::measure::plan::Trial;
 use crate::measure::results::Outcome;
 use crate::measure::statistics::noise;
 use crate::report::cautions::NOISY;
-use crate::report::shortfall::RATE_REACHED;
+use crate::report::shortfall::{ENOUGH_CORE_SHARE, RATE_REACHED};
 use crate::report::text;
 
 /// Those that are known before anything runs.
@@ -32,13 +32,21 @@ pub fn after(outcomes: &[Outcome]) -> Vec<String> {
     noisiness(outcomes).into_iter().chain(missed_rate(outcomes)).collect()
 }
 
-/// The one that the rows show.
-pub fn missed_goal(rows: &[Value]) -> Option<String> {
-    let missed = rows.iter().filter(|row| row["pause_goal_missed"] == true).count();
-    (missed > 0).then(|| {
-        let results = text::counted(missed, "result", "results");
-        format!("--pause-goal was not met by nine drains in ten in {results}; try a longer one")
-    })
+/// Those that the rows show.
+pub fn of_rows(rows: &[Value]) -> Vec<String> {
+    let results = |concerns: fn(&&Value) -> bool| {
+        let count = rows.iter().filter(concerns).count();
+        (count > 0).then(|| text::counted(count, "result", "results"))
+    };
+    let late = results(|row| row["pause_goal_missed"] == true).map(|results| {
+        format!("--pause-goal was not met by nine root scans in ten in {results}; try a longer one")
+    });
+    let starved =
+        results(|row| row["core_share"].as_f64().is_some_and(|it| it < ENOUGH_CORE_SHARE));
+    let starved = starved.map(|results| {
+        format!("threads did not get their cores in {results}; stop other programs, or use fewer threads")
+    });
+    late.into_iter().chain(starved).collect()
 }
 
 fn crowding(trials: &[Trial]) -> Option<String> {

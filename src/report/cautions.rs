@@ -11,15 +11,16 @@ use crate::measure::statistics::{FEWEST_SAMPLES, noise};
 pub(crate) const NOISY: f64 = 0.1;
 
 /// The words by which `run`'s warnings are known, whatever their figures and names. The first
-/// three are of kinds that the rows themselves show.
-const KINDS: [&str; 5] = [
+/// four are of kinds that the rows themselves show.
+const KINDS: [&str; 6] = [
     "noise between rounds",
     "--rate was not reached",
     "--pause-goal was not met",
+    "did not get their cores",
     "threads share",
     "no effect on",
 ];
-const SHOWN_BY_ROWS: usize = 3;
+const SHOWN_BY_ROWS: usize = 4;
 
 /// The first warning of each kind, after the names of the files that have one.
 pub(super) fn merged(files: &[&ResultFile]) -> Vec<String> {
@@ -36,7 +37,8 @@ pub(super) fn of_page(files: &[&ResultFile], rows: &[&Row]) -> Vec<String> {
                 .push(format!("{count} of {} {problem}", counted(rows.len(), "result", "results")));
         }
     };
-    warn_of(Row::missed_goal, "missed the pause goal in over one drain in ten");
+    warn_of(Row::missed_goal, "missed the pause goal over one time in ten");
+    warn_of(|row| row.starvation().is_some(), "had threads that did not get their cores");
     warn_of(Row::missed_rate, "missed the rate, so that latency grew with the length of the round");
     warn_of(
         |row| (1..FEWEST_SAMPLES).contains(&row.times().len()),

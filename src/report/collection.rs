@@ -94,11 +94,12 @@ pub(crate) struct Condition {
 impl Condition {
     /// A value may be written as in the file or as in a report: `1048576` or `1MiB`.
     fn holds(&self, row: &Row) -> bool {
-        let value = row.stored(&self.field);
+        let value = row.get(&self.field);
         let shown = fields::show(row, &self.field).replace(' ', "");
         self.values.iter().any(|wanted| {
             let same_number = wanted.parse().is_ok_and(|number| value.as_f64() == Some(number));
-            same_number || *wanted == text::plain(value) || wanted.replace(' ', "") == shown
+            let same_text = value == wanted || *wanted == text::plain(value);
+            same_number || same_text || wanted.replace(' ', "") == shown
         })
     }
 }

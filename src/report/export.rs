@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::fields::WALL_TIME;
 use super::results::Row;
-use super::table::Table;
+use super::{overview, table, text};
 
 /// Every field but the samples, at full precision, and the interval of the wall time.
 pub(crate) fn csv(rows: &[&Row]) -> Result<String> {
@@ -42,35 +42,18 @@ fn csv_cell(value: Option<&Value>) -> String {
     }
 }
 
-/// Puts an apostrophe before text that a spreadsheet would run as a formula.
+/// Escapes text, and puts an apostrophe before any that a spreadsheet would run as a formula.
 fn defuse(text: &str) -> String {
     let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
-    if is_formula || text.starts_with(['\t', '\r']) { format!("'{text}") } else { text.to_owned() }
+    let apostrophe = if is_formula || text.starts_with('\t') { "'" } else { "" };
+    format!("{apostrophe}{}", text::escaped(text))
 }
 
 /// The main figures, rounded for reading.
 pub(crate) fn markdown(rows: &[&Row]) -> String {
-    let Table { columns, fixed } = Table::new(rows);
-    let line = |cells: Vec<String>| format!("| {} |\n", cells.join(" | "));
-    let mut document = line(columns.iter().map(|column| escape(&column.title)).collect());
-    let rules = columns.iter().map(|column| if column.numeric { "--:" } else { ":--" });
-    document += &line(rules.map(str::to_owned).collect());
-    for index in 0..rows.len() {
-        document += &line(columns.iter().map(|column| escape(&column.cells[index])).collect());
+    let (overview, fixed) = overview::table(rows);
+    match table::markdown(&fixed) {
+        fixed if fixed.is_empty() => overview.markdown(),
+        fixed => format!("{}\nThroughout: {fixed}.\n", overview.markdown()),
     }
-    if !fixed.is_empty() {
-        document += &format!("\nThroughout: {}.\n", escape(&fixed));
-    }
-    document
-}
-
-fn escape(text: &str) -> String {
-    let escape_one = |character: char| match character {
-        '<' => "&lt;".to_owned(),
-        '>' => "&gt;".to_owned(),
-        '&' => "&amp;".to_owned(),
-        '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => format!("\\{character}"),
-        _ => character.to_string(),
-    };
-    text.chars().map(escape_one).collect()
 }

@@ -7,27 +7,26 @@ use super::text;
 
 pub(crate) const WALL_TIME: &str = "wall_ns_per_store";
 pub(super) const CPU_TIME: &str = "cpu_ns_per_store";
-pub(super) const LAST_DRAIN: &str = "drain_ms";
-pub(super) const LONGEST_DRAIN: &str = "longest_drain_ms";
+pub(super) const CPU_PER_COLLECTION: &str = "cpu_ms_per_collection";
+pub(super) const ROOT_SCAN: &str = "root_scan_ms";
+pub(super) const ROOT_SCAN_CARDS: &str = "root_scan_cards";
+pub(super) const MEAN_PAUSE: &str = "pause_ms";
+pub(super) const LONGEST_PAUSE: &str = "longest_pause_ms";
 pub(super) const MEMORY: &str = "remset_bytes";
+pub(super) const MARKED: &str = "exits.marked";
 
-/// Another system's wall time, with the card work that it leaves to its next pause.
-pub(super) const WITH_PAUSE: &str = "ns_per_store_with_pause";
+/// Of format 1.
+pub(super) const LONGEST_DRAIN: &str = "longest_drain_ms";
 
 pub(super) const PAUSE_GOAL: &str = "pause_goal_ms";
-
 pub(super) const TRACK: &str = "track";
-
-/// Older files have a null `track` for a workload that allocates nothing. It tracked every region.
-pub(super) const TRACK_OF_OLDER_ROWS: &str = "all";
-
 pub(super) const GROUP: &str = "group";
 
-/// Older files have no `group`. Each region had its own set.
-pub(super) const GROUP_OF_OLDER_ROWS: &str = "none";
+/// The two ways to say how much is left to the pause.
+pub(super) const PACING: [&str; 2] = [PAUSE_GOAL, "backlog"];
 
 /// Every setting. One whose default depends on another comes after it.
-pub(crate) const SETTINGS: [&str; 28] = [
+pub(crate) const SETTINGS: [&str; 29] = [
     "workload",
     "barrier",
     "remset",
@@ -53,6 +52,7 @@ pub(crate) const SETTINGS: [&str; 28] = [
     "young",
     TRACK,
     "site_copies",
+    "scan",
     "pin",
     "stores",
     "seed",
@@ -111,13 +111,33 @@ pub(super) fn phrase(row: &Row, setting: &str) -> String {
 }
 
 /// A figure with the unit that suits it: `1.20 ms`, `3.40 MiB`.
-pub(super) fn amount(field: &str, value: f64) -> String {
-    match field.split(['.', '_']).find(|word| ["ns", "ms", "bytes"].contains(word)) {
+pub(super) fn amount(row: &Row, field: &str) -> Option<String> {
+    let value = row.figure(field)?;
+    Some(match field.split(['.', '_']).find(|word| ["ns", "ms", "bytes"].contains(word)) {
         Some("ns") => text::duration(value),
-        Some("ms") => text::duration(1e6 * value),
+        Some("ms") => text::milliseconds(value) + " ms",
         Some(_) => text::rough_size(value),
         None => text::number(value),
-    }
+    })
+}
+
+/// A percentile with its interval.
+pub(super) fn latency(row: &Row, field: &str) -> Option<String> {
+    Some(text::duration_within(row.figure(field)?, row.interval(field)))
+}
+
+/// The first of `fields` that every row with a time has.
+pub(super) fn common(rows: &[&Row], fields: &[&'static str]) -> Option<&'static str> {
+    let timed = || rows.iter().filter(|row| row.time().is_some());
+    fields.iter().copied().find(|field| timed().all(|row| row.number(field).is_some()))
+}
+
+/// The pause that rivals are weighed by: the whole of it where they all move objects, and otherwise
+/// the root scan.
+pub(super) fn pause(rivals: &[&Row]) -> &'static str {
+    let was_had = |field: &&str| rivals.iter().any(|row| row.figure(field) > Some(0.0));
+    let whole = common(rivals, &[LONGEST_PAUSE, MEAN_PAUSE]).filter(was_had);
+    whole.unwrap_or(rivals.first().map_or(ROOT_SCAN, |row| row.facts.longest_stop))
 }
 
 /// What stands in for the time of a row that failed.
@@ -135,10 +155,14 @@ pub(super) fn title(field: &str) -> String {
         "cpu_ns_per_store" => "CPU time (ns per store)",
         "mutator_ns_per_store" => "Mutator time (ns per store)",
         "stores_per_sec" => "Throughput (stores per second)",
+        CPU_PER_COLLECTION => "CPU time for each collection (ms)",
+        ROOT_SCAN => "Longest root scan (ms)",
+        ROOT_SCAN_CARDS => "Cards that root scans read",
+        "barrier_bytes" => "Barrier memory (bytes)",
         "drain_ms" => "Final drain (ms)",
         "longest_drain_ms" => "Longest drain (ms)",
         "total_drain_ms" => "All drains (ms)",
-        WITH_PAUSE => "With its next pause (ns per store)",
+        "ns_per_store_with_pause" => "With its next pause (ns per store)",
         "pause_card_ns_per_store" => "Card work in the next pause (ns per store)",
         PAUSE_GOAL => "Pause goal",
         "cpu_ns_per_store_with_pause" => "CPU time with the next pause's cards (ns per store)",
@@ -183,9 +207,4 @@ fn title_from_name(field: &str) -> String {
         Some(unit) => format!("{title} ({unit})"),
         None => title,
     }
-}
-
-/// Whether a row with a barrier left all its cards to the drain.
-pub(super) fn is_fast_path_only(row: &Row) -> bool {
-    *row.get("fast_path_only") == true && !row.is_floor()
 }

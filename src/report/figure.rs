@@ -21,6 +21,7 @@ use super::{fields, group, text};
 
 const MOST_PANELS: usize = 18;
 const MOST_SERIES: usize = 30;
+const MOST_MARKS: usize = 2_000;
 
 /// Workloads whose costs differ by this factor are drawn relative to a baseline.
 const VERY_DIFFERENT: f64 = 4.0;
@@ -128,7 +129,7 @@ fn trade_offs<'a>(
     let heights = Heights { field: y, baseline: baseline.as_ref() };
     let plot = |panel: Panel<'a>| kind.plot(&panel, &legend, heights).map(|plot| (panel, plot));
     let plots = panels.into_iter().filter_map(plot).collect();
-    Ok(Draft { plots, axes: [kind.price_field(), y], baseline })
+    Ok(Draft { plots, axes: [kind.price_field(rows), y], baseline })
 }
 
 /// Has a panel for each combination of the settings that are on no axis.
@@ -187,6 +188,11 @@ fn check_counts(rows: &[&Row], legend: &Legend, panels: &[Panel]) -> Result<()> 
     ensure!(
         count <= MOST_SERIES,
         "{field} has {count} values, and a figure holds {MOST_SERIES} series; select with --where"
+    );
+    let marks = panels.iter().map(|panel| panel.rows.len()).max().unwrap_or(0);
+    ensure!(
+        marks <= MOST_MARKS,
+        "a panel would have {marks} marks, and holds {MOST_MARKS}; select with --where"
     );
     if panels.len() > MOST_PANELS {
         let (count, advice) = (panels.len(), selection_advice(rows, panels));

@@ -2,7 +2,10 @@
 
 use super::results::Row;
 use super::text;
-use crate::measure::statistics::{Interval, Ratio};
+use crate::measure::statistics::{Change, Interval, Ratio};
+
+/// Figures within this share of each other are as good as equal, as they are to `diff` by default.
+pub(super) const NEAR: f64 = 0.1;
 
 /// The ratio of two rows' medians, so that it orders rows as their medians do. Its interval is that
 /// of the rounds' ratios, in which whatever slowed a whole round cancels.
@@ -23,29 +26,30 @@ pub(super) fn ratio(row: &Row, base: &Row, field: &str) -> Option<Ratio> {
 }
 
 /// How a row's figure stands to a lower one.
-#[derive(PartialEq)]
+#[derive(Clone, Copy)]
 pub(super) enum Gap {
-    /// Their ratio, in words.
-    Clear(String),
-    Unclear,
+    /// The interval of their ratio lies above 1.
+    Clear(Ratio),
+    /// It holds 1, and lies within [`NEAR`].
+    Tie,
+    /// It is too wide to show either.
+    Unsure(Ratio),
     TooFewRounds,
 }
 
 impl Gap {
     pub fn between(row: &Row, lower: &Row, field: &str) -> Self {
-        match ratio(row, lower, field) {
-            Some(ratio @ Ratio { estimate, interval: Some(interval) })
-                if ratio.is_significant() && estimate > 1.0 =>
-            {
-                let interval = text::range(interval, text::number);
-                Self::Clear(format!("{}× ({interval})", text::number(estimate)))
-            }
-            Some(Ratio { interval: Some(_), .. }) => Self::Unclear,
-            _ => Self::TooFewRounds,
+        match ratio(row, lower, field).filter(|ratio| ratio.interval.is_some()) {
+            None => Self::TooFewRounds,
+            Some(ratio) if ratio.is_significant() && ratio.estimate > 1.0 => Self::Clear(ratio),
+            Some(ratio) if ratio.change(NEAR) == Change::Equivalent => Self::Tie,
+            Some(ratio) => Self::Unsure(ratio),
         }
     }
+}
 
-    pub fn is_clear(&self) -> bool {
-        matches!(self, Self::Clear(_))
-    }
+/// `2.18× (1.90 to 2.40)`.
+pub(super) fn times(Ratio { estimate, interval }: Ratio) -> String {
+    let interval = interval.map(|interval| format!(" ({})", text::range(interval, text::number)));
+    format!("{}×{}", text::number(estimate), interval.unwrap_or_default())
 }

@@ -1,6 +1,7 @@
 //! Which rows may be ranked together or divided by each other: those of one run and one load.
 
 use super::group;
+use super::panel::{self, Panel};
 use super::results::Row;
 
 /// The fields that say which run a row is from, and which stores it made.
@@ -13,7 +14,16 @@ pub(super) const LOAD: [&str; 14] = [
 pub(super) struct Load<'a> {
     pub rows: Vec<&'a Row>,
     /// The fields that set it apart from the other loads.
-    pub split_on: Vec<&'static str>,
+    split_on: Vec<&'static str>,
+}
+
+impl<'a> Load<'a> {
+    /// Its panels, whose titles also tell it from the other loads.
+    pub fn panels(&self, axes: &[&str]) -> Vec<Panel<'a>> {
+        let mut panels = panel::split(&self.rows, axes);
+        panels.iter_mut().for_each(|panel| panel.split_on.extend(&self.split_on));
+        panels
+    }
 }
 
 /// Another system's row may lack one of the fields. It joins ours only if they all agree on that.

@@ -9,7 +9,7 @@ use super::{group, text};
 
 /// Settings that define the experiment. Rows that differ in one share a panel only if it is an axis.
 /// Any other may follow an axis, as the default number of refiners follows the mutators.
-pub(super) const DEFINING: [&str; 10] = [
+pub(super) const DEFINING: [&str; 11] = [
     "machine",
     "file",
     "workload",
@@ -20,6 +20,7 @@ pub(super) const DEFINING: [&str; 10] = [
     "rate",
     "track",
     "site_copies",
+    "scan",
 ];
 
 /// The rows of one chart. No two have the same values on its axes.

@@ -164,7 +164,7 @@ impl Recipe<'_> {
         if panel.rows.iter().any(|row| self.is_drawn(row) && !applies(row, self.x)) {
             note(format!("A level line is a result with no {} setting.", self.x));
         }
-        if let Some(names) = panel.name_rows(shown, fields::is_fast_path_only) {
+        if let Some(names) = panel.name_rows(shown, Row::is_fast_path_only) {
             note(format!("Fast path only: {names}."));
         }
         note_failures(&mut caption, panel, shown);

@@ -1,24 +1,57 @@
 //! Orders the rows of one run and one load, and compares each with the best.
 
-use super::fields::{self, PAUSE_GOAL, WALL_TIME, WITH_PAUSE};
-use super::gap::Gap;
+use super::fields::{self, CPU_TIME, PACING, PAUSE_GOAL, WALL_TIME};
+use super::gap::{self, Gap};
 use super::load::{self, Load};
 use super::panel::{self, Panel};
 use super::results::Row;
 use super::{group, percentile, text};
 
-/// The choices that compete in one table.
-const CONTENDING: [&str; 6] =
-    ["barrier", "remset", "shards", "defer_young", "remset_budget", "group"];
+/// The settings that can be chosen for a load.
+pub(super) const CHOICES: [&str; 8] =
+    ["barrier", "remset", PAUSE_GOAL, "backlog", "shards", "defer_young", "remset_budget", "group"];
 
-/// These describe the program, so nobody can choose them.
-const OF_THE_PROGRAM: [&str; 2] = ["object", "site_copies"];
-
-/// The two ways to say how much is left to the pause.
-pub(super) const PACING: [&str; 2] = [PAUSE_GOAL, "backlog"];
+/// These describe the program and its runtime, so nobody can choose them.
+const OF_THE_PROGRAM: [&str; 3] = ["object", "site_copies", "scan"];
 
 /// Sets are coarse from this many times the entries of exact ones, which vary a little themselves.
 const COARSE: f64 = 1.2;
+
+/// What is being chosen, and so what is weighed.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Subject {
+    /// CPU time against the pause.
+    Barriers,
+    /// Wall time against memory.
+    Sets,
+    /// The latency of paced operations.
+    Latency,
+}
+
+impl Subject {
+    /// It is the same for all of a load's tables and for its answer, so that they rank alike.
+    fn of(load: &[&Row]) -> Self {
+        let rivals = group::matching(load, Row::is_rival);
+        let varies = |setting: &&str| group::varies(&rivals, setting);
+        let compares_sets = ["remset", "shards", "group"].iter().any(varies)
+            || rivals.iter().any(|row| row.is_of_a_dump() || row.number("remset_budget").is_some());
+        if load.iter().any(|row| row.number("rate").is_some()) {
+            Self::Latency
+        } else if compares_sets && !varies(&"barrier") && !PACING.iter().any(varies) {
+            Self::Sets
+        } else {
+            Self::Barriers
+        }
+    }
+
+    fn cost(self, rows: &[&Row]) -> Option<&'static str> {
+        match self {
+            Self::Barriers => fields::common(rows, &[CPU_TIME]).or(Some(WALL_TIME)),
+            Self::Sets => Some(WALL_TIME),
+            Self::Latency => fields::common(rows, &percentile::RANKING),
+        }
+    }
+}
 
 pub(super) struct Ranking<'a> {
     /// Its rows are the floor, the others from best to worst, then those without a time.
@@ -28,25 +61,31 @@ pub(super) struct Ranking<'a> {
     /// The figure that orders them. Rows of different loads have none, and are only listed. Nor do
     /// paced rows whose latency was not recorded.
     pub field: Option<&'static str>,
+    pub subject: Subject,
+    /// The longest pause goal of any row.
+    goal: Option<f64>,
+    /// A row whose sets have no budget.
+    exact: Option<&'a Row>,
 }
 
 /// The tables of each load. A workload with one row for each of its loads gets one list of them.
 pub(super) fn by_load<'a>(rows: &[&'a Row]) -> Vec<Ranking<'a>> {
+    let contending = Vec::from_iter(CHOICES.into_iter().filter(|it| !PACING.contains(it)));
     let tables = |rows: Vec<&'a Row>| {
         let loads = load::split(&rows);
         if loads.len() > 1 && loads.len() == rows.len() {
             let panels = panel::split(&rows, &fields::SETTINGS).into_iter();
-            return panels.map(|panel| Ranking::new(panel, &fields::SETTINGS, None)).collect();
+            let list = |panel| Ranking::new(panel, &fields::SETTINGS, Subject::of(&rows), None);
+            return panels.map(list).collect();
         }
-        loads.iter().flat_map(|load| contests(load, &CONTENDING)).collect::<Vec<_>>()
+        loads.iter().flat_map(|load| contests(load, &contending)).collect::<Vec<_>>()
     };
     group::by(rows, &["machine", "file", "workload"]).into_iter().flat_map(tables).collect()
 }
 
 /// For each load, all that there is to choose from: rivals, each at every pause goal or backlog.
 pub(super) fn choices<'a>(rows: &[&'a Row]) -> Vec<Ranking<'a>> {
-    let choices = [&CONTENDING[..2], &PACING, &CONTENDING[2..]].concat();
-    load::split(rows).iter().flat_map(|load| contests(load, &choices)).collect()
+    load::split(rows).iter().flat_map(|load| contests(load, &CHOICES)).collect()
 }
 
 pub(super) fn among<'a>(rows: &[&'a Row], contending: &[&'static str]) -> Vec<Ranking<'a>> {
@@ -71,21 +110,22 @@ fn rank<'a>(load: &Load<'a>, contending: &[&'static str]) -> Vec<Ranking<'a>> {
     let is_used = |setting: &&str| load.rows.iter().any(|row| fields::applies(row, setting));
     let mixed: &[_] = if PACING.iter().all(is_used) { &PACING } else { &[] };
     let contending = [contending, mixed].concat();
-    let is_paced = load.rows.iter().any(|row| row.number("rate").is_some());
+    let subject = Subject::of(&load.rows);
     let ranking = |mut panel: Panel<'a>| {
-        panel.split_on.extend(&load.split_on);
-        panel.split_on.extend(is_paced.then_some("rate"));
-        let timed = group::matching(&panel.rows, |row| row.time().is_some());
-        let all_have = |field: &&str| timed.iter().all(|row| row.number(field).is_some());
-        let field =
-            if is_paced { percentile::RANKING.into_iter().find(all_have) } else { Some(WALL_TIME) };
-        Ranking::new(panel, &contending, field)
+        panel.split_on.extend((subject == Subject::Latency).then_some("rate"));
+        let field = subject.cost(&panel.rows);
+        Ranking::new(panel, &contending, subject, field)
     };
-    panel::split(&load.rows, &contending).into_iter().map(ranking).collect()
+    load.panels(&contending).into_iter().map(ranking).collect()
 }
 
 impl<'a> Ranking<'a> {
-    fn new(mut panel: Panel<'a>, contending: &[&'static str], field: Option<&'static str>) -> Self {
+    fn new(
+        mut panel: Panel<'a>,
+        contending: &[&'static str],
+        subject: Subject,
+        field: Option<&'static str>,
+    ) -> Self {
         let mut naming = group::telling_apart(&panel.rows, &[], contending);
         // A row that had less to do must say so, even if its barrier's name tells it apart.
         for setting in [fields::TRACK, PAUSE_GOAL, "backlog"] {
@@ -106,18 +146,11 @@ impl<'a> Ranking<'a> {
                 b.is_floor().cmp(&a.is_floor()).then(figure(a).total_cmp(&figure(b)))
             });
         }
-        Self { panel, naming, field }
-    }
-
-    /// Ranked with the card work of the next pause, where another system's time leaves that out
-    /// and every row has a figure with it.
-    pub fn counting_pauses(self) -> Self {
-        let timed = group::matching(&self.panel.rows, |row| row.time().is_some());
-        let is_possible = timed.iter().all(|row| row.number(WITH_PAUSE).is_some());
-        match self.field == Some(WALL_TIME) && is_possible {
-            true => Self::new(self.panel, &self.naming, Some(WITH_PAUSE)),
-            false => self,
-        }
+        let goal = panel.rows.iter().filter_map(|row| row.number(PAUSE_GOAL)).reduce(f64::max);
+        let is_exact =
+            |row: &&Row| row.is_rival() && !row.failed() && row.number("remset_budget").is_none();
+        let exact = panel.rows.iter().copied().find(is_exact);
+        Self { panel, naming, field, subject, goal, exact }
     }
 
     /// The rows that have a barrier and a time, best first.
@@ -126,34 +159,41 @@ impl<'a> Ranking<'a> {
     }
 
     /// The best, if the rows are ranked and it has a rival.
-    pub fn best(&self) -> Option<&'a Row> {
-        let mut contenders =
-            self.panel.rows.iter().filter(|row| !row.is_floor() && row.time().is_some());
-        self.field.and(contenders.next().zip(contenders.next())).map(|(&best, _)| best)
+    fn best(&self) -> Option<&'a Row> {
+        let first = self.panel.rows.partition_point(|row| row.is_floor());
+        let &[best, rival, ..] = &self.panel.rows[first..] else { return None };
+        self.field.and(rival.time()).map(|_| best)
     }
 
-    /// How a contender other than the best stands to it.
-    pub fn gap(&self, row: &Row) -> Option<Gap> {
-        let best = self.best().filter(|best| best.identity() != row.identity())?;
-        row.time().filter(|_| !row.is_floor())?;
-        Some(Gap::between(row, best, self.field?))
+    /// The row's place in the ranking, in words.
+    pub fn standing(&self, row: &Row) -> Option<String> {
+        if row.is_floor() {
+            return Some("floor".to_owned());
+        }
+        let (best, field) = row.time().and(self.best()).zip(self.field)?;
+        Some(match Gap::between(row, best, field) {
+            _ if row.identity() == best.identity() => match self.subject {
+                Subject::Latency => "lowest latency",
+                _ if field == CPU_TIME => "cheapest",
+                _ => "fastest",
+            }
+            .to_owned(),
+            Gap::Clear(ratio) => gap::times(ratio),
+            Gap::Tie => "tie".to_owned(),
+            Gap::Unsure(_) => "cannot tell".to_owned(),
+            Gap::TooFewRounds => "too few rounds".to_owned(),
+        })
     }
 
     /// The one row that the others' times are divided by: the run's first of the barrier or set
     /// with this name.
-    pub fn baseline(&self, name: &str, run: &[&'a Row]) -> Option<&'a Row> {
-        let is_named = |row: &&&Row| *row.get("barrier") == name || *row.get("remset") == name;
-        let named = group::matching(&self.panel.rows, |row| is_named(&&row) && !row.failed());
-        let is_here = |row: &&&Row| named.iter().any(|named| named.identity() == row.identity());
-        let is_ranked_by_time = self.field == Some(WALL_TIME) && self.panel.rows.len() > 1;
-        run.iter().filter(is_named).find(is_here).copied().filter(|_| is_ranked_by_time)
-    }
-
-    /// Whether its rows differ in their sets.
-    pub fn compares_sets(&self) -> bool {
-        let rows = group::matching(&self.panel.rows, |row| !row.is_floor());
-        ["remset", "shards", "group"].iter().any(|setting| group::varies(&rows, setting))
-            || rows.iter().any(|row| row.number("remset_budget").is_some())
+    pub fn baseline(&self, name: &str) -> Option<&'a Row> {
+        let is_named = |row: &&Row| *row.get("barrier") == name || *row.get("remset") == name;
+        let named = self.panel.rows.iter().copied().filter(is_named).filter(|row| !row.failed());
+        let is_ranked_by_time = self.field.is_some() && self.subject != Subject::Latency;
+        // A run's rows lie in one vector, in their order.
+        let first = named.min_by_key(|row| row.identity());
+        first.filter(|_| is_ranked_by_time && self.panel.rows.len() > 1)
     }
 
     pub fn name(&self, row: &Row) -> String {
@@ -163,35 +203,24 @@ impl<'a> Ranking<'a> {
 
     /// What a reader must know beside a row's figures.
     pub fn remarks(&self, row: &Row) -> Vec<String> {
-        let fast_path = fields::is_fast_path_only(row).then(|| "fast path only".to_owned());
-        let goals = group::examples(&self.panel.rows, PAUSE_GOAL);
-        let goal = goals.iter().filter_map(|row| row.number(PAUSE_GOAL)).reduce(f64::max);
-        let is_over = goal.zip(row.figure(row.pause_field())).is_some_and(|(goal, it)| it > goal);
+        let is_over = self.goal.zip(row.figure(fields::ROOT_SCAN)).is_some_and(|it| it.1 > it.0);
         let over = is_over && row.number(PAUSE_GOAL).is_none() && !row.is_floor();
-        let over = over.then(|| "drains for longer than the goal".to_owned());
-        let unpaused = row.leaves_out_its_pause().then(|| "next pause left out".to_owned());
-        let coarse = coarseness(row, &self.panel.rows);
-        row.shortfalls().chain([fast_path, over, unpaused, coarse].into_iter().flatten()).collect()
+        let over = over.then(|| "root scan over the goal".to_owned());
+        row.remarks().chain(over).chain(self.coarseness(row)).collect()
     }
-}
 
-/// What a row's sets cost their user, if a budget has made them coarser than a rival's.
-pub(super) fn coarseness(row: &Row, rivals: &[&Row]) -> Option<String> {
-    row.number("remset_budget").filter(|_| !row.is_floor())?;
-    let is_exact = |rival: &&&Row| {
-        rival.number("remset_budget").is_none() && !rival.is_floor() && !rival.failed()
-    };
-    let exact = rivals.iter().find(is_exact);
-    let times =
-        |field| Some(row.number(field)? / exact?.number(field)?).filter(|it| it.is_finite());
-    match (times("remset_entries"), times("use_ms")) {
-        (None, _) => Some("may be coarse".to_owned()),
-        (Some(..COARSE), _) => None,
-        (Some(entries), None) => Some(format!("coarse: {}× the entries", text::number(entries))),
-        (Some(entries), Some(time)) => Some(format!(
-            "coarse: {}× the entries, {}× the time to use",
-            text::number(entries),
-            text::number(time)
-        )),
+    /// What a row's sets cost their user, if a budget has made them coarser than a rival's.
+    pub fn coarseness(&self, row: &Row) -> Option<String> {
+        row.number("remset_budget").filter(|_| !row.is_floor())?;
+        let times = |field| {
+            Some(row.number(field)? / self.exact?.number(field)?).filter(|it| it.is_finite())
+        };
+        let scan = times(fields::ROOT_SCAN).map(text::number);
+        let scan = scan.map(|times| format!(", {times}× the root scan")).unwrap_or_default();
+        match times("remset_entries") {
+            None => Some("may be coarse".to_owned()),
+            Some(..COARSE) => None,
+            Some(entries) => Some(format!("coarse: {}× the entries{scan}", text::number(entries))),
+        }
     }
 }

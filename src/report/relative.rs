@@ -8,23 +8,12 @@ use super::chart::Note;
 use super::chart::axis::{Axis, Estimate};
 use super::chart::xy::{Plot, Point};
 use super::fields::{self, applies};
+use super::ranking::CHOICES;
 use super::results::Row;
 use super::{gap, group, load, text};
 
-/// The choices that a baseline can be one of. The other settings change the load.
-const CHOICES: [&str; 8] = [
-    "barrier",
-    "remset",
-    "shards",
-    fields::PAUSE_GOAL,
-    "backlog",
-    "defer_young",
-    "remset_budget",
-    "group",
-];
-
 /// Beside the load, these change how much a barrier has to do.
-const DUTIES: [&str; 2] = [fields::TRACK, "site_copies"];
+const DUTIES: [&str; 3] = [fields::TRACK, "site_copies", "scan"];
 
 pub(super) struct Baseline<'a> {
     field: &'a str,

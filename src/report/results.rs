@@ -3,28 +3,28 @@
 use std::borrow::Cow;
 use std::io::Read;
 use std::path::Path;
-use std::sync::LazyLock;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value};
 
-use super::fields::{
-    GROUP, GROUP_OF_OLDER_ROWS, LAST_DRAIN, LONGEST_DRAIN, SETTINGS, TRACK, TRACK_OF_OLDER_ROWS,
-    WALL_TIME, WITH_PAUSE,
-};
+use super::fields::{MARKED, SETTINGS, WALL_TIME};
+use super::format::{self, Facts, NEWEST};
 use super::percentile::Percentile;
 use super::text;
 use crate::file_kind::FileKind;
 use crate::input::{self, Input};
-use crate::measure::results::FORMAT;
 use crate::measure::statistics::{Interval, median_interval};
 
 const LARGEST_FILE: u64 = 256 << 20;
+
+/// Marks that are rarer than this cost too little to see, even at fifty times the fast path.
+const RARE_MARKS: f64 = 1e-3;
 
 /// The document that one `run` writes.
 pub(crate) struct ResultFile {
     /// What messages and captions call it.
     pub name: String,
+    pub format: u32,
     pub machine: Map<String, Value>,
     pub warnings: Vec<String>,
     pub interrupted: bool,
@@ -50,25 +50,30 @@ impl ResultFile {
     }
 
     pub fn from_value(name: &str, mut document: Value) -> Result<Self> {
-        match document["format"].as_f64() {
-            Some(format) if format == f64::from(FORMAT) => {}
-            Some(format) if format > f64::from(FORMAT) => {
-                bail!("its format is {format}, and this build reads {FORMAT}; use a newer cardmark")
+        let format = match document["format"].as_f64() {
+            Some(format) if (1..=NEWEST).any(|known| f64::from(known) == format) => format as u32,
+            Some(format) if format > f64::from(NEWEST) => {
+                bail!("its format is {format}, and this build reads {NEWEST}; use a newer cardmark")
             }
-            _ => bail!("its \"format\" is not the number {FORMAT}; is it from `cardmark run`?"),
-        }
+            _ => bail!("its \"format\" is not from 1 to {NEWEST}; is it from `cardmark run`?"),
+        };
+        let machine = document["machine"].as_object().cloned().unwrap_or_default();
         let Value::Array(rows) = document["results"].take() else {
             bail!("\"results\" must be a list");
         };
         let rows = rows.into_iter().enumerate();
-        let rows = rows.map(|(at, row)| Row::new(row).with_context(|| format!("results[{at}]")));
+        let rows = rows.map(|(at, row)| {
+            Row::new(row, format, &machine).with_context(|| format!("results[{at}]"))
+        });
+        let rows = rows.collect::<Result<_>>()?;
         let warnings = document["warnings"].as_array().into_iter().flatten();
         Ok(Self {
             name: name.to_owned(),
-            machine: document["machine"].as_object().cloned().unwrap_or_default(),
+            format,
+            machine,
             warnings: warnings.map(text::plain).collect(),
             interrupted: document["interrupted"] == true,
-            rows: rows.collect::<Result<_>>()?,
+            rows,
             programs: document["programs"].as_array().cloned().unwrap_or_default(),
         })
     }
@@ -82,11 +87,14 @@ impl ResultFile {
 
 /// One combination of settings, and its figures.
 #[derive(Clone)]
-pub(crate) struct Row(Value);
+pub(crate) struct Row {
+    fields: Value,
+    pub(super) facts: Facts,
+}
 
 impl Row {
     /// Checks the fields that verdicts rest on, so that a damaged one cannot pass as missing.
-    fn new(mut row: Value) -> Result<Self> {
+    fn new(mut row: Value, format: u32, machine: &Map<String, Value>) -> Result<Self> {
         ensure!(row.is_object(), "it must be an object");
         for name in ["barrier", "workload"] {
             // A heap dump's rows have a null barrier.
@@ -113,24 +121,18 @@ impl Row {
                 row[name] = (number as u64).into();
             }
         }
-        Ok(Self(row))
+        let facts = if format == 1 {
+            format::complete_format_1(&mut row);
+            Facts::of_format_1(&row, machine)
+        } else {
+            Facts::of_format_2(&row)
+        };
+        Ok(Self { fields: row, facts })
     }
 
     /// A field such as `backlog` or `latency.lag_ns.p99`. A missing one is null.
     pub fn get(&self, field: &str) -> &Value {
-        static ALL: LazyLock<Value> = LazyLock::new(|| TRACK_OF_OLDER_ROWS.into());
-        static NONE: LazyLock<Value> = LazyLock::new(|| GROUP_OF_OLDER_ROWS.into());
-        // Another system's row has no `track` at all, and neither setting.
-        match (field, self.stored(field)) {
-            (TRACK, Value::Null) if self.0.get(TRACK).is_some() => &ALL,
-            (GROUP, Value::Null) if self.0.get(TRACK).is_some() => &NONE,
-            (_, stored) => stored,
-        }
-    }
-
-    /// The same, as the file has it.
-    pub fn stored(&self, field: &str) -> &Value {
-        look_up(&self.0, field)
+        look_up(&self.fields, field)
     }
 
     /// A percentile has none if it was taken from too few samples.
@@ -144,14 +146,9 @@ impl Row {
         self.number(field).filter(|_| !self.failed())
     }
 
-    /// The field that has its longest drain. Older rows had only one.
-    pub fn pause_field(&self) -> &'static str {
-        if self.number(LONGEST_DRAIN).is_some() { LONGEST_DRAIN } else { LAST_DRAIN }
-    }
-
     /// The figure in each round that has it.
     pub fn samples(&self, field: &str) -> Vec<f64> {
-        let rounds = self.0["samples"].as_array().into_iter().flatten();
+        let rounds = self.fields["samples"].as_array().into_iter().flatten();
         rounds.filter_map(|round| look_up(round, field).as_f64()).collect()
     }
 
@@ -190,18 +187,26 @@ impl Row {
 
     /// Whether the row has no barrier, and so bounds the others without competing.
     pub fn is_floor(&self) -> bool {
-        self.0["barrier"] == "none" || self.0["floor"] == true
+        self.fields["barrier"] == "none" || self.fields["floor"] == true
     }
 
     /// Whether it was measured on another system, such as a JVM, which has none of our sets.
     pub fn is_other_system(&self) -> bool {
-        self.0["remset"].is_null() && self.0["barrier"] != "none"
+        !format::is_ours(&self.fields)
     }
 
-    /// Whether it is another system's, whose time stops short of the pause that scans its cards.
-    pub fn leaves_out_its_pause(&self) -> bool {
-        let has_next_pause = ["next_pause_ms", WITH_PAUSE].iter().any(|it| self.0[it].is_number());
-        has_next_pause && self.is_other_system() && !self.is_floor()
+    /// Whether it is one of ours to choose from.
+    pub(super) fn is_rival(&self) -> bool {
+        !self.is_floor() && !self.is_other_system()
+    }
+
+    pub(super) fn is_of_a_dump(&self) -> bool {
+        self.get("barrier").is_null()
+    }
+
+    /// Whether next to no store went past its barrier's filters.
+    pub(super) fn is_fast_path_only(&self) -> bool {
+        !self.is_floor() && self.number(MARKED).is_some_and(|share| share < RARE_MARKS)
     }
 
     /// Tells this row from another with the same fields.
@@ -210,13 +215,13 @@ impl Row {
     }
 
     pub(super) fn set(&mut self, field: &str, text: &str) {
-        self.0[field] = text.into();
+        self.fields[field] = text.into();
     }
 
     /// Every value outside `samples`, by its dotted name.
     pub(super) fn flatten(&self) -> Vec<(String, &Value)> {
         let mut leaves = Vec::new();
-        let fields = self.0.as_object().into_iter().flatten();
+        let fields = self.fields.as_object().into_iter().flatten();
         for (name, value) in fields.filter(|(name, _)| *name != "samples") {
             collect_leaves(name.clone(), value, &mut leaves);
         }

@@ -1,78 +1,100 @@
-//! The table that people read, in a page or in Markdown.
+//! A table, for the terminal, a page or Markdown.
 
-use super::fields::{self, WALL_TIME};
-use super::results::Row;
-use super::{group, text};
-use crate::measure::statistics::noise;
+use comfy_table::{CellAlignment, presets};
+use itertools::Itertools;
+use maud::{Markup, html};
 
-/// The figures after the wall time. Each has a column if any row has it.
-const FIGURES: [&str; 10] = [
-    fields::WITH_PAUSE,
-    "cpu_ns_per_store",
-    "mutator_ns_per_store",
-    "stores_per_sec",
-    "drain_ms",
-    "longest_drain_ms",
-    "collections",
-    "pause_ms",
-    "remset_bytes",
-    "use_ms",
-];
-
-pub(super) struct Column {
-    pub title: String,
-    pub numeric: bool,
-    /// One for each row.
-    pub cells: Vec<String>,
+/// Has a line for each item. A column in which no item has a cell is left out.
+pub(super) struct Table<'a, T> {
+    items: &'a [T],
+    columns: Vec<Column>,
 }
 
-pub(super) struct Table {
-    pub columns: Vec<Column>,
-    /// The settings that have no column, since they never vary.
-    pub fixed: String,
+struct Column {
+    title: String,
+    is_numeric: bool,
+    cells: Vec<String>,
 }
 
-impl Table {
-    pub fn new(rows: &[&Row]) -> Self {
-        let has_column = |setting: &&str| {
-            ["workload", "barrier", "remset"].contains(setting) || group::varies(rows, setting)
-        };
-        let (varying, fixed): (Vec<_>, Vec<_>) =
-            fields::dimensions().into_iter().partition(has_column);
-        let mut columns = Vec::new();
-        let mut add = |title: String, numeric, cell: &dyn Fn(&Row) -> Option<String>| {
-            let cells: Vec<Option<String>> = rows.iter().map(|row| cell(row)).collect();
-            if cells.iter().any(Option::is_some) {
-                let cells = cells.into_iter().map(Option::unwrap_or_default).collect();
-                columns.push(Column { title, numeric, cells });
+impl<'a, T> Table<'a, T> {
+    pub fn new(items: &'a [T]) -> Self {
+        Self { items, columns: Vec::new() }
+    }
+
+    pub fn words(self, title: &str, cell: impl Fn(&T) -> Option<String>) -> Self {
+        self.column(title, false, cell)
+    }
+
+    pub fn figures(self, title: &str, cell: impl Fn(&T) -> Option<String>) -> Self {
+        self.column(title, true, cell)
+    }
+
+    pub fn column(
+        mut self,
+        title: &str,
+        is_numeric: bool,
+        cell: impl Fn(&T) -> Option<String>,
+    ) -> Self {
+        let cells = self.items.iter().map(cell).collect_vec();
+        if cells.iter().any(Option::is_some) {
+            let cells = cells.into_iter().map(Option::unwrap_or_default).collect();
+            self.columns.push(Column { title: title.to_owned(), is_numeric, cells });
+        }
+        self
+    }
+
+    fn titles(&self) -> impl Iterator<Item = &String> {
+        self.columns.iter().map(|column| &column.title)
+    }
+
+    fn lines(&self) -> impl Iterator<Item = impl Iterator<Item = &String>> {
+        (0..self.items.len()).map(|at| self.columns.iter().map(move |column| &column.cells[at]))
+    }
+
+    pub fn terminal(&self, indent: u16) -> String {
+        let mut table = comfy_table::Table::new();
+        table.load_preset(presets::NOTHING).set_header(self.titles()).add_rows(self.lines());
+        for (at, (laid_out, column)) in table.column_iter_mut().zip(&self.columns).enumerate() {
+            laid_out.set_padding((if at == 0 { indent } else { 2 }, 0));
+            if column.is_numeric {
+                laid_out.set_cell_alignment(CellAlignment::Right);
             }
-        };
-        for setting in varying {
-            let numeric = rows.iter().any(|row| row.number(setting).is_some());
-            add(fields::title(setting), numeric, &|row| Some(fields::show(row, setting)));
         }
-        add(fields::title(WALL_TIME), true, &|row| {
-            fields::loss(row).or(row.time().map(text::number))
-        });
-        add("95% interval".into(), true, &|row| {
-            row.time().and(row.interval(WALL_TIME)).map(|range| text::range(range, text::number))
-        });
-        add("Noise".into(), true, &|row| Some(format!("{:.1}%", 100.0 * noise(&row.times())?)));
-        for field in FIGURES {
-            add(fields::title(field), true, &|row| row.number(field).map(text::number));
+        table.trim_fmt()
+    }
+
+    pub fn html(&self, is_alarming: impl Fn(&T) -> bool) -> Markup {
+        html! {
+            div.scroll { table {
+                thead { tr { @for it in &self.columns { th.n[it.is_numeric] { (it.title) } } } }
+                tbody {
+                    @for (at, item) in self.items.iter().enumerate() {
+                        tr.lost[is_alarming(item)] {
+                            @for it in &self.columns { td.n[it.is_numeric] { (it.cells[at]) } }
+                        }
+                    }
+                }
+            } }
         }
-        add("Operation p99".into(), true, &|row| {
-            let field = "latency.operation_ns.p99";
-            Some(text::duration_within(row.figure(field)?, row.interval(field)))
-        });
-        add("Note".into(), false, &remarks);
-        Self { columns, fixed: group::describe_fixed(rows, &fixed) }
+    }
+
+    pub fn markdown(&self) -> String {
+        let titles = self.titles().map(|title| markdown(title)).join(" | ");
+        let rule = |column: &Column| if column.is_numeric { "--:" } else { ":--" };
+        let rules = self.columns.iter().map(rule).join(" | ");
+        let lines = self.lines().map(|cells| cells.map(|cell| markdown(cell)).join(" | "));
+        [titles, rules].into_iter().chain(lines).map(|line| format!("| {line} |\n")).collect()
     }
 }
 
-fn remarks(row: &Row) -> Option<String> {
-    let fast_path_only = fields::is_fast_path_only(row).then_some("fast path only");
-    let kind = row.is_floor().then_some("floor").or(fast_path_only).map(str::to_owned);
-    let remarks: Vec<String> = row.shortfalls().chain(kind).collect();
-    (!remarks.is_empty()).then(|| remarks.join("; "))
+/// Text that Markdown shows as it is.
+pub(super) fn markdown(text: &str) -> String {
+    let escape_one = |character: char| match character {
+        '<' => "&lt;".to_owned(),
+        '>' => "&gt;".to_owned(),
+        '&' => "&amp;".to_owned(),
+        '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' => format!("\\{character}"),
+        _ => character.to_string(),
+    };
+    text.chars().map(escape_one).collect()
 }

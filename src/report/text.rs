@@ -12,9 +12,29 @@ pub(crate) fn plain(value: &Value) -> String {
     }
 }
 
-/// Replaces the characters that would steer a terminal or that XML forbids.
+/// Text for one line: [`escaped`], with spaces for line breaks and tabs.
 pub(crate) fn printable(text: &str) -> String {
-    text.replace(|c: char| c.is_control() || matches!(c, '\u{fffe}' | '\u{ffff}'), " ")
+    escaped(&text.replace(['\n', '\r', '\t'], " "))
+}
+
+/// Spells out, as `\u001b`, each character that would steer a terminal, reorder or hide the text
+/// round it, or break XML. JSON means the same afterwards.
+pub(crate) fn escaped(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for character in text.chars() {
+        let is_unsafe = match character {
+            '\n' | '\t' => false,
+            '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' => true,
+            '\u{2060}'..='\u{206f}' | '\u{feff}' | '\u{fff9}'..='\u{fffb}' => true,
+            '\u{fffe}' | '\u{ffff}' => true,
+            _ => character.is_control(),
+        };
+        match is_unsafe {
+            true => escaped += &format!("\\u{:04x}", u32::from(character)),
+            false => escaped.push(character),
+        }
+    }
+    escaped
 }
 
 /// Three significant digits: `0.750`, `12.3`, `4.10k`.
@@ -28,6 +48,16 @@ pub(crate) fn number(value: f64) -> String {
     }
     let decimals = (2.0 - (scaled.abs() / 0.9995).log10().floor()).clamp(0.0, 9.0) as usize;
     format!("{scaled:.decimals$}{suffix}")
+}
+
+/// As [`number`], but never with a suffix, so that a unit can follow.
+pub(crate) fn milliseconds(value: f64) -> String {
+    if value < 999.5 { number(value) } else { format!("{value:.0}") }
+}
+
+/// 0.25 is `25.0%`.
+pub(crate) fn percentage(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
 }
 
 /// A time, in the unit that suits it.

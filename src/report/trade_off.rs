@@ -6,19 +6,15 @@ use super::chart::axis::{Axis, Estimate};
 use super::chart::style::Style;
 use super::chart::xy::{Mark, Miss, Plot, Point, Series};
 use super::chart::{Chart, Note, sheet};
-use super::fields::{self, PAUSE_GOAL, WALL_TIME};
-use super::load::{self, Load};
-use super::panel::{self, Panel};
+use super::fields::{self, CPU_PER_COLLECTION, CPU_TIME, PACING, WALL_TIME};
+use super::panel::Panel;
 use super::plot::{Heights, Legend, miss, note_failures};
 use super::results::Row;
-use super::{group, text};
-
-/// CPU time with the card work that is left to the next pause. Runs with other systems have it.
-const CPU_WITH_PAUSE: &str = "cpu_ns_per_store_with_pause";
+use super::{group, load, shortfall, text};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub(crate) enum TradeOff {
-    /// CPU time against the longest drain, for barriers
+    /// CPU time against the root scan, or the whole pause where objects move, for barriers
     Pause,
     /// Wall time against memory, for sets
     Memory,
@@ -26,25 +22,25 @@ pub(crate) enum TradeOff {
 
 impl TradeOff {
     pub(super) fn cost(self, rows: &[&Row]) -> &'static str {
-        let counts_pause = |row: &&Row| row.failed() || row.number(CPU_WITH_PAUSE).is_some();
+        // Rivals that collect more often would look cheaper for it.
+        let collect_alike =
+            || load::split(rows).iter().all(|load| !group::varies(&load.rows, "root_scans"));
+        let has_figure = rows.iter().any(|row| row.figure(CPU_PER_COLLECTION).is_some());
         match self {
-            Self::Pause if rows.iter().all(counts_pause) => CPU_WITH_PAUSE,
-            Self::Pause => fields::CPU_TIME,
+            Self::Pause if has_figure && collect_alike() => {
+                fields::common(rows, &[CPU_PER_COLLECTION]).unwrap_or(CPU_TIME)
+            }
+            Self::Pause => CPU_TIME,
             Self::Memory => WALL_TIME,
         }
     }
 
     /// The field across.
-    pub(super) fn price_field(self) -> &'static str {
+    pub(super) fn price_field(self, rows: &[&Row]) -> &'static str {
         match self {
-            Self::Pause => fields::LONGEST_DRAIN,
+            Self::Pause => fields::pause(&group::matching(rows, |row| !row.is_floor())),
             Self::Memory => fields::MEMORY,
         }
-    }
-
-    fn price(self, row: &Row) -> Option<f64> {
-        let price = if self == Self::Pause { pause(row) } else { row.number(self.price_field()) };
-        price.filter(|_| !row.is_floor())
     }
 
     /// The setting that names the series.
@@ -54,20 +50,18 @@ impl TradeOff {
 
     /// The settings that move a rival along its curve.
     fn along(self) -> &'static [&'static str] {
-        if self == Self::Pause { &[PAUSE_GOAL, "backlog"] } else { &["remset_budget", "shards"] }
+        if self == Self::Pause { &PACING } else { &["remset_budget", "shards"] }
     }
 
     /// A panel for each run and load.
     pub(super) fn panels<'r>(self, rows: &[&'r Row]) -> Vec<Panel<'r>> {
         let variant = if self == Self::Pause { "defer_young" } else { "group" };
         let axes = [&[self.rivals(), variant], self.along()].concat();
-        let of_load = |load: Load<'r>| {
-            let mut panels = panel::split(&load.rows, &axes);
-            panels.iter_mut().for_each(|panel| panel.split_on.extend(&load.split_on));
-            panels
-        };
-        let mut panels = load::split(rows).into_iter().flat_map(of_load).collect_vec();
-        panels.retain(|panel| panel.rows.iter().any(|row| self.price(row).is_some()));
+        let mut panels = load::split(rows).iter().flat_map(|it| it.panels(&axes)).collect_vec();
+        panels.retain(|panel| {
+            let field = self.price_field(&panel.rows);
+            panel.rows.iter().any(|row| price(row, field).is_some())
+        });
         panels
     }
 
@@ -80,25 +74,31 @@ impl TradeOff {
         let known = [&[self.rivals()], along].concat();
         let variants = group::telling_apart(&rivals, &known, &fields::SETTINGS);
         let shown = [&known[..], &variants].concat();
-        let x_field = self.price_field();
-        let point = |row: &Row| {
-            let (x, y) = (self.price(row), height(row)?);
+        let x_field = self.price_field(&panel.rows);
+        let point_at = |row: &Row, x: Option<f64>| {
+            let y = height(row)?;
             let across = x.map(|x| format!(", at {}", Heights::absolute(x_field).show(x.into())));
             let name = fields::describe(row, if row.is_floor() { &["barrier"] } else { &shown });
             let tip = format!("{name}: {}{}", heights.show(y), across.unwrap_or_default());
             Some(Point { x, y, label: String::new(), tip, miss: miss(row) })
         };
 
+        let point = |row: &Row| point_at(row, price(row, x_field));
+
         let mut series = Vec::new();
         for (index, mut rows) in group::by(&floors, &["barrier"]).into_iter().enumerate() {
             // A floor that ran at several settings is the same thing each time.
             rows.sort_by(|a, b| a.key(heights.field).cmp(&b.key(heights.field)));
+            let floor = rows[rows.len() / 2];
+            let least_scan = floor.number(x_field).filter(|_| x_field == fields::ROOT_SCAN);
+            let mark = least_scan.and_then(|x| point_at(floor, Some(x)));
             series.push(Series {
                 name: format!("{} (floor)", fields::show(rows[0], "barrier")),
                 style: if index == 0 { Style::FLOOR } else { Style::other_floor() },
-                points: point(rows[rows.len() / 2]).into_iter().collect(),
+                points: point(floor).into_iter().chain(mark).collect(),
             });
         }
+        let first_rival = series.len();
         for rival in legend.divide(&rivals) {
             let curves = group::by(&rival, &variants);
             let has_variants = curves.len() > 1;
@@ -117,7 +117,10 @@ impl TradeOff {
         let points = series.iter().flat_map(|series| &series.points).collect_vec();
         let prices: Vec<Estimate> = points.iter().filter_map(|it| Some(it.x?.into())).collect();
         prices.first()?;
-        let eligible = points.iter().filter(|point| point.miss != Some(Miss::Rate));
+        let ours = group::matching(&rivals, Row::is_rival);
+        let objection = shortfall::objection(&ours, self == Self::Pause);
+        let eligible = series[first_rival..].iter().flat_map(|series| &series.points);
+        let eligible = eligible.filter(|it| it.miss != Some(Miss::Rate) && objection.is_none());
         let frontier = unbeaten(eligible.filter_map(|it| Some((it.x?, it.y.value))).collect());
         let x = Axis::from_zero(fields::title(x_field), &prices).logarithmic_if(true);
         let y = heights.axis(&points.iter().map(|it| it.y).collect_vec()).logarithmic_if(true);
@@ -125,12 +128,13 @@ impl TradeOff {
         let rivals_only = Panel::of(rivals.clone());
         let mut caption = rivals_only.caption(&[&shown[..], &["defer_young", "refiners"]].concat());
         caption.title = Panel { rows: rivals, ..panel.clone() }.title();
-        caption.notes.extend(self.notes(&rivals_only.rows, heights.field).map(Note::Plain));
+        let notes = self.notes(&rivals_only.rows, [x_field, heights.field]);
+        caption.notes.extend(notes.chain(objection).map(Note::Plain));
         note_failures(&mut caption, panel, &shown);
         Some(Plot { caption, x, y, mark: Mark::Lines, series, frontier })
     }
 
-    fn notes(self, rivals: &[&Row], cost: &str) -> impl Iterator<Item = String> {
+    fn notes(self, rivals: &[&Row], [across, cost]: [&str; 2]) -> impl Iterator<Item = String> {
         let swept = self.along().iter().filter_map(|setting| {
             let curves = group::by(rivals, &[self.rivals()]);
             let is_swept = curves.iter().any(|curve| group::varies(curve, setting));
@@ -142,17 +146,17 @@ impl TradeOff {
             let names = rows.iter().map(|row| fields::show(row, "barrier")).unique().collect_vec();
             (!names.is_empty()).then(|| text::first_few(&names, 6))
         };
-        let level = names(&|row| self.price(row).is_none());
+        let level = names(&|row| price(row, across).is_none());
         let level = level.map(|names| format!("Level, for want of a figure across: {names}."));
-        let unpaused = names(&|row| row.leaves_out_its_pause() && !cost.ends_with("with_pause"));
+        let unpaused =
+            names(&|row| row.facts.leaves_out_its_pause && !cost.ends_with("with_pause"));
         let unpaused = unpaused.map(|names| format!("Next pause left out of the time: {names}."));
         swept.collect_vec().into_iter().chain(level).chain(unpaused)
     }
 }
 
-/// The longest drain, in milliseconds. Older rows have only the last.
-pub(super) fn pause(row: &Row) -> Option<f64> {
-    row.number(row.pause_field())
+fn price(row: &Row, field: &str) -> Option<f64> {
+    row.number(field).filter(|_| !row.is_floor())
 }
 
 /// The chart of one load's rows. Each rival has the style that it has among `all`.

@@ -70,6 +70,7 @@ test("the page has every chart, fetches nothing and keeps names as text", async 
     "Latency",
     "Throughput against pause",
     "Time against memory",
+    "Time to build against time to use",
     "Where stores leave the barrier",
     "Other sweeps",
   ]);
@@ -102,10 +103,18 @@ test("the label check sees a label that is out of place", async () => {
   assert.deepEqual(await misplacedLabels(page), [await label.textContent()]);
 });
 
+test("labels keep their places in a much wider font", async () => {
+  const { page } = await open(SYNTHETIC, "wide.html");
+  await page.addStyleTag({ content: "svg text { font-family: monospace }" });
+  assert.deepEqual(await misplacedLabels(page), []);
+  await page.locator("svg text").evaluateAll((all) => all.forEach((it) => it.removeAttribute("textLength")));
+  assert.notDeepEqual(await misplacedLabels(page), []);
+});
+
 for (const [x, y] of [
   ["shards", "stores_per_sec"],
   ["workload", "wall_ns_per_store"],
-  ["backlog", "drain_ms"],
+  ["backlog", "root_scan_ms"],
   ["remset_bytes", "wall_ns_per_store"],
 ]) {
   test(`the figure of ${y} against ${x} is well-formed and legible`, async () => {
@@ -117,9 +126,9 @@ for (const [x, y] of [
   });
 }
 
-test("a report of 2,000 results stays short, and unfolds on request", async () => {
+test("a report of 20,000 results stays short, and unfolds on request", async () => {
   const file = JSON.parse(readFileSync(SYNTHETIC, "utf8"));
-  const copies = Array.from({ length: Math.ceil(2000 / file.results.length) }, (_, work) => work);
+  const copies = Array.from({ length: Math.ceil(20_000 / file.results.length) }, (_, work) => work);
   file.results = copies.flatMap((work) => file.results.map((row) => ({ ...row, work })));
   writeFileSync(join(folder, "large.json"), JSON.stringify(file));
 

@@ -70,7 +70,7 @@ fn the_order_is_balanced_and_flags_pass_as_typed() {
 fn a_binary_that_misbehaves_is_named() {
     let cases = [
         ("echo rubbish", "cannot run new: it did not print a result file"),
-        ("echo '{\"format\": 2}'", "use a newer cardmark"),
+        ("echo '{\"format\": 3}'", "use a newer cardmark"),
         ("echo '{\"format\": 1, \"results\": []}'", "new holds none"),
         ("kill -KILL $$", "cannot run new: it ended with signal: 9"),
         ("echo 'no such flag' >&2; exit 1", "exit status: 1\n  no such flag"),
@@ -82,6 +82,17 @@ fn a_binary_that_misbehaves_is_named() {
     assert_refused(&compare(&folder, "--trace -"), "must be a file");
     assert_refused(&compare(&folder, "--out old"), "would replace the input");
     assert_refused(&cardmark("compare ./absent ./absent").output().unwrap(), "./absent: No such");
+}
+
+#[test]
+fn binaries_of_two_formats_are_run_once_and_get_no_verdict() {
+    let folder = binaries(&prints(1.0, 0), &prints(9.0, 0).replace("\"format\":1", "\"format\":2"));
+    let output = compare(&folder, "");
+    assert!(
+        output.status.success() && text(&output.stdout).contains("do not compare"),
+        "{output:?}"
+    );
+    assert_eq!(fs::read_to_string(folder.path().join("order")).unwrap(), "old\nnew\n");
 }
 
 #[test]

@@ -126,7 +126,11 @@ fn only_class_names_reach_the_output() {
         let output = with_input(command, &file);
         let all = format!("{}{}", text(&output.stdout), text(&output.stderr));
         assert!(output.status.success() && !all.contains("SECR") && !all.contains("ROOT"), "{all}");
-        assert!(all.contains(if command.starts_with("run") { "use ms" } else { "shop.Node[]" }));
+        assert!(all.contains(if command.starts_with("run") {
+            "one reference"
+        } else {
+            "shop.Node[]"
+        }));
     }
 }
 

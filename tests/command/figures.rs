@@ -18,7 +18,7 @@ fn draw(runs: &[&[Value]], out: &str, flags: &[&str]) -> Drawn {
     command.current_dir(&folder).arg("report");
     for (index, rows) in runs.iter().enumerate() {
         let name = format!("{index}.json");
-        fs::write(folder.path().join(&name), json!({"format": 1, "results": rows}).to_string())
+        fs::write(folder.path().join(&name), json!({"format": 2, "results": rows}).to_string())
             .unwrap();
         command.arg(name);
     }
@@ -78,7 +78,7 @@ fn a_sweep_of_the_pause_goal_is_a_trade_off() {
     let long = "a-barrier-with-a-name-that-is-far-too-long-for-one-line-of-a-legend";
     let at = |barrier, goal: f64, pause: f64| {
         let mut row = row("w", barrier, 10.0 / goal);
-        (row["pause_goal_ms"], row["longest_drain_ms"]) = (json!(goal), json!(pause));
+        (row["pause_goal_ms"], row["root_scan_ms"]) = (json!(goal), json!(pause));
         row["pause_goal_missed"] = json!(pause > goal);
         row
     };

@@ -45,7 +45,7 @@ fn the_table_is_ranked_and_the_file_is_the_json() {
     let table = command.arg(&path).output().unwrap();
     let saved: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
     assert_eq!(saved["format"], 1);
-    let time = |index: usize| number(&saved["results"][index], "wall_ns_per_store");
+    let time = |index: usize| number(&saved["results"][index], "cpu_ns_per_store");
     let expected =
         if time(0) <= time(2) { ["none", "g1", "fenceless"] } else { ["none", "fenceless", "g1"] };
     let table = text(&table.stdout);

@@ -40,7 +40,7 @@ fn a_recording_gets_its_barriers_sites_and_intervals() {
 fn a_dump_gets_every_set_and_a_log_its_barriers() {
     let (page, file) = study(&crate::hprof::ring(12, 1 << 20, 20).file(None), "");
     assert!(page.contains("Where the entries come from") && !page.contains("no effect"));
-    assert_eq!(file["machine"]["rounds"], 15);
+    assert_eq!(file["machine"]["rounds"], 7);
     assert!(file["results"].as_array().unwrap().len() > 10);
 
     let log = fs::read("data/traces/h2.json.gz").unwrap();
@@ -62,8 +62,25 @@ fn a_table_has_one_baseline_and_its_ratios_rise() {
     let flags = "--remset striped,by-source --shards 2,4,8 --workload mesh --sources 4 --stores 5k";
     let output = with_input(&format!("run {flags} --rounds 1"), "");
     let table = text(&output.stdout);
-    assert!(table.contains("time ÷ striped, 2 shards"), "{table}");
+    assert!(table.contains("wall ÷ striped, 2 shards"), "{table}");
     let ratio = |line: &str| line.split_whitespace().nth(4).unwrap().parse::<f64>().unwrap();
     assert!(table.lines().skip(2).take(6).map(ratio).is_sorted(), "{table}");
-    assert!(table.contains("cannot decide"), "{table}");
+}
+
+#[test]
+fn barriers_are_ranked_by_the_cpu_time_that_the_answer_weighs() {
+    let folder = tempfile::tempdir().unwrap();
+    let flags = "--barrier card,g1,fenceless --workload scatter --sources 4 --stores 9k --rounds 1";
+    let mut command = cardmark(&format!("run {flags} --out rows.json"));
+    let output = command.current_dir(&folder).output().unwrap();
+    let file = fs::read(folder.path().join("rows.json")).unwrap();
+    let file: Value = serde_json::from_slice(&file).unwrap();
+    let table = text(&output.stdout);
+    let cpu_time = |line: &str| {
+        let name = line.split_whitespace().next().unwrap();
+        let row = file["results"].as_array().unwrap().iter().find(|row| row["barrier"] == name);
+        row.unwrap()["cpu_ns_per_store"].as_f64().unwrap()
+    };
+    assert!(table.lines().nth(1).unwrap().trim().starts_with("CPU"), "{table}");
+    assert!(table.lines().skip(2).take(3).map(cpu_time).is_sorted(), "{table}");
 }

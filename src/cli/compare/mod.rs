@@ -22,7 +22,6 @@ use super::run::Experiment;
 use super::{Verdict, output, values};
 use crate::file_kind::FileKind;
 use crate::input;
-use crate::measure::results::FORMAT;
 use crate::measure::statistics::{Ratio, median};
 use crate::report::diff::{Diff, EXPLAINING};
 use crate::report::fields::{SETTINGS, WALL_TIME};
@@ -85,7 +84,8 @@ pub fn run(arguments: Arguments) -> Result<Verdict> {
         let is_printed = !out.as_ref().is_some_and(OutputFile::is_stdout);
         let printed = if is_printed { judging.print(&comparison) } else { Ok(()) };
         if let Some(out) = out {
-            out.replace(|writer| Ok(writeln!(writer, "{:#}", comparison.to_json())?))?;
+            let json = text::escaped(&format!("{:#}", comparison.to_json()));
+            out.replace(|writer| Ok(writeln!(writer, "{json}")?))?;
         }
         return printed.map(|()| verdict);
     }
@@ -110,6 +110,10 @@ fn alternate(
         let name = text::printable(&binaries[side].display().to_string());
         let file = progress.step(name.clone(), || run_once(children, binaries[side], &name, flags));
         runs[side].push(file.with_context(|| format!("cannot run {name}"))?);
+        // No number of rounds makes times of two formats compare.
+        if runs[0].first().zip(runs[1].first()).is_some_and(|(old, new)| old.format != new.format) {
+            break;
+        }
     }
     Ok(())
 }
@@ -177,9 +181,9 @@ fn merge(runs: &[ResultFile]) -> Result<ResultFile> {
         merged
     };
     let rows: Vec<_> = expected.into_iter().enumerate().map(merge_row).collect();
-    let ResultFile { name, machine, warnings, .. } = first;
+    let ResultFile { name, format, machine, warnings, .. } = first;
     let document =
-        json!({"format": FORMAT, "machine": machine, "warnings": warnings, "results": rows});
+        json!({"format": format, "machine": machine, "warnings": warnings, "results": rows});
     ResultFile::from_value(name, document)
 }
 

@@ -2,34 +2,23 @@
 
 mod picks;
 mod reasons;
+mod refinement;
+mod verdict;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 
-use self::picks::{Burden, Pick, Trade};
-use super::fields::{self, CPU_TIME, LAST_DRAIN, LONGEST_DRAIN, MEMORY, WALL_TIME};
-use super::gap::Gap;
-use super::ranking::{self, PACING, Ranking};
+use self::picks::{Burden, Trade};
+use super::fields::{self, MEMORY, WALL_TIME};
+use super::ranking::{self, Ranking, Subject};
 use super::results::Row;
-use super::{group, text};
-use crate::measure::statistics::FEWEST_SAMPLES;
+use super::{group, shortfall, text};
 
-const SHORT_DRAIN_MS: f64 = 1.0;
+const SHORT_PAUSE_MS: f64 = 1.0;
 const LITTLE_MEMORY: f64 = (1 << 20) as f64;
 
 /// The most names that a headline offers for one purpose.
 const MOST_NAMES: usize = 4;
-
-/// What is being chosen, and so what is weighed.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Subject {
-    /// CPU time against the drain.
-    Barriers,
-    /// Wall time against memory.
-    Sets,
-    /// The latency of paced operations.
-    Latency,
-}
 
 pub(super) struct Answer<'a> {
     /// The load.
@@ -37,14 +26,22 @@ pub(super) struct Answer<'a> {
     pub subject: Subject,
     pub rows: Vec<&'a Row>,
     pub headline: String,
+    /// The headline with the figures that it weighs, for where the reasons have no room.
+    pub brief: String,
     pub reasons: Vec<String>,
     /// The names that the headline recommends.
     choices: Vec<String>,
+    /// Whether more rounds could settle it.
+    is_open: bool,
 }
 
 /// One for each load that has rivals.
 pub(super) fn all<'a>(rows: &[&'a Row]) -> Vec<Answer<'a>> {
     ranking::choices(rows).into_iter().filter_map(Contest::new).map(Contest::answer).collect()
+}
+
+pub(crate) fn needs_more_rounds(rows: &[Row]) -> bool {
+    all(&rows.iter().collect_vec()).iter().any(|answer| answer.is_open)
 }
 
 /// Several loads' answers in one sentence.
@@ -54,210 +51,127 @@ pub(super) fn overall(answers: &[Answer]) -> String {
         *times_chosen.entry(name).or_default() += 1;
     }
     let (most, all) = (times_chosen.values().copied().max().unwrap_or(0), answers.len());
+    let decided = answers.iter().filter(|answer| !answer.choices.is_empty()).count();
     let names = times_chosen.iter().filter(|(_, times)| **times == most);
     let names = names.map(|(name, _)| name.to_string()).collect_vec();
     let is = if names.len() == 1 { "is" } else { "are each" };
-    let names = text::listed(&names, "and", MOST_NAMES);
+    let chosen = format!("{} {is} among the choices", text::listed(&names, "and", MOST_NAMES));
     match most {
         0 => format!("None of the {all} comparisons gives a reason to choose."),
-        _ if most == all => format!("{names} {is} among the choices in every comparison."),
-        _ => format!(
-            "It depends on the load. {names} {is} among the choices in {most} of {all} comparisons."
-        ),
+        _ if most == all => format!("{chosen} in every comparison."),
+        _ if most == decided => {
+            format!("{chosen} in {most} of {all} comparisons. The rest give no reason to choose.")
+        }
+        _ => format!("It depends on the load. {chosen} in {most} of {all} comparisons."),
     }
 }
 
 /// One load's rivals.
 struct Contest<'a> {
     ranking: Ranking<'a>,
-    subject: Subject,
     trade: Trade,
     /// Ours, other than the floor.
     entrants: Vec<&'a Row>,
     /// Those of them that may be recommended, cheapest first.
     candidates: Vec<&'a Row>,
+    /// The setting that a row is known by, and whether the entrants differ in it.
+    known_by: &'static str,
+    differ_in_name: bool,
 }
 
 impl<'a> Contest<'a> {
     fn new(ranking: Ranking<'a>) -> Option<Self> {
-        let entrants =
-            group::matching(&ranking.panel.rows, |row| !row.is_floor() && !row.is_other_system());
+        let entrants = group::matching(&ranking.panel.rows, Row::is_rival);
         entrants.get(1)?;
-        let timed = group::matching(&entrants, |row| row.time().is_some());
-        let all_have = |field| timed.iter().all(|row| row.number(field).is_some());
-        let varies = |setting: &&str| group::varies(&entrants, setting);
-        let (subject, cost, burden) = if ranking.field != Some(WALL_TIME) {
-            (Subject::Latency, ranking.field.unwrap_or(WALL_TIME), None)
-        } else if ranking.compares_sets() && !varies(&"barrier") && !PACING.iter().any(varies) {
-            let memory = Burden { field: MEMORY, negligible: LITTLE_MEMORY, step: 2.0 / 3.0 };
-            (Subject::Sets, WALL_TIME, Some(memory))
-        } else {
-            let field = if all_have(LONGEST_DRAIN) { LONGEST_DRAIN } else { LAST_DRAIN };
-            let pause = Burden { field, negligible: SHORT_DRAIN_MS, step: 0.5 };
-            (Subject::Barriers, if all_have(CPU_TIME) { CPU_TIME } else { WALL_TIME }, Some(pause))
+        let burden = match ranking.subject {
+            Subject::Latency => None,
+            Subject::Sets => {
+                Some(Burden { field: MEMORY, negligible: LITTLE_MEMORY, step: 2.0 / 3.0 })
+            }
+            Subject::Barriers => {
+                let field = fields::pause(&entrants);
+                Some(Burden { field, negligible: SHORT_PAUSE_MS, step: 0.8 })
+            }
         };
-        let mut candidates = group::matching(&timed, |row| disqualified(row, subject).is_none());
-        let cost_of = |row: &Row| row.figure(cost).unwrap_or(f64::INFINITY);
-        candidates.sort_by(|a, b| cost_of(a).total_cmp(&cost_of(b)));
-        Some(Self { ranking, subject, trade: Trade { cost, burden }, entrants, candidates })
+        let trade = Trade { cost: ranking.field.unwrap_or(WALL_TIME), burden };
+        let candidates =
+            group::matching(&entrants, |row| disqualified(row, ranking.subject).is_none());
+        let sets_alone = group::varies(&entrants, "remset") && !group::varies(&entrants, "barrier");
+        let known_by =
+            if ranking.subject == Subject::Sets || sets_alone { "remset" } else { "barrier" };
+        let differ_in_name = group::varies(&entrants, known_by);
+        Some(Self { ranking, trade, entrants, candidates, known_by, differ_in_name })
     }
 
     fn answer(self) -> Answer<'a> {
-        let is_ranked = self.ranking.field.is_some();
-        let picks = if is_ranked { self.trade.picks(&self.candidates) } else { Vec::new() };
-        let (headline, choices) = self.verdict(&picks);
-        let reasons = self.reasons(&picks);
-        let (title, subject) = (self.ranking.panel.title(), self.subject);
-        Answer { title, subject, rows: self.ranking.panel.rows, headline, reasons, choices }
-    }
-
-    /// The headline, and the names that it recommends.
-    fn verdict(&self, picks: &[Pick]) -> (String, Vec<String>) {
-        if let Some(headline) = self.lack_of_a_choice() {
-            return (headline, Vec::new());
-        }
-        let is_outdone = |pair: &&[Pick]| self.trade.comes_free(pair[1].row, picks[0].row);
-        let picks = &picks[picks.windows(2).take_while(is_outdone).count()..];
-        let cheapest = self.one_of_each([&picks[0].row].into_iter().chain(&picks[0].level));
-        // Leaving out a rival that is level would pass noise off as a lead.
-        let lighter = picks[1..].iter().flat_map(|pick| [&pick.row].into_iter().chain(&pick.level));
-        let lightest = self.one_of_each(lighter);
-        let [first, lighter] = [&cheapest, &lightest].map(|rows| self.short_names(rows.iter()));
-        let either = |names: &[String]| text::listed(names, "or", MOST_NAMES);
-        // A name on both sides needs the setting that makes the difference.
-        let told_apart = |(row, name): (&&Row, &String)| match first.contains(name) {
-            true => self.name(row),
-            false => name.clone(),
-        };
-        let light = either(&lightest.iter().zip(&lighter).map(told_apart).collect_vec());
-        let weight = |row: &&Row| self.trade.burden.and_then(|it| row.figure(it.field));
-        let heaviest = cheapest
-            .into_iter()
-            .max_by(|a, b| weight(a).unwrap_or_default().total_cmp(&weight(b).unwrap_or_default()));
-        let (cheap, burden) =
-            (either(&first), heaviest.and_then(|row| self.burden_of(row)).unwrap_or_default());
-        let has_one_name =
-            lighter.iter().all(|name| first.contains(name)) && first.len() <= lighter.len();
-        let headline = if !lighter.is_empty() && !has_one_name {
-            match self.subject {
-                Subject::Sets => format!(
-                    "Choose {cheap} for speed if you can spare {burden}, and {light} for less memory."
-                ),
-                _ => format!(
-                    "Choose {cheap} if you can afford a drain of {burden}, and {light} for a shorter one."
-                ),
+        let objection = shortfall::objection(&self.entrants, self.subject() == Subject::Barriers);
+        let (verdict, figures, reasons) = match objection {
+            Some(objection) => (objection.into(), None, self.exclusions()),
+            None => {
+                let is_ranked = self.ranking.field.is_some();
+                let picks = if is_ranked { self.trade.picks(&self.candidates) } else { Vec::new() };
+                let futility = self.futile_refinement();
+                let verdict = self.verdict(&picks, futility.as_ref());
+                (verdict, self.figures(&picks), self.reasons(&picks, futility))
             }
-        } else if first.len() == 1 {
-            format!("Choose {cheap}.")
-        } else if first.len() < self.short_names(self.entrants.iter()).len() {
-            format!("Choose {cheap}: there is no clear difference.")
-        } else {
-            let headline = "No clear winner: the rounds are too noisy to tell. Run more --rounds.";
-            return (self.after_idle_refinement(headline), Vec::new());
         };
-        (self.after_idle_refinement(&headline), first.into_iter().chain(lighter).unique().collect())
+        let verdict::Verdict { headline, choices, is_open } = verdict;
+        let brief = [&headline].into_iter().chain(&figures).join(" ");
+        let Ranking { panel, subject, .. } = self.ranking;
+        let title = panel.title();
+        Answer { title, subject, rows: panel.rows, headline, brief, reasons, choices, is_open }
     }
 
-    /// Why nothing is recommended, if so.
-    fn lack_of_a_choice(&self) -> Option<String> {
-        if self.ranking.field.is_none() {
-            return Some(
-                "Paced results differ only in latency. Add --latency to rank them.".into(),
-            );
-        }
-        let is_idle = self.entrants.iter().all(|row| fields::is_fast_path_only(row));
-        if is_idle && !group::varies(&self.entrants, "barrier") {
-            return Some(match self.subject == Subject::Barriers && self.has_nothing_to_refine() {
-                true => format!("It does not matter for {}: nothing is refined.", self.input()),
-                false => "These results cannot decide: they ran the fast path only.".to_owned(),
-            });
-        }
-        let Some((best, rivals)) = self.candidates.split_first() else {
-            return Some("None of these can be recommended.".to_owned());
-        };
-        let is_unjudged =
-            |rival: &&Row| Gap::between(rival, best, self.trade.cost) == Gap::TooFewRounds;
-        if !rivals.is_empty() && rivals.iter().all(is_unjudged) {
-            return Some(match self.subject {
-                Subject::Latency => "No verdict: these latencies have no intervals.".to_owned(),
-                _ => format!("Too few rounds to choose. Run {FEWEST_SAMPLES} or more."),
-            });
-        }
-        let most = self.trade.all_equal(best, rivals);
-        let most = most.filter(|_| self.candidates.len() == self.entrants.len())?;
-        let (input, percent) = (self.input(), (100.0 * (most - 1.0)).ceil().max(1.0));
-        Some(format!("It does not matter for {input}: all are within {percent}% of the best."))
+    fn subject(&self) -> Subject {
+        self.ranking.subject
     }
 
-    /// Whether every card was left to drains that were short all the same.
-    fn has_nothing_to_refine(&self) -> bool {
-        self.entrants.iter().all(|row| {
-            let is_short = row.figure(row.pause_field()).is_some_and(|it| it <= SHORT_DRAIN_MS);
-            is_short && fields::is_fast_path_only(row)
-        })
-    }
-
-    fn after_idle_refinement(&self, headline: &str) -> String {
-        match self.has_nothing_to_refine() {
-            true => format!("Only the fast path matters for {}. {headline}", self.input()),
-            false => headline.to_owned(),
-        }
-    }
-
-    fn input(&self) -> &'static str {
-        match self.entrants[0] {
-            row if row.get("barrier").is_null() => "this heap",
-            row if fields::applies(row, "site_copies") => "this program",
-            _ => "this workload",
+    fn burden_name(&self) -> &'static str {
+        match self.trade.burden {
+            Some(Burden { field: fields::ROOT_SCAN, .. }) => "root scan",
+            _ => "pause",
         }
     }
 
     fn burden_of(&self, row: &Row) -> Option<String> {
-        let field = self.trade.burden?.field;
-        Some(fields::amount(field, row.figure(field)?))
-    }
-
-    /// The setting that a row is known by.
-    fn main_setting(&self) -> &'static str {
-        let sets_alone =
-            group::varies(&self.entrants, "remset") && !group::varies(&self.entrants, "barrier");
-        if self.subject == Subject::Sets || sets_alone { "remset" } else { "barrier" }
+        fields::amount(row, self.trade.burden?.field)
     }
 
     /// `fenceless (pause goal 2 ms)`.
     fn name(&self, row: &Row) -> String {
-        let main = self.main_setting();
-        let others = self.ranking.naming.iter().copied().filter(|setting| *setting != main);
+        let others = self.ranking.naming.iter().copied().filter(|it| *it != self.known_by);
         match fields::describe(row, &others.collect_vec()) {
-            others if others.is_empty() => fields::show(row, main),
-            others => format!("{} ({others})", fields::show(row, main)),
+            others if others.is_empty() => fields::show(row, self.known_by),
+            others => format!("{} ({others})", fields::show(row, self.known_by)),
         }
     }
 
-    /// The first row with each short name.
-    fn one_of_each<'r>(&self, rows: impl Iterator<Item = &'r &'r Row>) -> Vec<&'r Row> {
-        rows.copied().unique_by(|row| self.short_names([*row].iter())).collect()
+    /// The row's barrier or set, or its full name if all have the same one.
+    fn short_name(&self, row: &Row) -> String {
+        if self.differ_in_name { fields::show(row, self.known_by) } else { self.name(row) }
     }
 
-    /// The rows' barriers or sets, or their full names if they all have the same one.
-    fn short_names<'r>(&self, rows: impl Iterator<Item = &'r &'r Row>) -> Vec<String> {
-        let main = self.main_setting();
-        let is_enough = group::varies(&self.entrants, main);
-        let name = |row: &&Row| if is_enough { fields::show(row, main) } else { self.name(row) };
-        rows.map(name).unique().collect()
+    fn short_names(&self, rows: impl IntoIterator<Item = &'a Row>) -> IndexSet<String> {
+        rows.into_iter().map(|row| self.short_name(row)).collect()
     }
 }
 
-/// Why a row may not be recommended.
+/// Why a row may not be recommended. A missed pause goal is no reason: a row is placed by the pause
+/// that it had.
 fn disqualified(row: &Row, subject: Subject) -> Option<&'static str> {
     match () {
         () if row.failed() => Some("lost or added entries"),
         () if row.time().is_none() => Some("had no time"),
-        () if row.missed_goal() => Some("missed the pause goal"),
         () if row.missed_rate() => Some("missed the rate"),
-        () if subject == Subject::Sets && fields::is_fast_path_only(row) => {
-            Some("ran the fast path only")
-        }
+        () if subject == Subject::Sets && leaves_sets_idle(row) => Some("gave the sets no work"),
         () => None,
     }
+}
+
+fn leaves_sets_idle(row: &Row) -> bool {
+    row.facts.has_idle_sets || row.is_fast_path_only()
+}
+
+fn listed<'n>(names: impl IntoIterator<Item = &'n String>, conjunction: &str) -> String {
+    text::listed(&names.into_iter().cloned().collect_vec(), conjunction, MOST_NAMES)
 }

@@ -3,85 +3,115 @@
 use itertools::Itertools;
 
 use super::picks::Pick;
-use super::{Contest, MOST_NAMES, Subject, disqualified};
-use crate::report::fields::{self, CPU_TIME, WALL_TIME, WITH_PAUSE};
-use crate::report::gap::Gap;
+use super::refinement::Futility;
+use super::{Contest, disqualified, listed};
+use crate::report::fields::{self, CPU_PER_COLLECTION, CPU_TIME, WALL_TIME};
+use crate::report::gap::{self, Gap};
+use crate::report::ranking::Subject;
 use crate::report::results::Row;
-use crate::report::{ranking, text};
 
 /// Of more picks than this, those before the last are skipped.
 const MOST_PICKS: usize = 4;
 
-impl Contest<'_> {
-    pub(super) fn reasons(&self, picks: &[Pick]) -> Vec<String> {
-        let Some((first, lighter)) = picks.split_first() else { return self.exclusions() };
-        let is_shown =
-            |(index, _): &(usize, _)| index + 2 < MOST_PICKS || index + 1 == lighter.len();
-        let lighter = lighter.iter().enumerate().filter(is_shown).map(|(_, pick)| pick);
-        let picks = [first].into_iter().chain(lighter).map(|pick| self.explain(pick, first.row));
-        let context =
-            [self.costliest(first.row), self.other_systems(first.row), self.floor(first.row)];
+impl<'a> Contest<'a> {
+    pub(super) fn reasons(&self, picks: &[Pick<'a>], futility: Option<Futility>) -> Vec<String> {
+        let Some(&Pick { row: cheapest, .. }) = picks.first() else { return self.exclusions() };
+        let is_shown = |(index, _): &(usize, _)| index + 1 < MOST_PICKS || index + 1 == picks.len();
+        let picks = picks.iter().enumerate().filter(is_shown);
+        let picks = picks.map(|(_, pick)| self.explain(pick, cheapest));
+        let context = [
+            futility.map(|futility| futility.reason),
+            self.costliest(cheapest),
+            self.other_systems(),
+            self.floor(cheapest),
+        ];
         picks.chain(self.exclusions()).chain(context.into_iter().flatten()).collect()
     }
 
-    fn explain(&self, pick: &Pick, cheapest: &Row) -> String {
+    /// What the two ends of the trade cost, and the pauses that they leave.
+    pub(super) fn figures(&self, picks: &[Pick]) -> Option<String> {
+        let (first, others) =
+            picks.split_first().filter(|_| self.subject() == Subject::Barriers)?;
+        let ends = [first].into_iter().chain(others.last()).map(|&Pick { row, .. }| {
+            let (cost, pause) = (fields::amount(row, CPU_PER_COLLECTION)?, self.burden_of(row)?);
+            let (name, kind) = (self.name(row), self.burden_name());
+            Some(format!("{cost} of CPU time and a {kind} of {pause} with {name}"))
+        });
+        Some(format!("Each collection costs {}.", ends.collect::<Option<Vec<_>>>()?.join(", or ")))
+    }
+
+    fn explain(&self, pick: &Pick<'a>, cheapest: &Row) -> String {
         let (row, is_cheapest) = (pick.row, pick.row.identity() == cheapest.identity());
-        let burden = self.burden_of(row).unwrap_or_default();
-        let role = match (self.subject, is_cheapest) {
+        let (burden, kind) = (self.burden_of(row).unwrap_or_default(), self.burden_name());
+        let role = match (self.subject(), is_cheapest) {
             (Subject::Latency, _) => "Lowest latency".to_owned(),
+            (_, true) if row.identity() != self.candidates[0].identity() => {
+                "As good as any".to_owned()
+            }
             (Subject::Barriers, true) => "Cheapest".to_owned(),
-            (Subject::Barriers, false) => format!("Cheapest with a drain as short as {burden}"),
+            (Subject::Barriers, false) => format!("Cheapest with a {kind} as short as {burden}"),
             (Subject::Sets, true) => "Fastest".to_owned(),
             (Subject::Sets, false) => format!("Fastest in as little as {burden}"),
         };
-        let mut words = format!("{role}: {}, at {}", self.name(row), self.cost(row));
-        if is_cheapest && !burden.is_empty() {
-            let with = if self.subject == Subject::Sets { "in" } else { "with a drain of" };
-            words += &format!(", {with} {burden}");
-        } else if !is_cheapest {
-            words += &match Gap::between(row, cheapest, self.trade.cost) {
-                Gap::Clear(ratio) => format!(", which is {ratio} as much"),
-                Gap::Unclear => ", which is not clearly more".to_owned(),
-                Gap::TooFewRounds => String::new(),
-            };
+        let outcome = match Gap::between(row, cheapest, self.trade.cost) {
+            _ if is_cheapest => self.with_burden(row),
+            Gap::Clear(ratio) => format!(", which is {} as much", gap::times(ratio)),
+            Gap::Unsure(ratio) => format!(
+                ", which looks like {} as much, but the rounds cannot tell",
+                gap::times(ratio)
+            ),
+            Gap::Tie | Gap::TooFewRounds => String::new(),
+        };
+        let mut words = format!("{role}: {}, at {}{outcome}.", self.name(row), self.cost(row));
+        if let Some(cost) = self.use_of_sets(row) {
+            words += &cost;
         }
-        words += ".";
-        if let Some(time) = row.figure("use_ms").filter(|_| self.subject == Subject::Sets) {
-            words += &format!(" Its sets take {} to use.", fields::amount("use_ms", time));
-        }
-        if let Some(coarseness) = ranking::coarseness(row, &self.entrants) {
+        if let Some(coarseness) = self.ranking.coarseness(row) {
             words += &format!(" Mind its budget ({coarseness}).");
         }
-        if fields::is_fast_path_only(row) {
-            words += " It left every card to the drain (fast path only).";
-        }
-        let is_judged = |rival: &&&Row| Gap::between(rival, row, self.trade.cost) == Gap::Unclear;
-        let own = self.short_names([row].iter());
-        let mut level = self.short_names(pick.level.iter().filter(is_judged));
-        level.retain(|name| !own.contains(name));
-        if !level.is_empty() {
-            let names = text::listed(&level, "or", MOST_NAMES);
-            words += &format!(" No clear difference from {names}.");
+        let mut named = self.short_names([row]);
+        for (rivals, standing) in
+            [(&pick.tied, "It ties with"), (&pick.unsure, "The rounds cannot tell it from")]
+        {
+            let names = rivals.iter().map(|rival| self.short_name(rival));
+            let names = names.filter(|name| named.insert(name.clone())).collect_vec();
+            if !names.is_empty() {
+                words += &format!(" {standing} {}.", listed(&names, "and"));
+            }
         }
         words
     }
 
     fn cost(&self, row: &Row) -> String {
-        let amount = |field| row.figure(field).map(|it| fields::amount(field, it));
-        let cost = amount(self.trade.cost).unwrap_or_default();
-        match self.trade.cost {
-            CPU_TIME => {
-                format!(
-                    "{cost} of CPU time a store ({} wall)",
-                    amount(WALL_TIME).unwrap_or_default()
-                )
+        let cost = fields::amount(row, self.trade.cost).unwrap_or_default();
+        match (self.trade.cost, fields::amount(row, CPU_PER_COLLECTION)) {
+            (CPU_TIME, Some(each)) => {
+                format!("{each} of CPU time for each collection ({cost} a store)")
             }
-            WALL_TIME if row.get("barrier").is_null() => format!("{cost} a reference"),
-            WALL_TIME => format!("{cost} a store"),
-            percentile => {
+            (CPU_TIME, None) => format!("{cost} of CPU time a store"),
+            (WALL_TIME, _) if row.is_of_a_dump() => format!("{cost} a reference"),
+            (WALL_TIME, _) => format!("{cost} a store"),
+            (percentile, _) => {
                 let name = percentile.rsplit('.').next().unwrap_or_default();
                 format!("a {name} of {cost} an operation")
             }
+        }
+    }
+
+    fn with_burden(&self, row: &Row) -> String {
+        self.burden_of(row).map_or(String::new(), |burden| match self.subject() {
+            Subject::Sets => format!(", in {burden}"),
+            _ => format!(", with a {} of {burden}", self.burden_name()),
+        })
+    }
+
+    fn use_of_sets(&self, row: &Row) -> Option<String> {
+        let field = Some(row.facts.use_of_sets).filter(|_| self.subject() == Subject::Sets)?;
+        let amount = fields::amount(row, field)?;
+        match field {
+            fields::ROOT_SCAN => Some(format!(" Its root scan takes {amount}.")),
+            fields::ROOT_SCAN_CARDS => Some(format!(" A root scan would read {amount} cards.")),
+            _ => None,
         }
     }
 
@@ -89,59 +119,36 @@ impl Contest<'_> {
     fn costliest(&self, cheapest: &Row) -> Option<String> {
         let (row, field) = (*self.candidates.last()?, self.trade.cost);
         let Gap::Clear(ratio) = Gap::between(row, cheapest, field) else { return None };
-        let extra = row.figure(field)? - cheapest.figure(field)?;
-        let stores = row.number("stores").filter(|_| self.subject != Subject::Latency);
-        let total = stores.map(|stores| {
-            let things = if row.get("barrier").is_null() { "references" } else { "stores" };
-            let (extra, stores) = (text::duration(extra * stores), text::number(stores));
-            format!(": {extra} more over these {stores} {things}")
-        });
-        let (name, total) = (self.name(row), total.unwrap_or_default());
-        Some(format!("The costliest, {name}, takes {ratio} as much{total}."))
+        let (name, ratio) = (self.name(row), gap::times(ratio));
+        let (cost, burden) = (self.cost(row), self.with_burden(row));
+        Some(format!("The costliest, {name}, takes {ratio} as much: {cost}{burden}."))
     }
 
-    fn exclusions(&self) -> Vec<String> {
-        let excluded = self
-            .entrants
-            .iter()
-            .filter_map(|row| disqualified(row, self.subject).map(|cause| (cause, self.name(row))));
-        let excluded = excluded.collect_vec();
-        let sentence = |cause: &str| {
-            let names = excluded.iter().filter(|it| it.0 == cause).map(|it| it.1.clone());
-            let names = names.collect_vec();
+    pub(super) fn exclusions(&self) -> Vec<String> {
+        let cause = |row: &&Row| Some((disqualified(row, self.subject())?, self.name(row)));
+        let by_cause = self.entrants.iter().filter_map(cause).into_group_map();
+        let sentence = |(cause, names): (&str, Vec<String>)| {
             let who = if names.len() == 1 { "it" } else { "they" };
-            format!("Ruled out, since {who} {cause}: {}.", text::listed(&names, "and", MOST_NAMES))
+            format!("Ruled out, since {who} {cause}: {}.", listed(&names, "and"))
         };
-        excluded.iter().map(|it| it.0).unique().map(sentence).collect()
+        by_cause.into_iter().sorted().map(sentence).collect()
     }
 
-    /// They are not ours to choose from, and their times may leave a pause out.
-    fn other_systems(&self, ours: &Row) -> Option<String> {
-        let others = self.ranking.contenders().into_iter().filter(|row| row.is_other_system());
-        let timed = others.filter_map(|row| Some((row, row.figure(WITH_PAUSE).or(row.time())?)));
-        let (row, time) = timed.min_by(|a, b| a.1.total_cmp(&b.1))?;
-        let pause = match row.figure(WITH_PAUSE) {
-            Some(_) => ", with the card work of its next pause",
-            None if row.leaves_out_its_pause() => ", which leaves out its next pause",
-            None => "",
-        };
-        let (name, time) = (self.name(row), text::duration(time));
-        let alike = row.figure(WITH_PAUSE).and(ours.figure(WITH_PAUSE)).map(text::duration);
-        let alike = alike.map(|time| format!(" Counted so, {} takes {time}.", self.name(ours)));
-        let alike = alike.unwrap_or_default();
-        Some(format!(
-            "The fastest other system is {name}, at {time} of wall time a store{pause}.{alike}"
-        ))
+    /// They are not ours to choose from.
+    fn other_systems(&self) -> Option<String> {
+        let row = self.ranking.contenders().into_iter().find(|row| row.is_other_system())?;
+        let (name, cost, burden) = (self.name(row), self.cost(row), self.with_burden(row));
+        Some(format!("The cheapest other system is {name}, at {cost}{burden}."))
     }
 
     fn floor(&self, cheapest: &Row) -> Option<String> {
-        let floors = self.ranking.panel.rows.iter().filter(|row| *row.get("barrier") == "none");
-        let cost = floors.filter_map(|row| row.figure(self.trade.cost)).next()?;
-        let doubt = match cheapest.figure(self.trade.cost).is_some_and(|least| least < cost) {
+        let floor = self.ranking.panel.rows.iter().find(|row| *row.get("barrier") == "none")?;
+        let doubt = match cheapest.figure(self.trade.cost)? < floor.figure(self.trade.cost)? {
             true => " A barrier that comes below it costs less than this run can measure.",
             false => "",
         };
-        let cost = fields::amount(self.trade.cost, cost);
-        Some(format!("The floor, with no barrier, is {cost}.{doubt}"))
+        let pause = (self.subject() == Subject::Barriers).then(|| self.with_burden(floor));
+        let (cost, pause) = (self.cost(floor), pause.unwrap_or_default());
+        Some(format!("The floor, with no barrier, is {cost}{pause}.{doubt}"))
     }
 }

@@ -9,7 +9,7 @@ use super::style::{ALARM, Colour, INK};
 pub(super) const LINE_HEIGHT: f64 = 14.0;
 
 /// A face of DejaVu Sans Condensed. A PDF embeds it. An SVG asks for Helvetica, which is about as
-/// wide and which every viewer has or imitates.
+/// wide, and has whatever font the viewer finds fitted to this one's width.
 pub(super) struct Typeface {
     pub name: &'static str,
     pub file: &'static [u8],
@@ -53,17 +53,22 @@ impl Font {
     pub const NOTE: Self = Self { size: 10.0, bold: false, colour: Colour(0x444444) };
     pub const ALARM: Self = Self { size: 10.0, bold: true, colour: ALARM };
 
-    /// The room that text needs, in either a PDF or an SVG.
+    /// The room that text needs, even where an SVG's viewer does not fit it to a width.
     pub fn width(self, text: &str) -> f64 {
+        // Capitals are wider in Helvetica.
+        let least = |character: char| if character.is_uppercase() { 0.72 * self.size } else { 0.0 };
+        text.chars().map(|character| self.advance(character).max(least(character))).sum()
+    }
+
+    /// The width of text as a PDF sets it.
+    pub fn natural_width(self, text: &str) -> f64 {
         text.chars().map(|character| self.advance(character)).sum()
     }
 
     fn advance(self, character: char) -> f64 {
         let typeface = &TYPEFACES[usize::from(self.bold)];
         let glyph = typeface.face.glyph_index(character);
-        let ems = glyph.map_or(1.0, |glyph| typeface.advance(glyph));
-        // These are wider in Helvetica.
-        self.size * if character.is_uppercase() { ems.max(0.72) } else { ems }
+        self.size * glyph.map_or(1.0, |glyph| typeface.advance(glyph))
     }
 
     /// The width of the widest piece that `wrap` would rather not break.

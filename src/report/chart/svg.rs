@@ -85,6 +85,7 @@ fn text(words: &Text) -> Markup {
     html! {
         text x=(round(place.0)) y=(round(place.1 + words.drop())) font-size=(font.size)
             fill=(font.colour) font-weight=[font.bold.then_some("bold")] text-anchor=[anchor]
+            textLength=(round(font.natural_width(text))) lengthAdjust="spacingAndGlyphs"
             transform=[turn] { (text) }
     }
 }

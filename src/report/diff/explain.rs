@@ -1,25 +1,26 @@
 //! What changed beside the wall time, to show where a change in it comes from.
 
-use comfy_table::{CellAlignment, Table, presets};
 use itertools::Itertools;
 
 use super::{Diff, Pair};
+use crate::report::table::Table;
 use crate::report::{fields, text};
 
 /// Where the time went, then the work that was done, then where stores left the barrier.
-pub(crate) const EXPLAINING: [&str; 21] = [
+pub(crate) const EXPLAINING: [&str; 26] = [
     "cpu_ns_per_store",
     "mutator_ns_per_store",
-    "drain_ms",
-    "longest_drain_ms",
-    "total_drain_ms",
+    "root_scan_ms",
+    "mean_root_scan_ms",
     "handshake_wait_ms",
     "total_pause_ms",
     "collections",
     "cards_enqueued",
     "cards_refined",
     "cards_noted",
-    "cards_drained",
+    "cards_pending",
+    "root_scan_cards",
+    "roots",
     "handshakes",
     "inserts",
     "contended_inserts",
@@ -29,34 +30,36 @@ pub(crate) const EXPLAINING: [&str; 21] = [
     "exits.young",
     "exits.dirty",
     "exits.marked",
+    // Of format 1.
+    "drain_ms",
+    "longest_drain_ms",
+    "total_drain_ms",
+    "cards_drained",
 ];
 
 impl Diff<'_> {
     /// A table for each pair, of the figures that both sides have and that are not both 0.
     pub fn explanation(&self) -> String {
         let settings = self.naming_settings();
-        self.pairs.iter().map(|pair| pair.explanation(&settings)).join("\n\n")
+        let is_shown = |figure: &&str| {
+            self.times_compare() || !figure.contains("_per_store") && !figure.ends_with("_ms")
+        };
+        let figures = EXPLAINING.into_iter().filter(is_shown).collect_vec();
+        self.pairs.iter().map(|pair| pair.explanation(&settings, &figures)).join("\n\n")
     }
 }
 
 impl Pair<'_> {
-    fn explanation(&self, settings: &[&str]) -> String {
-        let mut table = Table::new();
-        table.load_preset(presets::NOTHING);
-        table.set_header([&fields::describe(self.new, settings), "old", "new", "change"]);
-        for figure in EXPLAINING {
-            let both = self.old.number(figure).zip(self.new.number(figure));
-            let Some((old, new)) = both.filter(|&both| both != (0.0, 0.0)) else { continue };
-            let change = if old > 0.0 { text::change(new / old) } else { String::new() };
-            let title = format!("  {}", fields::title(figure));
-            table.add_row([title, text::number(old), text::number(new), change]);
-        }
-        for (index, column) in table.column_iter_mut().enumerate() {
-            column.set_padding((0, 2));
-            if index > 0 {
-                column.set_cell_alignment(CellAlignment::Right);
-            }
-        }
-        table.trim_fmt()
+    fn explanation(&self, settings: &[&str], figures: &[&str]) -> String {
+        let line = |&figure| Some((figure, self.old.number(figure)?, self.new.number(figure)?));
+        let lines = figures.iter().filter_map(line).filter(|it| (it.1, it.2) != (0.0, 0.0));
+        Table::new(&lines.collect_vec())
+            .words(&fields::describe(self.new, settings), |it| {
+                Some(format!("  {}", fields::title(it.0)))
+            })
+            .figures("old", |it| Some(text::number(it.1)))
+            .figures("new", |it| Some(text::number(it.2)))
+            .figures("change", |&(_, old, new)| (old > 0.0).then(|| text::change(new / old)))
+            .terminal(0)
     }
 }

@@ -3,6 +3,7 @@
 mod explain;
 mod partners;
 mod print;
+mod programs;
 
 use std::collections::HashSet;
 
@@ -11,16 +12,13 @@ use serde_json::Value;
 
 pub(crate) use self::explain::EXPLAINING;
 use self::partners::{Matcher, OVERLOOKED, pause_threads};
-pub(super) use self::print::HEADINGS;
+use super::gap::NEAR;
 use super::results::{ResultFile, Row};
 use super::{cautions, text};
 use crate::measure::statistics::{Change, FEWEST_SAMPLES, Ratio};
 
 /// Keys of `machine` that are expected to differ between two runs on one machine.
 const INCIDENTAL_KEYS: [&str; 5] = ["commit", "version", "clock_ns", "seed", "rounds"];
-
-/// The change that counts in a page, as it does for `diff` by default.
-const THRESHOLD: f64 = 0.1;
 
 /// Two result files, row by row. It prints as a table.
 pub(crate) struct Diff<'a> {
@@ -32,7 +30,7 @@ pub(crate) struct Diff<'a> {
     only_new: Vec<&'a Row>,
 }
 
-struct Pair<'a> {
+pub(super) struct Pair<'a> {
     old: &'a Row,
     new: &'a Row,
     /// The new time over the old, if both rows have one.
@@ -52,7 +50,8 @@ impl<'a> Diff<'a> {
         let matcher = Matcher::new(old, new);
         let pairs = matcher.pairs(&OVERLOOKED);
         if pairs.is_empty() {
-            bail!("no results match: {}", matcher.explain_mismatch());
+            let causes = [matcher.explain_mismatch()].into_iter().chain(format_warning(old, new));
+            bail!("no results match: {}", Vec::from_iter(causes).join("; "));
         }
         Ok(Self::of_pairs(old, new, &pairs, threshold, estimator))
     }
@@ -60,9 +59,11 @@ impl<'a> Diff<'a> {
     /// Sets each row beside the earliest file's that has all the same settings.
     pub(super) fn side_by_side(files: &'a [ResultFile]) -> Vec<Self> {
         let mut diffs = Vec::new();
+        let loads = Vec::from_iter(files.iter().map(partners::loads));
         for (index, new) in files.iter().enumerate() {
             let mut paired = HashSet::new();
-            for old in &files[..index] {
+            let shares_a_load = |&earlier: &usize| !loads[earlier].is_disjoint(&loads[index]);
+            for old in (0..index).filter(shares_a_load).map(|earlier| &files[earlier]) {
                 if paired.len() == new.rows.len() {
                     break;
                 }
@@ -70,7 +71,7 @@ impl<'a> Diff<'a> {
                 pairs.retain(|(row, _)| !paired.contains(row));
                 paired.extend(pairs.iter().map(|&(row, _)| row));
                 if !pairs.is_empty() {
-                    let diff = Self::of_pairs(old, new, &pairs, THRESHOLD, Ratio::unpaired);
+                    let diff = Self::of_pairs(old, new, &pairs, NEAR, Ratio::unpaired);
                     diffs.push(Self { only_old: Vec::new(), only_new: Vec::new(), ..diff });
                 }
             }
@@ -85,9 +86,10 @@ impl<'a> Diff<'a> {
         threshold: f64,
         estimator: impl Fn(&[f64], &[f64]) -> Option<Ratio>,
     ) -> Self {
+        let times_compare = old.format == new.format;
         let pair = |&(in_new, in_old): &(usize, usize)| {
             let (old, new) = (&old.rows[in_old], &new.rows[in_new]);
-            let ratio = estimator(&new.times(), &old.times());
+            let ratio = estimator(&new.times(), &old.times()).filter(|_| times_compare);
             let change = ratio.map_or(Change::Inconclusive, |ratio| ratio.change(threshold));
             Pair { old, new, ratio, change }
         };
@@ -98,6 +100,14 @@ impl<'a> Diff<'a> {
         };
         let (only_old, only_new) = (others(old, in_old), others(new, in_new));
         Self { old, new, threshold, pairs: indices.iter().map(pair).collect(), only_old, only_new }
+    }
+
+    pub(super) fn matched(&self) -> usize {
+        self.pairs.len()
+    }
+
+    fn times_compare(&self) -> bool {
+        self.old.format == self.new.format
     }
 
     /// Whether a pair is slower, or any new row lost entries.
@@ -119,7 +129,7 @@ impl<'a> Diff<'a> {
 
     /// Reasons to doubt the verdicts.
     pub fn warnings(&self) -> Vec<String> {
-        let mut warnings = Vec::from_iter(self.machine_warning());
+        let mut warnings = self.disparities();
         warnings.extend(cautions::merged(&[self.old, self.new]));
         let mut warn_of = |concerns: &dyn Fn(&Pair) -> bool, problem: &str| {
             let count = self.pairs.iter().filter(|pair| concerns(pair)).count();
@@ -144,7 +154,12 @@ impl<'a> Diff<'a> {
             &format!("had too few rounds for a verdict; use --rounds {FEWEST_SAMPLES} or more"),
         );
         warn_of(
-            &|pair| pair.ratio.is_none() && !pair.old.failed() && !pair.new.failed(),
+            &|pair| {
+                self.times_compare()
+                    && pair.ratio.is_none()
+                    && !pair.old.failed()
+                    && !pair.new.failed()
+            },
             "had no time to compare",
         );
         warn_of(
@@ -158,7 +173,14 @@ impl<'a> Diff<'a> {
         warnings
     }
 
-    pub(super) fn machine_warning(&self) -> Option<String> {
+    /// What differed between the runs although the rows' settings are the same.
+    pub(super) fn disparities(&self) -> Vec<String> {
+        let warnings =
+            [format_warning(self.old, self.new), self.machine_warning(), self.program_warning()];
+        warnings.into_iter().flatten().collect()
+    }
+
+    fn machine_warning(&self) -> Option<String> {
         let (old, new) = (&self.old.machine, &self.new.machine);
         let keys = old.keys().chain(new.keys().filter(|key| !old.contains_key(*key)));
         let show = |value: Option<&Value>| value.map_or("unknown".to_owned(), text::plain);
@@ -179,6 +201,17 @@ impl<'a> Diff<'a> {
     fn losses(&self) -> usize {
         self.new.rows.iter().filter(|row| row.failed()).count()
     }
+}
+
+fn format_warning(old: &ResultFile, new: &ResultFile) -> Option<String> {
+    (old.format != new.format).then(|| {
+        let (first, second) = if old.format < new.format { (old, new) } else { (new, old) };
+        format!(
+            "times do not compare across formats: {} is of format 1, which timed drains, and {} \
+             is of format 2, which times root scans",
+            first.name, second.name
+        )
+    })
 }
 
 fn strays_from_its_samples(row: &Row) -> bool {

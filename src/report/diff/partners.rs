@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet, VecDeque};
 
-use crate::report::fields::{GROUP, GROUP_OF_OLDER_ROWS, SETTINGS, TRACK, TRACK_OF_OLDER_ROWS};
+use crate::report::fields::{GROUP, SETTINGS, TRACK};
 use crate::report::results::{Key, ResultFile, Row};
 
 pub(super) const PAUSE_THREADS: &str = "pause_threads";
@@ -15,6 +15,9 @@ const OF_REFINEMENT: [&str; 4] = ["refiners", "backlog", "defer_young", "buffer"
 
 /// A row with no barrier carries these, which place it beside its rivals.
 const OF_SETS: [&str; 5] = ["remset", "shards", "remset_budget", GROUP, PAUSE_THREADS];
+
+/// Format 2 added the first, and changed the defaults of the others.
+const OF_THE_FORMAT: [&str; 3] = ["scan", TRACK, GROUP];
 
 /// Compares the settings of two files' rows.
 pub(super) struct Matcher<'a> {
@@ -85,13 +88,18 @@ impl<'a> Matcher<'a> {
     fn passes(&self, overlooked: &[&[&str]]) -> Vec<Vec<&'static str>> {
         let is_guessed =
             |file: &ResultFile| file.rows.iter().all(|row| row.get(PAUSE_THREADS).is_null());
-        let guessed: &[_] =
-            if is_guessed(self.old) || is_guessed(self.new) { &[PAUSE_THREADS] } else { &[] };
+        let mut guessed = Vec::new();
+        if is_guessed(self.old) || is_guessed(self.new) {
+            guessed.push(PAUSE_THREADS);
+        }
+        if self.old.format != self.new.format {
+            guessed.extend(OF_THE_FORMAT);
+        }
         let pass = |(guessed, overlooked): (&[&str], &&[&str])| {
             let counts = |name: &&str| !guessed.contains(name) && !overlooked.contains(name);
             SETTINGS.into_iter().filter(counts).collect()
         };
-        itertools::iproduct!([&[][..], guessed], overlooked).map(pass).collect()
+        itertools::iproduct!([&[][..], &guessed[..]], overlooked).map(pass).collect()
     }
 
     fn keys(&self, file: &'a ResultFile, settings: &[&'static str]) -> Vec<Vec<Key<'a>>> {
@@ -102,8 +110,6 @@ impl<'a> Matcher<'a> {
     fn key(&self, file: &ResultFile, row: &'a Row, setting: &'static str) -> Key<'a> {
         match (setting, row.key(setting)) {
             _ if self.moot.contains(&(row.key("barrier"), setting)) => Key::Null,
-            (TRACK, Key::Null) => Key::Text(TRACK_OF_OLDER_ROWS.into()),
-            (GROUP, Key::Null) => Key::Text(GROUP_OF_OLDER_ROWS.into()),
             (PAUSE_THREADS, Key::Null) => {
                 pause_threads(file, row).map_or(Key::Null, |threads| Key::Number(threads.to_bits()))
             }
@@ -113,8 +119,17 @@ impl<'a> Matcher<'a> {
 
     fn has_moot_setting(&self, row: &'a Row) -> bool {
         let is_moot = |setting| self.moot.contains(&(row.key("barrier"), setting));
-        may_be_moot(row).any(|setting| is_moot(setting) && !row.stored(setting).is_null())
+        may_be_moot(row).any(|setting| is_moot(setting) && !row.get(setting).is_null())
     }
+}
+
+/// What rows must at least share to be paired with no setting overlooked.
+pub(super) fn loads(file: &ResultFile) -> HashSet<Vec<Key<'_>>> {
+    let is_firm = |setting: &&str| {
+        ![&OF_REFINEMENT[..], &OF_SETS, &OF_THE_FORMAT].iter().any(|it| it.contains(setting))
+    };
+    let settings = Vec::from_iter(SETTINGS.into_iter().filter(is_firm));
+    file.rows.iter().map(|row| row.keys(&settings)).collect()
 }
 
 fn may_be_moot(row: &Row) -> impl Iterator<Item = &'static str> {
@@ -126,7 +141,7 @@ fn moot_settings(file: &ResultFile) -> impl Iterator<Item = (Key<'_>, &'static s
     for row in &file.rows {
         for setting in may_be_moot(row) {
             *is_moot.entry((row.key("barrier"), setting)).or_insert(true) &=
-                row.stored(setting).is_null();
+                row.get(setting).is_null();
         }
     }
     is_moot.into_iter().filter_map(|(pair, is_moot)| is_moot.then_some(pair))

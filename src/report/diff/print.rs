@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use comfy_table::{CellAlignment, Table, presets};
 use serde_json::{Map, Value, json};
 
 use super::partners::PAUSE_THREADS;
@@ -10,12 +9,10 @@ use super::{Diff, Pair};
 use crate::measure::statistics::Change;
 use crate::report::fields::{self, SETTINGS, WALL_TIME};
 use crate::report::results::Row;
+use crate::report::table::Table;
 use crate::report::{group, text};
 
-pub(in crate::report) const HEADINGS: [&str; 6] =
-    ["ns per store", "old", "new", "change", "95% interval", "verdict"];
-
-impl Diff<'_> {
+impl<'a> Diff<'a> {
     pub fn to_json(&self) -> Value {
         let sides = |rows: &[&Row]| rows.iter().map(|row| side_json(row)).collect::<Vec<_>>();
         json!({
@@ -41,33 +38,16 @@ impl Diff<'_> {
         [names, &group::telling_apart(&rows, names, &others)].concat()
     }
 
-    /// Each pair's cells, under [`HEADINGS`].
-    pub(in crate::report) fn lines(&self) -> Vec<[String; 6]> {
+    /// A line for each pair, with these headings over its two times.
+    pub(in crate::report) fn table(&self, old: &str, new: &str) -> Table<'_, Pair<'a>> {
         let settings = self.naming_settings();
-        let line = |pair: &Pair| {
-            let interval = pair.ratio.and_then(|ratio| ratio.interval);
-            [
-                fields::describe(pair.new, &settings),
-                time(pair.old),
-                time(pair.new),
-                pair.ratio.map(|ratio| text::change(ratio.estimate)).unwrap_or_default(),
-                interval.map(|interval| text::range(interval, text::change)).unwrap_or_default(),
-                pair.verdict(),
-            ]
-        };
-        self.pairs.iter().map(line).collect()
-    }
-
-    fn table(&self) -> Table {
-        let mut table = Table::new();
-        table.load_preset(presets::NOTHING).set_header(HEADINGS).add_rows(self.lines());
-        for (index, column) in table.column_iter_mut().enumerate() {
-            column.set_padding((0, 2));
-            if (1..=4).contains(&index) {
-                column.set_cell_alignment(CellAlignment::Right);
-            }
-        }
-        table
+        Table::new(&self.pairs)
+            .words("ns per store", |pair| Some(fields::describe(pair.new, &settings)))
+            .figures(old, |pair| Some(time(pair.old)))
+            .figures(new, |pair| Some(time(pair.new)))
+            .figures("change", |pair| Some(text::change(pair.ratio?.estimate)))
+            .figures("95% interval", |pair| Some(text::range(pair.ratio?.interval?, text::change)))
+            .words("verdict", |pair| Some(pair.verdict()))
     }
 
     fn conclusion(&self) -> String {
@@ -82,6 +62,9 @@ impl Diff<'_> {
             false if self.inconclusive() == self.pairs.len() => "No verdict",
             false => "No regression found",
         };
+        if !self.times_compare() && !self.regressed() {
+            return "No verdict: times across the two formats do not compare.".to_owned();
+        }
         let threshold = (100.0 * self.threshold) as f32;
         format!("{outcome} at a threshold of {threshold}%: {}.", counts.join(", "))
     }
@@ -90,7 +73,7 @@ impl Diff<'_> {
 impl fmt::Display for Diff<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let settings = self.naming_settings();
-        writeln!(formatter, "{}\n", self.table().trim_fmt())?;
+        writeln!(formatter, "{}\n", self.table("old", "new").terminal(0))?;
         for (file, rows) in [(self.old, &self.only_old), (self.new, &self.only_new)] {
             if rows.is_empty() {
                 continue;

@@ -5,7 +5,6 @@ use crate::report::chart::Note;
 use crate::report::chart::bars::{self, Bar};
 use crate::report::chart::style::{Fill, Style};
 use crate::report::fields::{self, WALL_TIME};
-use crate::report::gap::Gap;
 use crate::report::group;
 use crate::report::plot::estimate;
 use crate::report::ranking::{self, Ranking};
@@ -35,20 +34,20 @@ fn rankings<'a>(rows: &[&'a Row]) -> Vec<Ranking<'a>> {
 
 pub(super) fn times(rows: &[&Row]) -> Charts {
     let mut charts = Vec::new();
-    for ranking in rankings(rows).into_iter().map(Ranking::counting_pauses) {
+    for ranking in rankings(rows) {
         let (contenders, field) = (ranking.contenders(), ranking.field.unwrap_or(WALL_TIME));
         let mut caption = ranking.panel.caption(&ranking.naming);
-        if ranking.panel.rows.iter().any(|row| fields::is_fast_path_only(row)) {
-            let note = "† Fast path only: every card was left to the final drain.";
+        if ranking.panel.rows.iter().any(|row| row.is_fast_path_only()) {
+            let note = "† Fast path only: under one store in a thousand made a mark.";
             caption.notes.push(Note::Plain(note.into()));
         }
         for row in &contenders {
-            let coarseness = ranking::coarseness(row, &contenders);
+            let coarseness = ranking.coarseness(row);
             let note = coarseness.map(|remark| format!("{}: {remark}.", ranking.name(row)));
             caption.notes.extend(note.map(Note::Plain));
         }
-        if contenders.iter().any(|row| lacks_its_pause(row, field)) {
-            let note = "‡ Its next pause is left out, where our final drain is included.";
+        if contenders.iter().any(|row| row.facts.leaves_out_its_pause) {
+            let note = "‡ Its next pause is left out.";
             caption.notes.push(Note::Plain(note.into()));
         }
         let bars: Vec<_> = ranking.panel.rows.iter().map(|row| bar(&ranking, row, field)).collect();
@@ -61,27 +60,17 @@ pub(super) fn times(rows: &[&Row]) -> Charts {
     charts
 }
 
-fn lacks_its_pause(row: &Row, field: &str) -> bool {
-    field == WALL_TIME && row.leaves_out_its_pause()
-}
-
 fn bar(ranking: &Ranking, row: &Row, field: &str) -> Bar {
-    let is_best = ranking.best().is_some_and(|best| best.identity() == row.identity());
-    let remark = match ranking.gap(row) {
-        _ if row.is_floor() => "floor".to_owned(),
-        _ if row.time().is_none() => "no time".to_owned(),
-        _ if row.missed_rate() => "missed its rate".to_owned(),
-        _ if row.missed_goal() => "missed its goal".to_owned(),
-        Some(Gap::Clear(ratio)) => ratio,
-        Some(Gap::Unclear) => "no clear difference".to_owned(),
-        Some(Gap::TooFewRounds) => "too few rounds".to_owned(),
-        None if is_best => "baseline".to_owned(),
-        None => String::new(),
+    let remark = match () {
+        () if row.time().is_none() => "no time".to_owned(),
+        () if row.missed_rate() => "missed its rate".to_owned(),
+        () if row.starvation().is_some() => "short of cores".to_owned(),
+        () => ranking.standing(row).unwrap_or_default(),
     };
     Bar {
         name: ranking.name(row)
-            + if fields::is_fast_path_only(row) { " †" } else { "" }
-            + if lacks_its_pause(row, field) { " ‡" } else { "" },
+            + if row.is_fast_path_only() { " †" } else { "" }
+            + if row.facts.leaves_out_its_pause { " ‡" } else { "" },
         estimate: row.time().and(estimate(row, field)),
         fill: if row.is_floor() { Style::FLOOR.fill } else { Fill::PLAIN },
         remark: fields::loss(row).map_or(Note::Plain(remark), Note::Alarm),

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
+
 use super::sections::{Charts, filed};
 use crate::report::chart::axis::Axis;
 use crate::report::chart::xy::{Mark, Plot, Point};
@@ -27,7 +29,7 @@ const PERCENTILES: [(&str, &str); 4] =
 type Plots<'a> = Vec<(Plot, Panel<'a>)>;
 
 /// Neighbouring charts, which share their kinds of scale.
-pub(super) fn together(plots: Plots) -> Charts {
+fn together(plots: Plots) -> Charts {
     let (plots, panels): (Vec<_>, Vec<_>) = plots.into_iter().unzip();
     panels.iter().zip(sheet::each_alone(plots)).map(|(panel, chart)| filed(panel, chart)).collect()
 }
@@ -81,22 +83,12 @@ pub(super) fn sweeps(rows: &[&Row], settings: &[&str]) -> Charts {
 }
 
 pub(super) fn backlogs(rows: &[&Row]) -> Charts {
-    // Without collections, drains are the only pauses. A round with one has just the final drain.
-    let drains_differ = |row: &&Row| {
-        row.number("longest_drain_ms").is_some_and(|it| Some(it) != row.number("drain_ms"))
-    };
-    let drain_often: HashSet<_> =
-        rows.iter().copied().filter(drains_differ).map(|row| row.key("workload")).collect();
-    let pause = |row: &Row| match (row.number("pause_ms"), row.number("longest_drain_ms")) {
-        (Some(_), _) => "pause_ms",
-        (_, Some(_)) if drain_often.contains(&row.key("workload")) => "longest_drain_ms",
-        _ => "drain_ms",
-    };
+    let pause = |row: &Row| fields::pause(&[row]);
     let against = |x| {
         let comparable = group::matching(rows, |row| pause(row) == x || row.failed());
         curves(rows, &comparable, x, "backlog")
     };
-    together(["drain_ms", "longest_drain_ms", "pause_ms"].into_iter().flat_map(against).collect())
+    together(rows.iter().map(|row| pause(row)).unique().flat_map(against).collect())
 }
 
 pub(super) fn memory(rows: &[&Row]) -> Charts {
@@ -104,7 +96,11 @@ pub(super) fn memory(rows: &[&Row]) -> Charts {
 }
 
 pub(super) fn uses(rows: &[&Row]) -> Charts {
-    sets_against(&group::matching(rows, |row| row.number("use_ms").is_some()), "use_ms")
+    let against = |x| {
+        let has_figure = |row: &Row| row.facts.use_of_sets == x && row.number(x).is_some();
+        sets_against(&group::matching(rows, has_figure), x)
+    };
+    rows.iter().map(|row| row.facts.use_of_sets).unique().flat_map(against).collect()
 }
 
 fn sets_against(rows: &[&Row], x: &str) -> Charts {

@@ -1,6 +1,7 @@
 //! The report: one HTML page, with no script and nothing to fetch.
 
 mod bar_charts;
+mod charted;
 mod line_charts;
 mod program;
 mod sections;
@@ -14,8 +15,8 @@ use serde_json::Value;
 use super::chart::{Chart, style};
 use super::collection::Collection;
 use super::results::{ResultFile, Row};
-use super::table::Table;
-use super::{answer, text};
+use super::{answer, overview, text};
+use charted::Charted;
 use sections::Section;
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
@@ -34,17 +35,18 @@ struct Part {
 
 pub(crate) fn render(collection: &Collection) -> String {
     let rows = collection.rows();
-    let answers = answer::all(&rows);
+    let (answers, charted) = (answer::all(&rows), Charted::new(collection));
     let part = |title: &str, body| Part { title: title.to_owned(), body };
     let mut parts = Vec::new();
     if answers.len() > 1 {
-        parts.push(part("Each load", summary::each_load(&answers, &rows)));
+        parts.push(part("Each load", summary::each_load(&answers, &charted)));
     }
     match &collection.files[..] {
-        [file] => parts.extend(parts_of(file)),
+        [file] => parts.extend(parts_of(file, &charted)),
         files => {
             parts.push(part("Side by side", side_by_side::render(files)));
-            parts.push(part("Each file", html! { @for file in files { (folded(file)) } }));
+            parts
+                .push(part("Each file", html! { @for file in files { (folded(file, &charted)) } }));
         }
     }
     parts.push(part("All results", results_table(&rows)));
@@ -63,7 +65,7 @@ pub(crate) fn render(collection: &Collection) -> String {
             body {
                 svg.patterns aria-hidden="true" { (style::hatches()) }
                 h1 { "cardmark report" }
-                section #summary { (summary::render(collection, &answers)) }
+                section #summary { (summary::render(collection, &answers, &charted)) }
                 nav {
                     @for (index, part) in parts.iter().enumerate() {
                         a href={ "#section-" (index) } { (part.title) }
@@ -75,15 +77,16 @@ pub(crate) fn render(collection: &Collection) -> String {
             }
         }
     };
-    page.into_string() + "\n"
+    text::escaped(&page.into_string()) + "\n"
 }
 
 /// The charts of one run. No chart mixes two.
-fn parts_of(file: &ResultFile) -> Vec<Part> {
-    let rows = Vec::from_iter(&file.rows);
+fn parts_of(file: &ResultFile, charted: &Charted) -> Vec<Part> {
+    let rows = Vec::from_iter(file.rows.iter().filter(|row| charted.holds(row)));
     let part =
         |section: Section| Part { title: section.title.into(), body: render_section(&section) };
-    let has_rows = |it: &&Value| rows.iter().any(|row| *row.get("workload") == it["workload"]);
+    let workloads: IndexSet<&Value> = rows.iter().map(|row| row.get("workload")).collect();
+    let has_rows = |it: &&Value| workloads.contains(&it["workload"]);
     let programs = file.programs.iter().filter(has_rows).map(|it| Part {
         title: format!("Inside {}", text::plain(&it["workload"])),
         body: program::render(it),
@@ -91,11 +94,11 @@ fn parts_of(file: &ResultFile) -> Vec<Part> {
     programs.chain(sections::all(&rows).into_iter().map(part)).collect()
 }
 
-fn folded(file: &ResultFile) -> Markup {
+fn folded(file: &ResultFile, charted: &Charted) -> Markup {
     html! {
         details {
             summary { (file.name) ": " (text::counted(file.rows.len(), "result", "results")) }
-            @for part in parts_of(file) { h3 { (part.title) } (part.body) }
+            @for part in parts_of(file, charted) { h3 { (part.title) } (part.body) }
         }
     }
 }
@@ -135,21 +138,12 @@ fn grid(charts: &[&Chart]) -> Markup {
 }
 
 fn results_table(rows: &[&Row]) -> Markup {
-    let Table { columns, fixed } = Table::new(rows);
+    let (table, fixed) = overview::table(rows);
     html! {
         @if !fixed.is_empty() { p { "Throughout: " (fixed) "." } }
         details open[rows.len() <= MOST_OPEN_ROWS] {
             summary { (text::counted(rows.len(), "result", "results")) }
-            div.scroll { table {
-                thead { tr { @for column in &columns { th.n[column.numeric] { (column.title) } } } }
-                tbody {
-                    @for (index, row) in rows.iter().enumerate() {
-                        tr.lost[row.failed()] {
-                            @for column in &columns { td.n[column.numeric] { (column.cells[index]) } }
-                        }
-                    }
-                }
-            } }
+            (table.html(|row| row.failed()))
         }
     }
 }

@@ -26,9 +26,9 @@ pub(super) fn all(rows: &[&Row]) -> Vec<Section> {
         section(
             "Time per store",
             times(rows),
-            "Median wall time, final drain included. Whiskers are 95% confidence intervals, here \
-             and below. Beside each bar is its time as a multiple of the fastest, with its interval. \
-             Paced results are ranked by latency instead.",
+            "Medians, with all that is left to the pause. Barriers are ranked by CPU time, sets by \
+             wall time, and paced results by latency. Whiskers are 95% confidence intervals, here \
+             and below. Beside each bar is its multiple of the best, with its interval.",
         ),
         section(
             "Scaling with threads",
@@ -48,12 +48,12 @@ pub(super) fn all(rows: &[&Row]) -> Vec<Section> {
         section(
             "Time against memory",
             memory(rows),
-            "The remembered sets after the final drain. Down and to the left is better.",
+            "The remembered sets at the end of a round. Down and to the left is better.",
         ),
         section(
             "Time to build against time to use",
             uses(rows),
-            "Using the sets is reading those that a collection would need, and scanning their \
+            "A collection reads the sets of its regions, and scans their \
              cards. Coarse sets pay here. Down and to the left is better.",
         ),
         section(

@@ -2,8 +2,9 @@
 
 use maud::{Markup, html};
 
-use crate::report::diff::{Diff, HEADINGS};
+use crate::report::diff::Diff;
 use crate::report::results::ResultFile;
+use crate::report::text;
 
 pub(super) fn render(files: &[ResultFile]) -> Markup {
     let diffs = Diff::side_by_side(files);
@@ -22,22 +23,12 @@ pub(super) fn render(files: &[ResultFile]) -> Markup {
 }
 
 fn table(diff: &Diff) -> Markup {
-    let lines = diff.lines();
-    let is_figure = |column: usize| (1..HEADINGS.len() - 1).contains(&column);
-    let [unit, _, _, rest @ ..] = HEADINGS;
-    let headings = [unit, &diff.old.name, &diff.new.name].into_iter().chain(rest);
+    let (old, new) = (text::printable(&diff.old.name), text::printable(&diff.new.name));
     html! {
-        details open[lines.len() <= super::MOST_OPEN_ROWS] {
-            summary { (diff.new.name) " against " (diff.old.name) }
-            @if let Some(warning) = diff.machine_warning() { p.caution { "Warning: " (warning) "." } }
-            div.scroll { table {
-                thead { tr { @for (at, heading) in headings.enumerate() { th.n[is_figure(at)] { (heading) } } } }
-                tbody {
-                    @for line in &lines {
-                        tr { @for (at, cell) in line.iter().enumerate() { td.n[is_figure(at)] { (cell) } } }
-                    }
-                }
-            } }
+        details open[diff.matched() <= super::MOST_OPEN_ROWS] {
+            summary { (new) " against " (old) }
+            @for warning in diff.disparities() { p.caution { "Warning: " (warning) "." } }
+            (diff.table(&old, &new).html(|_| false))
         }
     }
 }

@@ -5,9 +5,11 @@ use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::bar_charts;
-use crate::report::answer::{self, Answer, Subject};
+use super::charted::Charted;
+use crate::report::answer::{self, Answer};
 use crate::report::chart::Chart;
 use crate::report::collection::{Collection, machine_name};
+use crate::report::ranking::Subject;
 use crate::report::results::Row;
 use crate::report::text::{self, counted};
 use crate::report::trade_off::{self, TradeOff};
@@ -16,10 +18,11 @@ use crate::report::{cautions, fields, group};
 const MOST_OPEN_ITEMS: usize = 6;
 const MOST_OPEN_ANSWERS: usize = 8;
 
-pub(super) fn render(collection: &Collection, answers: &[Answer]) -> Markup {
+pub(super) fn render(collection: &Collection, answers: &[Answer], charted: &Charted) -> Markup {
     let rows = collection.rows();
     let losses = losses(&rows);
-    let cautions = cautions::of_page(&collection.files.iter().collect_vec(), &rows);
+    let mut cautions = cautions::of_page(&collection.files.iter().collect_vec(), &rows);
+    cautions.extend(charted.caution(rows.len()));
     html! {
         @if !losses.is_empty() {
             div.alarm {
@@ -32,8 +35,8 @@ pub(super) fn render(collection: &Collection, answers: &[Answer]) -> Markup {
         }
         @match answers {
             [] => h2.headline { "There is nothing to choose: no load has two rivals." },
-            [answer] => (in_full(answer, &rows)),
-            _ => (in_brief(answers, &rows)),
+            [answer] => (in_full(answer, charted)),
+            _ => (in_brief(answers, charted)),
         }
         @if !cautions.is_empty() {
             div.caution { ul { @for caution in &cautions { li { (sentence(caution)) } } } }
@@ -43,9 +46,9 @@ pub(super) fn render(collection: &Collection, answers: &[Answer]) -> Markup {
 }
 
 /// Every load's answer with its reasons and its chart, where the first screen has only headlines.
-pub(super) fn each_load(answers: &[Answer], rows: &[&Row]) -> Markup {
+pub(super) fn each_load(answers: &[Answer], charted: &Charted) -> Markup {
     let (open, folded) = answers.split_at(answers.len().min(MOST_OPEN_ANSWERS));
-    let all = |answers: &[Answer]| html! { @for answer in answers { (in_full(answer, rows)) } };
+    let all = |answers: &[Answer]| html! { @for answer in answers { (in_full(answer, charted)) } };
     html! {
         (all(open))
         @if !folded.is_empty() {
@@ -54,19 +57,18 @@ pub(super) fn each_load(answers: &[Answer], rows: &[&Row]) -> Markup {
     }
 }
 
-fn in_full(answer: &Answer, rows: &[&Row]) -> Markup {
+fn in_full(answer: &Answer, charted: &Charted) -> Markup {
     let headline = html! { p.aside { (answer.title) } h2.headline { (answer.headline) } };
     let reasons = html! { ul { @for reason in &answer.reasons { li { (reason) } } } };
-    beside(headline, chart(answer, rows), reasons)
+    beside(headline, chart(answer, charted), reasons)
 }
 
-fn in_brief(answers: &[Answer], rows: &[&Row]) -> Markup {
-    let item = |answer: &Answer| html! { strong { (answer.title) ": " } (answer.headline) };
+fn in_brief(answers: &[Answer], charted: &Charted) -> Markup {
+    let item = |answer: &Answer| html! { strong { (answer.title) ": " } (answer.brief) };
     let headline = html! { h2.headline { (answer::overall(answers)) } };
-    // A load that keeps the refiners busy has the most to show.
-    let refines =
-        |answer: &&Answer| answer.rows.iter().any(|row| *row.get("fast_path_only") == false);
-    let chart = answers.iter().filter(refines).chain(answers).find_map(|it| chart(it, rows));
+    // A load that gets past the fast path has the most to show.
+    let marks = |answer: &&Answer| !answer.rows.iter().any(|row| row.is_fast_path_only());
+    let chart = answers.iter().filter(marks).chain(answers).find_map(|it| chart(it, charted));
     beside(headline, chart, list(&answers.iter().map(item).collect_vec()))
 }
 
@@ -81,13 +83,14 @@ fn beside(headline: Markup, chart: Option<Chart>, reasons: Markup) -> Markup {
     }
 }
 
-fn chart(answer: &Answer, rows: &[&Row]) -> Option<Chart> {
+fn chart(answer: &Answer, charted: &Charted) -> Option<Chart> {
+    answer.rows.iter().all(|row| charted.holds(row)).then_some(())?;
     let kind = match answer.subject {
         Subject::Barriers => TradeOff::Pause,
         Subject::Sets => TradeOff::Memory,
         Subject::Latency => return bar_charts::times(&answer.rows).pop().map(|(_, chart)| chart),
     };
-    trade_off::chart(kind, &answer.rows, rows)
+    trade_off::chart(kind, &answer.rows, &charted.rows)
 }
 
 fn list(items: &[Markup]) -> Markup {

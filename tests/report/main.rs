@@ -1,6 +1,11 @@
-//! `report` and `diff`, run as users run them. Every figure here is made up.
+//! `report` and `diff`, run as users run them. Every figure here is made up, but for the samples of
+//! each format.
 
 #![cfg(feature = "cli")]
+
+mod answer;
+mod formats;
+mod text;
 
 use std::fs;
 use std::process::Command;
@@ -8,8 +13,8 @@ use std::process::Command;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-const SYNTHETIC: &str = include_str!("data/results/synthetic.json");
-const MINIMAL: &str = include_str!("data/results/minimal.json");
+const SYNTHETIC: &str = include_str!("../data/results/synthetic.json");
+const MINIMAL: &str = include_str!("../data/results/minimal.json");
 
 struct Outcome {
     status: i32,
@@ -68,7 +73,11 @@ fn row(time: f64, changes: Value) -> Value {
 }
 
 fn file(rows: &[Value]) -> String {
-    json!({"format": 1, "machine": {"cpu": "x", "commit": "1"}, "results": rows}).to_string()
+    json!({"format": 2, "machine": {"cpu": "x", "commit": "1"}, "results": rows}).to_string()
+}
+
+fn file_of_format_1(rows: &[Value]) -> String {
+    file(rows).replacen('2', "1", 1)
 }
 
 fn timed(time: f64) -> String {
@@ -161,7 +170,8 @@ fn diff_matches_by_settings_and_lists_the_rest() {
 
 #[test]
 fn older_rows_find_their_partners() {
-    let on_two_cores = |rows: &[Value]| file(rows).replace(r#""cpu""#, r#""cores":2,"cpu""#);
+    let on_two_cores =
+        |rows: &[Value]| file_of_format_1(rows).replace(r#""cpu""#, r#""cores":2,"cpu""#);
     let old = on_two_cores(&[row(1.0, json!({"track": null}))]);
     let with = |track, threads| {
         row(1.0, json!({"track": track, "pause_threads": threads, "site_copies": null}))
@@ -190,16 +200,18 @@ fn older_rows_find_their_partners() {
 
 #[test]
 fn rows_that_track_different_regions_are_told_apart() {
-    let older = row(1.0, json!({"track": null}));
-    let rows = [older, row(2.0, json!({"barrier": "c", "track": "young", "longest_drain_ms": 7}))];
+    let older = row(1.0, json!({"track": "all"}));
+    let rows = [older, row(2.0, json!({"barrier": "c", "track": "young", "root_scan_ms": 7}))];
     let sweep = report(&file(&rows), "o.html", "");
     assert_has(&sweep, &["Choose b.", "b (track all), at 1.00 ns", "c (track young), takes 2.00×"]);
     let rival = row(3.0, json!({"barrier": "d", "track": "young"}));
     let page = report(&file(&[&rows[..], &[rival]].concat()), "o.html", "");
-    assert_has(&page, &["track young</p><h2 class=\"headline\">Choose c.", "Longest drain (ms)"]);
-    for condition in ["--where track=all", "--where track=null"] {
-        assert_eq!(report(&file(&rows), "o.csv", condition).lines().count(), 2);
-    }
+    assert_has(
+        &page,
+        &["track young</p><h2 class=\"headline\">Choose c.", "Longest root scan (ms)"],
+    );
+    let older = file_of_format_1(&[row(1.0, json!({"track": null})), rows[1].clone()]);
+    assert_eq!(report(&older, "o.csv", "--where track=all").lines().count(), 2);
 }
 
 #[test]
@@ -220,9 +232,48 @@ fn diff_warns_of_another_machine_but_not_another_commit() {
 }
 
 #[test]
+fn diff_warns_of_two_programs_that_share_a_name() {
+    let warns = |old: &Value, new: &Value, stores: u64| {
+        let with = |program: &Value, stores| {
+            let mut program = program.clone();
+            program["workload"] = json!("w");
+            let rows = [row(1.0, json!({"stores": stores}))];
+            json!({"format": 2, "results": rows, "programs": [program]}).to_string()
+        };
+        diff(&with(old, 9), &with(new, stores), "").stderr.contains("under the same name")
+    };
+    let recording = |stores, crossings| json!({"intervals": [{"stores": stores}], "map": {"entries": [[crossings]]}});
+    let dump = |entries| json!({"entries": entries});
+    let log = |crossings| json!({"map": {"entries": [[crossings]]}});
+    let pairs = [
+        (recording(9, 1), recording(8, 1)),
+        (recording(9, 1), recording(9, 2)),
+        (dump(1), dump(2)),
+        (log(1), log(2)),
+    ];
+    for (one, other) in &pairs {
+        assert!(warns(one, other, 9) && !warns(one, one, 9), "{one} {other}");
+    }
+    assert!(!warns(&log(1), &log(2), 18));
+}
+
+#[test]
+fn a_page_draws_only_so_much_and_lists_every_row() {
+    let page = |loads: usize| {
+        let rivals = |work| ["a", "b"].map(|it| row(1.0, json!({"barrier": it, "work": work})));
+        report(&file(&Vec::from_iter((0..loads).flat_map(rivals))), "o.html", "")
+    };
+    let (whole, larger) = (page(500), page(1_000));
+    assert!(!whole.contains("the charts show"));
+    assert_has(&larger, &["the charts show 1000 of 2000 results", "work 999"]);
+    assert_eq!(larger.matches("<svg").count(), whole.matches("<svg").count());
+    assert_eq!(larger.matches("<tr").count(), whole.matches("<tr").count() + 1_000);
+}
+
+#[test]
 fn a_bad_file_is_named_and_the_old_output_survives() {
     let cases = [
-        (MINIMAL.replace(r#""format": 1"#, r#""format": 2"#), "format is 2"),
+        (MINIMAL.replace(r#""format": 1"#, r#""format": 3"#), "format is 3"),
         (MINIMAL[..80].to_owned(), "line 2"),
         ("[]".to_owned(), "\"format\" is not"),
         ("[".repeat(100_000), "recursion limit"),
@@ -231,15 +282,16 @@ fn a_bad_file_is_named_and_the_old_output_survives() {
         (file(&[row(1.0, json!({"samples": [{"wall_ns_per_store": -1}]}))]), "samples[0]"),
         (file(&[]), "results"),
     ];
+    let kept = report(MINIMAL, "o.html", "");
     for (text, cause) in cases {
         let folder =
-            Folder::with(&[("bad.json", &text), ("good.json", MINIMAL), ("o.html", "kept")]);
+            Folder::with(&[("bad.json", &text), ("good.json", MINIMAL), ("o.html", &kept)]);
         for command in ["report bad.json --out o.html", "diff good.json bad.json"] {
             let outcome = folder.run(command);
             assert_eq!((outcome.status, outcome.stdout.as_str()), (2, ""), "{command}: {cause}");
             assert_has(&outcome.stderr, &["bad.json", cause]);
         }
-        assert_eq!(folder.read("o.html"), "kept");
+        assert_eq!(folder.read("o.html"), kept);
     }
 }
 
@@ -271,21 +323,6 @@ fn a_minimal_file_works_however_it_was_saved() {
         assert_eq!(report(&windows, out, ""), document);
     }
     assert_eq!(diff(MINIMAL, &windows, "").status, 0);
-}
-
-#[test]
-fn the_summary_claims_only_clear_differences() {
-    let barrier = |name, time| row(time, json!({"barrier": name}));
-    let mut close = barrier("close", 2.01);
-    close["samples"].as_array_mut().unwrap().reverse();
-    let mut rows = vec![barrier("none", 1.0), barrier("slow", 6.0), barrier("quick", 2.0)];
-    let page = report(&file(&rows), "o.html", "");
-    assert_has(&page, &["Choose quick.", "quick, at 2.00 ns", "slow, takes 3.00×"]);
-    assert_has(&page, &["The floor, with no barrier, is 1.00 ns"]);
-
-    rows.push(close);
-    let page = report(&file(&rows), "o.html", "");
-    assert_has(&page, &["Choose quick or close: there is no clear difference."]);
 }
 
 #[test]
@@ -369,93 +406,12 @@ fn a_row_finds_its_partner_though_one_carries_settings_with_no_effect() {
 }
 
 #[test]
-fn the_answer_names_the_trade_and_rules_out_a_missed_goal() {
-    let point = |name: &str, time, drain: f64, goal: Option<f64>, missed: bool| {
-        let fields = json!({
-            "barrier": name, "longest_drain_ms": drain, "pause_goal_ms": goal,
-            "pause_goal_missed": missed, "drains": 10, "drains_within_goal": 3,
-        });
-        row(time, fields)
-    };
-    let rows = [
-        point("none", 1.0, 0.01, None, false),
-        point("late", 2.0, 9.0, Some(2.0), true),
-        point("swept", 3.0, 50.0, None, false),
-        point("queued", 6.0, 1.5, Some(2.0), false),
-    ];
-    let parts = [
-        "Choose swept if you can afford a drain of 50.0 ms, and queued for a shorter one.",
-        "since it missed the pause goal: late",
-        "1 of 4 results missed the pause goal",
-        "missed its goal in 7 of 10 drains",
-    ];
-    assert_has(&report(&file(&rows), "o.html", ""), &parts);
-}
-
-/// A row that meets its pause goal with `drain`.
-fn paced_by_goal(barrier: &str, goal: f64, time: f64, drain: f64) -> Value {
-    let figures = |by: f64| json!({"wall_ns_per_store": time * by, "drain_ms": drain * by});
-    let samples = [1.0, 0.98, 1.02, 0.99, 1.01].map(figures);
-    row(
-        time,
-        json!({"barrier": barrier, "pause_goal_ms": goal, "drain_ms": drain, "samples": samples}),
-    )
-}
-
-#[test]
-fn a_headline_has_the_longest_drain_that_it_offers_and_the_goal_that_shortens_it() {
-    let rows = [("a", 9.0, 10.0, 4.0), ("b", 9.0, 10.0, 6.0), ("b", 1.0, 20.0, 0.5)];
-    let rows = rows.map(|(name, goal, time, drain)| paced_by_goal(name, goal, time, drain));
-    let headline = "a or b if you can afford a drain of 6.00 ms, and b (pause goal 1 ms) for";
-    assert_has(&report(&file(&rows), "out.html", ""), &[headline]);
-}
-
-#[test]
-fn a_trade_off_is_not_divided_by_a_curve() {
-    let rows = [("a", 9.0, 10.0, 4.0), ("b", 9.0, 10.0, 6.0), ("b", 1.0, 20.0, 0.5)];
-    let rows = rows.map(|(name, goal, time, drain)| paced_by_goal(name, goal, time, drain));
-    let folder = Folder::with(&[("in.json", &file(&rows))]);
-    let outcome =
-        folder.run("report in.json --out out.svg --y drain_ms --trade-off pause --relative-to b");
-    assert_eq!(outcome.status, 2);
-    assert_has(&outcome.stderr, &["--relative-to b has several results in one panel"]);
-    assert_eq!(
-        folder
-            .run("report in.json --out out.svg --y drain_ms --trade-off pause --relative-to a")
-            .status,
-        0
-    );
-}
-
-#[test]
 fn the_size_of_objects_is_not_offered_as_a_choice() {
     let of_objects = |time, size| row(time, json!({"barrier": "objects", "object": size}));
     let rows =
         [row(10.0, json!({"barrier": "cards"})), of_objects(90.0, 32), of_objects(5.0, 4096)];
     let page = report(&file(&rows), "out.html", "");
     assert_has(&page, &["Choose cards.", "Choose objects.", "It depends on the load."]);
-}
-
-#[test]
-fn bars_count_the_next_pause_of_another_system_or_say_that_they_do_not() {
-    let ours = row(2.0, json!({"ns_per_store_with_pause": 2.5}));
-    let peer = |with_pause: Value| {
-        let fields = json!({"barrier": "jvm", "remset": null, "next_pause_ms": 9, "ns_per_store_with_pause": with_pause});
-        report(&file(&[ours.clone(), row(1.0, fields)]), "out.html", "")
-    };
-    assert_has(&peer(json!(5.0)), &["With its next pause"]);
-    assert_has(&peer(Value::Null), &["jvm ‡"]);
-}
-
-#[test]
-fn the_answer_says_when_there_is_none() {
-    let page = |setting: &str, time, idle: bool| {
-        let one = |name, time| row(time, json!({setting: name, "fast_path_only": idle}));
-        report(&file(&[one("x", 1.0), one("y", time)]), "o.html", "")
-    };
-    assert_has(&page("barrier", 1.03, false), &["It does not matter for this workload"]);
-    assert_has(&page("remset", 2.0, false), &["Choose x."]);
-    assert_has(&page("remset", 2.0, true), &["cannot decide: they ran the fast path only"]);
 }
 
 #[test]
@@ -506,7 +462,7 @@ fn users_text_stays_text() {
     assert_eq!(reader.headers().unwrap().iter().nth(6), Some("new.a"));
     let records: Vec<_> = reader.records().map(Result::unwrap).collect();
     let workloads: Vec<&str> = records.iter().map(|record| &record[0]).collect();
-    assert_eq!(workloads, ["'=1+1", "'+1", "'-1", "'@a", "' =1", "'\t1", names[6]]);
+    assert_eq!(workloads, ["'=1+1", "'+1", "'-1", "'@a", "' =1", "'\t1", "a,\"b\"\nc\\u001b"]);
     assert_eq!((&records[0][4], &records[0][6]), ("0.125", "-1"));
     assert_eq!(report(&input, "o.md", "").lines().filter(|line| line.ends_with('|')).count(), 9);
     assert!(!report(&input, "o.svg", "").contains('\u{1b}'));
