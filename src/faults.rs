@@ -92,6 +92,18 @@ faults! {
     DrainSkipsOtherTable = "drain-skips-other-table",
     /// A drain scans queued cards, but leaves them dirty.
     DrainLeavesDirty = "drain-leaves-dirty",
+    /// A root scan leaves out the collection set's remembered sets.
+    ScanSkipsSets = "scan-skips-sets",
+    /// A root scan leaves out what was queued, cleaned or deferred.
+    ScanSkipsPending = "scan-skips-pending",
+    /// A root scan leaves out notes, and entries that the last one put off.
+    ScanSkipsPutOff = "scan-skips-put-off",
+    /// A root scan cleans a card, and forgets its references into other regions.
+    ScanPutsNothingOff = "scan-puts-nothing-off",
+    /// Each piece of a root scan but the first leaves out its first card, slot or run.
+    PieceDropsItsFirst = "piece-drops-its-first",
+    /// A pause does not remember the slots that it leaves pointing at survivors.
+    SurvivorsForgotten = "survivors-forgotten",
     /// Workers are woken without the lock that they go to sleep under.
     WakeUnlocked = "wake-unlocked",
     /// A mutator that parks does not wake the refiner that waits for it.

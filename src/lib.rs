@@ -1,8 +1,9 @@
 //! Measures and verifies a garbage collector's concurrent remembered-set pipeline.
 //!
 //! Mutators store references into a [`heap`] through a [`barrier`], which marks cards. Workers
-//! refine the marked cards into a [`remset`] for each region. A drain stops the world and finishes
-//! the job, and [`verify`] checks the outcome against a walk of the heap.
+//! refine the marked cards into a [`remset`] for each region. A [`Pause`] stops the world. It
+//! scans for the roots of a collection set, or drains what is pending into the sets, and [`verify`]
+//! checks either against a walk of the heap.
 //!
 //! ```
 //! use cardmark::barrier::Fenceless;
@@ -19,7 +20,15 @@
 //!     m.poll();
 //! })?;
 //!
-//! let pause = pipeline.drain()?;
+//! let mut pause = pipeline.pause()?;
+//! let roots = std::sync::Mutex::new(Vec::new());
+//! pause.scan_roots(&[Region(1)], |_thread, slots| roots.lock().unwrap().extend_from_slice(slots))?;
+//! let roots = roots.into_inner().unwrap();
+//! assert_eq!(roots, [slot]);
+//! // The object has survived, so the next collection must find this root again.
+//! pause.remember(&roots);
+//!
+//! pause.drain()?;
 //! assert_eq!(pause.cards(Region(1)), [Card(2)]);
 //! assert!(pause.verify().is_clean());
 //! # Ok::<(), cardmark::Error>(())
@@ -34,9 +43,6 @@ pub mod faults;
 macro_rules! fault {
     ($($ignored:tt)+) => {};
 }
-
-// For the protocol that is an outside example too, and so names this crate as others do.
-extern crate self as cardmark;
 
 // The ground.
 mod bits;
@@ -99,6 +105,6 @@ pub mod workload;
 
 pub use error::{Error, Result};
 pub use pipeline::{Mutator, Options, Pause, Pipeline, Running};
-pub use refine::Statistics;
 #[doc(hidden)]
 pub use refine::{ScanPath, Scanner};
+pub use refine::{Scanned, Statistics};

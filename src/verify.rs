@@ -1,4 +1,4 @@
-//! An independent check of the remembered sets against the heap.
+//! An independent check of the remembered sets, and of a root scan, against the heap.
 //!
 //! It shares no filter or scan code with the pipeline, and works in byte addresses where the
 //! pipeline works in shifted words, so that the two do not make the same mistake.
@@ -7,7 +7,7 @@ use std::fmt;
 
 use crate::Pause;
 use crate::heap::{Card, CardState, Heap, Ref, Region, RegionKind, Slot, Tracking, WORD};
-use crate::remset::{Entry, Group};
+use crate::remset::{Entry, Group, RegionSet};
 use crate::sync::Ordering::Relaxed;
 
 /// A report keeps this many findings of each kind, and counts the rest.
@@ -86,13 +86,10 @@ pub(crate) fn required_entry(heap: &Heap, slot: u64, value: u64) -> Option<Entry
 
 impl Pause<'_> {
     /// Walks the heap in parallel, and checks that the sets hold every reference that they should.
+    /// Call it after a [drain](Pause::drain).
     pub fn verify(&self) -> Report {
         let (heap, geometry) = (&self.refinery.heap, self.refinery.heap.geometry());
-        let in_use = |region: &Region| {
-            !matches!(heap.kind(*region), RegionKind::Free | RegionKind::Young)
-                && !heap.used_words(*region).is_empty()
-        };
-        let sources: Vec<Region> = geometry.all_regions().filter(in_use).collect();
+        let sources = sources_in_use(heap);
         let names = self.set_names();
         self.refinery.groups.iter().for_each(|groups| check_sharing(heap, groups.group, &names));
         let mut needs = self.refinery.pool.map(&sources, |&source| Needs::of(heap, source, &names));
@@ -118,6 +115,31 @@ impl Pause<'_> {
         report.stranded = stranded.iter().map(Vec::len).sum();
         report.stranded_cards = stranded.into_iter().flatten().take(EXAMPLES).collect();
         report
+    }
+
+    /// The roots of `collection_set` by a walk of the heap, ascending: what
+    /// [`Pause::scan_roots`] must find.
+    pub fn roots(&self, collection_set: &[Region]) -> Vec<Slot> {
+        let targets = self.region_set(collection_set.iter().copied());
+        let geometry = self.refinery.heap.geometry();
+        let mut roots = self.slots_into(&targets);
+        roots.retain(|slot| !targets.contains(geometry.region_at(slot.index())));
+        roots
+    }
+
+    /// The slots of regions that are not young which point into `targets`, ascending.
+    pub(crate) fn slots_into(&self, targets: &RegionSet) -> Vec<Slot> {
+        let (heap, geometry) = (&self.refinery.heap, self.refinery.heap.geometry());
+        let slots_of = |&source: &Region| {
+            let mut slots = Vec::new();
+            for_each_reference(heap, source, |slot, value| {
+                if targets.contains(Region((value / geometry.region_size()) as u32)) {
+                    slots.push(Slot(geometry.word_at(slot)));
+                }
+            });
+            slots
+        };
+        self.refinery.pool.map(&sources_in_use(heap), slots_of).concat()
     }
 
     /// Every entry of every set, by card and then by target.
@@ -158,6 +180,14 @@ impl Pause<'_> {
         let first = geometry.word_at(address) as usize / card_words * card_words;
         self.refinery.protocol.state(first..first + card_words)
     }
+}
+
+fn sources_in_use(heap: &Heap) -> Vec<Region> {
+    let in_use = |region: &Region| {
+        !matches!(heap.kind(*region), RegionKind::Free | RegionKind::Young)
+            && !heap.used_words(*region).is_empty()
+    };
+    heap.geometry().all_regions().filter(in_use).collect()
 }
 
 /// Holds `names`, which come from the sets themselves, to what `group` allows. A region that is free

@@ -8,7 +8,7 @@ pub struct CardMark;
 
 impl Barrier for CardMark {
     const NAME: &'static str = "card";
-    const DESCRIPTION: &'static str = "Always marks the card, as Parallel does; the drain sweeps";
+    const DESCRIPTION: &'static str = "Always marks the card, as Parallel does; the pause sweeps";
     const PROTOCOL: Protocol = Protocol::SweptAtDrain;
 
     #[inline(always)]

@@ -8,7 +8,7 @@ pub struct CondCardMark;
 
 impl Barrier for CondCardMark {
     const NAME: &'static str = "cond-card";
-    const DESCRIPTION: &'static str = "Marks the card if it is clean; the drain sweeps";
+    const DESCRIPTION: &'static str = "Marks the card if it is clean; the pause sweeps";
     const PROTOCOL: Protocol = Protocol::SweptAtDrain;
 
     #[inline(always)]

@@ -43,9 +43,12 @@ pub trait Barrier: 'static {
     const PROTOCOL: Protocol;
     /// The code of that protocol. Set it only with [`Protocol::Custom`].
     const DEFINITION: Definition = Self::PROTOCOL.definition();
-    /// Whether the design, as it ships, leaves cards that point into young regions to the drain.
+    /// Whether the design, as it ships, leaves cards that point into young regions to the pause.
     /// The command takes this as its default for [`Options::defer_young`](crate::Options).
     const DEFERS_YOUNG: bool = false;
+    /// Whether the design, as it ships, refines nothing between pauses. The command then has no
+    /// [backlog](crate::Options::backlog) for it by default.
+    const SHIPS_UNREFINED: bool = false;
     /// Whether it looks at the holder of a slot. If not, a caller need not work one out.
     const USES_HOLDER: bool = false;
     /// Whether it passes over references into old regions. Such a barrier runs only on a heap that
@@ -92,11 +95,13 @@ pub trait Barrier: 'static {
 pub(crate) struct Properties {
     /// Whether it keeps the sets complete, as all but `none` do.
     pub(crate) remembers: bool,
-    /// Whether anything is refined before the drain.
+    /// Whether anything is refined between pauses.
     pub(crate) is_concurrent: bool,
     pub(crate) defers_young: bool,
     pub(crate) uses_holder: bool,
     pub(crate) young_only: bool,
+    pub(crate) reads_old_value: bool,
+    pub(crate) ships_unrefined: bool,
 }
 
 impl Properties {
@@ -107,6 +112,8 @@ impl Properties {
             defers_young: B::DEFERS_YOUNG,
             uses_holder: B::USES_HOLDER,
             young_only: B::YOUNG_ONLY,
+            reads_old_value: B::READS_OLD_VALUE,
+            ships_unrefined: B::SHIPS_UNREFINED,
         }
     }
 }
@@ -117,7 +124,7 @@ impl Properties {
 pub enum Protocol {
     /// Nothing is remembered.
     Off,
-    /// Marked cards stay in the table until the drain sweeps it.
+    /// Marked cards stay in the table until a pause sweeps it.
     SweptAtDrain,
     /// Marked cards are queued. A refiner cleans them, fences and scans, so the barrier must fence
     /// between its store and its load of the card.

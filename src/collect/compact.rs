@@ -19,6 +19,7 @@ struct Move {
 
 impl World<'_> {
     pub(super) fn compact(&mut self) {
+        self.pause.complete_sets();
         self.space.totals.full += 1;
         self.mark_everything();
         self.free_unmarked_humongous();
@@ -118,7 +119,7 @@ impl World<'_> {
 
     fn rebuild_sets(&mut self) {
         let (heap, geometry) = (self.heap, self.heap.geometry());
-        self.pause.clear(geometry.all_regions());
+        self.pause.clear_evacuated(geometry.all_regions());
         let refinery = self.engine.refinery();
         let sources: Vec<_> = heap.sources(0..geometry.regions()).collect();
         // A scanner's tables grow with the heap, so each serves many regions.

@@ -163,6 +163,8 @@ impl World<'_> {
         if self.engine.is_blocked(Path::Marking) {
             return self.abandon_marking();
         }
+        // Regions are about to be freed and tracked, and slots hidden, so nothing may be pending.
+        self.pause.complete_sets();
         let snapshot = &self.engine.snapshot;
         self.marking.tracer.mark_queued(self.heap, snapshot);
         self.marking.tracer.trace(self.heap, snapshot, usize::MAX);

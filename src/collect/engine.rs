@@ -3,7 +3,6 @@
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::time::Instant;
 
 use crossbeam_utils::CachePadded;
 
@@ -18,7 +17,7 @@ use crate::pipeline::Shared;
 use crate::refine::Refinery;
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicU64, Condvar, Mutex, MutexGuard};
-use crate::{Error, Pause, Result};
+use crate::{Error, Pause, Result, Scanned};
 
 /// A way for humongous objects to be reclaimed.
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
@@ -133,20 +132,33 @@ impl Engine {
 
     /// Stops the world and completes the sets, to look at the heap.
     pub(crate) fn stop(&self) -> Result<World<'_>> {
+        let mut world = self.stop_undrained()?;
+        world.pause.drain()?;
+        Ok(world)
+    }
+
+    fn stop_undrained(&self) -> Result<World<'_>> {
         let pause = Pause::begin(self.refinery())?;
         let (space, marking) = (self.space.lock(), self.marking.lock());
         if space.is_broken {
             return Err(broken());
         }
         let heap = self.heap();
-        Ok(World { engine: self, heap, memory: Memory::new(heap), space, marking, pause })
+        Ok(World {
+            engine: self,
+            heap,
+            memory: Memory::new(heap),
+            space,
+            marking,
+            scanned: None,
+            pause,
+        })
     }
 
-    /// Stops the world and completes the sets, to change the heap.
+    /// Stops the world to change the heap. `work` scans for roots or drains before it frees any.
     pub(crate) fn pause(&self, work: impl FnOnce(&mut World<'_>) -> Result<()>) -> Result<()> {
-        let start = Instant::now();
-        let mut world = self.stop()?;
-        let (before, drain) = (world.space.totals, start.elapsed());
+        let mut world = self.stop_undrained()?;
+        let before = world.space.totals;
         // The era ends first, so that TLABs end with it even if `work` panics.
         let era = self.era();
         self.era.store(era.next(false).0, Relaxed);
@@ -159,15 +171,16 @@ impl Engine {
         if world.marking.is_under_way() {
             self.marking_is_due.notify_one();
         }
+        world.pause.hand_on();
         if world.space.totals != before {
-            let length = start.elapsed();
+            let (length, scanned) = (world.pause.elapsed(), world.scanned);
             world.space.totals.pauses += 1;
             world.space.totals.pause_time += length;
             world
                 .space
                 .pauses
                 .iter_mut()
-                .for_each(|pauses| pauses.push(PauseTimes { drain, length }));
+                .for_each(|pauses| pauses.push(PauseTimes { scanned, length }));
         }
         result
     }
@@ -177,13 +190,15 @@ fn broken() -> Error {
     Error::Corrupt("a collection panicked".to_owned())
 }
 
-/// The heap while no mutator, refiner or marker runs, and nothing is pending.
+/// The heap while no mutator, refiner or marker runs.
 pub(crate) struct World<'a> {
     pub(super) engine: &'a Engine,
     pub(super) heap: &'a Heap,
     pub(super) memory: Memory<'a>,
     pub(super) space: MutexGuard<'a, Space>,
     pub(super) marking: MutexGuard<'a, Marking>,
+    /// The root scan that the pause began with, if any.
+    pub(super) scanned: Option<Scanned>,
     /// Last, so that the locks are free by the time that the world resumes.
     pub(super) pause: Pause<'a>,
 }
@@ -194,7 +209,7 @@ impl World<'_> {
         if regions.is_empty() {
             return;
         }
-        self.pause.clear(regions.iter().copied());
+        self.pause.clear_evacuated(regions.iter().copied());
         self.space.release(self.heap, regions);
         for &region in regions {
             self.marking.tracer.forget(&self.engine.snapshot, region);
@@ -232,7 +247,7 @@ impl World<'_> {
         if self.engine.track == Track::Candidates && !candidates.is_empty() {
             let regions = candidates.iter().map(|candidate| candidate.region);
             regions.clone().for_each(|it| self.heap.set_tracking(it, Tracking::Untracked));
-            self.pause.clear(regions);
+            self.pause.clear_evacuated(regions);
         }
     }
 }

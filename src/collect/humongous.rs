@@ -46,6 +46,10 @@ impl World<'_> {
         if doubtful.is_empty() {
             return;
         }
+        let heap = self.heap;
+        let is_humongous = |entry: &mut Entry| heap.kind(entry.target) == RegionKind::Humongous;
+        let put_off = Vec::from_iter(self.pause.put_off.extract_if(.., is_humongous));
+        self.engine.refinery().enter(&put_off);
         let mut witnesses = BTreeMap::new();
         self.pause.read(doubtful.iter().map(|object| object.start), |entry| {
             if !witnesses.contains_key(&entry.target) && self.is_reference_from_outside(entry) {

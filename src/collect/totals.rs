@@ -36,7 +36,7 @@ pub struct Totals {
     pub eagerly_reclaimed: u64,
     /// Times that the world was stopped for any of the above.
     pub pauses: u64,
-    /// Their length in all, from each request to stop and with the drain.
+    /// Their length in all, from each request to stop.
     pub pause_time: Duration,
 }
 
@@ -51,7 +51,7 @@ impl Totals {
 #[derive(Clone, Copy)]
 #[cfg_attr(not(feature = "cli"), allow(dead_code))]
 pub(crate) struct PauseTimes {
-    /// Until the sets were complete.
-    pub(crate) drain: Duration,
+    /// Its root scan, without the copying that went on meanwhile. Only an evacuation has one.
+    pub(crate) scanned: Option<crate::Scanned>,
     pub(crate) length: Duration,
 }

@@ -11,7 +11,7 @@ impl CardState {
     pub const CLEAN: Self = Self(0);
     /// Marked, and waiting for refinement.
     pub const DIRTY: Self = Self(1);
-    /// Found to point into young regions, and left to the drain.
+    /// Found to point into young regions, and left to the pause.
     pub const DEFERRED: Self = Self(2);
     /// Part of a young region, and so never refined.
     pub const YOUNG: Self = Self(3);

@@ -99,9 +99,9 @@ fn play<B: Barrier>(
     let pause = Pause::begin(collector.refinery())?;
     let (totals, pauses) = (collector.totals(), collector.take_pauses());
     let mut round = round::conclude(trial, &team, pass, drain_start, pause);
-    let drains = pauses.iter().map(|pause| pause.drain.as_secs_f64() * 1e3);
+    let drains = pauses.iter().flat_map(|it| it.scanned).map(|scan| scan.time.as_secs_f64() * 1e3);
     round.times.longest_drain_ms = drains.fold(round.times.drain_ms, f64::max);
-    round.drains.extend(pauses.iter().map(|pause| pause.drain));
+    round.drains.extend(pauses.iter().flat_map(|it| it.scanned).map(|scan| scan.time));
     let pauses: Vec<_> = pauses.iter().map(|pause| pause.length).collect();
 
     if let Some(latency) = &mut round.latency {

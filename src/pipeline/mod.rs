@@ -58,7 +58,7 @@ impl<B: Barrier> Pipeline<B> {
             B::NAME
         );
         let shared = Arc::new(Shared {
-            refinery: Refinery::new(heap, B::DEFINITION, B::DEFERS_YOUNG, sets, options)?,
+            refinery: Refinery::new(heap, B::DEFINITION, Properties::of::<B>(), sets, options)?,
             buffer_size: options.buffer,
             mutator_panicked: false.into(),
         });
@@ -79,6 +79,7 @@ impl<B: Barrier> Pipeline<B> {
                 self.shared.refinery.backlog.begin_watching();
             }
             self.workers.push(start_worker(self.workers.len(), watches, Arc::clone(&self.shared))?);
+            self.shared.refinery.has_workers.store(true, Relaxed);
         }
         Ok(())
     }
@@ -94,18 +95,28 @@ impl<B: Barrier> Pipeline<B> {
         unsafe { Mutator::new(Arc::clone(&self.shared)) }
     }
 
-    /// Stops every mutator and worker, and refines all that is pending. They stay stopped until
-    /// the returned pause is dropped.
+    /// Stops every mutator and worker, until the returned pause is dropped. All that is pending
+    /// stays so, for [`Pause::scan_roots`] or [`Pause::drain`].
     ///
     /// # Errors
     /// [`Error::Reentered`] from inside a mutator's scope (see [`Running::blocking`]) or another
     /// pause. [`Error::MutatorPanicked`] once after a scope ends in a panic.
     /// [`Error::RefinementPanicked`] ever after a panic in a remembered set.
-    pub fn drain(&self) -> Result<Pause<'_>> {
+    pub fn pause(&self) -> Result<Pause<'_>> {
         let pause = Pause::begin(&self.shared.refinery)?;
         if self.shared.mutator_panicked.swap(false, Relaxed) {
             return Err(Error::MutatorPanicked);
         }
+        Ok(pause)
+    }
+
+    /// Pauses, and completes the sets.
+    ///
+    /// # Errors
+    /// As for [`Pipeline::pause`].
+    pub fn drain(&self) -> Result<Pause<'_>> {
+        let mut pause = self.pause()?;
+        pause.drain()?;
         Ok(pause)
     }
 
@@ -124,7 +135,7 @@ impl<B: Barrier> Pipeline<B> {
         self.shared.refinery.backlog.close();
         self.shared.refinery.safepoint.close();
         for worker in self.workers.drain(..) {
-            // A worker contains its panics, and the drain has reported them.
+            // A worker contains its panics, and a pause has reported them.
             let _ = worker.join();
         }
     }

@@ -17,12 +17,13 @@ pub struct Options {
     pub refiners: usize,
     /// Workers sleep until more cards than this are queued, or more notes. When the two together
     /// are four times this, mutators refine too, unless workers
-    /// [watch the table](crate::protocol::Refinement::IS_WATCHED) as for `dual-table`. `None` leaves everything to the drain. The default
+    /// [watch the table](crate::protocol::Refinement::IS_WATCHED) as for `dual-table`. `None` leaves everything to the pause. The default
     /// is 4,096.
     pub backlog: Option<usize>,
     /// Cards in a mutator's buffer, and notes beside them, from 1 to 1,048,576. The default is 256.
     pub buffer: usize,
-    /// Whether a card found to point into young regions is left to the drain. The default is no.
+    /// Whether a card found to point into young regions is left to the pause. The default is no. A
+    /// slot or an object always is.
     pub defer_young: bool,
     /// How the remembered sets are kept. The default is [`remset::ADAPTIVE`].
     pub remset: Strategy,
@@ -32,13 +33,14 @@ pub struct Options {
     pub remset_budget: Option<usize>,
     /// The regions that share one set, under any strategy. By default none do.
     pub group: Group,
-    /// Threads for the drain and for collections, from 1 to 1,024. The default, `None`, is one for
+    /// Threads for root scans, drains and collections, from 1 to 1,024. The default, `None`, is one for
     /// each core that the thread which starts the pipeline may use.
     pub pause_threads: Option<usize>,
-    /// The longest that a drain should take, from 10 µs to an hour. The pipeline then learns what
-    /// its work costs, and leaves as much to each drain as fits. It chooses the backlog, the
-    /// deferral and how many workers are awake, so `backlog` and `defer_young` are ignored.
-    /// [`Statistics::late_drains`](crate::Statistics) counts the misses. The default is none.
+    /// The most that pending work should add to a pause, from 10 µs to an hour. The pipeline then
+    /// learns what its work costs, and leaves as much pending as fits. It chooses the backlog, the
+    /// deferral and how many workers are awake, so `backlog` and `defer_young` are ignored. As in
+    /// G1, that does not cover the cards which are in a set already, so a root scan may take longer.
+    /// [`Statistics::late_drains`](crate::Statistics) counts those that do. The default is none.
     pub pause_goal: Option<Duration>,
 }
 

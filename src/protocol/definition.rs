@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::{
     BitView, ByteView, CardTable, Order, Pair, Pending, Reader, Refinement, Schedule, Unit, Work,
 };
-use crate::heap::{CardState, Heap, RegionKind};
+use crate::heap::{CardState, Heap, RegionKind, Slot};
 use crate::sync::Mutex;
 use crate::{Error, Result};
 
@@ -84,6 +84,9 @@ pub(crate) trait AnyRefinement: Send + Sync {
     fn refine(&self, reader: &mut Reader<'_>, units: &[Unit]);
     fn refine_pairs(&self, reader: &mut Reader<'_>, pairs: &[Pair]);
     fn drain(&self, pending: Pending) -> Work;
+    fn scan_roots(&self, reader: &mut Reader<'_>, side: usize, words: Range<usize>);
+    fn remember(&self, reader: &mut Reader<'_>, slots: &[Slot]);
+    fn bytes(&self) -> usize;
     fn state(&self, words: Range<usize>) -> CardState;
 }
 
@@ -130,6 +133,18 @@ impl<P: Refinement> AnyRefinement for P {
 
     fn drain(&self, pending: Pending) -> Work {
         Refinement::drain(self, pending)
+    }
+
+    fn scan_roots(&self, reader: &mut Reader<'_>, side: usize, words: Range<usize>) {
+        Refinement::scan_roots(self, reader, side, words);
+    }
+
+    fn remember(&self, reader: &mut Reader<'_>, slots: &[Slot]) {
+        Refinement::remember(self, reader, slots);
+    }
+
+    fn bytes(&self) -> usize {
+        Refinement::bytes(self)
     }
 
     fn state(&self, words: Range<usize>) -> CardState {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{BitTable, ByteTable, CardTable, Pair, Pending, Reader, Unit, Work};
 use crate::Result;
-use crate::heap::{CardState, Heap, RegionKind};
+use crate::heap::{CardState, Heap, RegionKind, Slot};
 
 /// A protocol's tables, and the refiners' half of its barriers.
 ///
@@ -43,7 +43,7 @@ pub trait Refinement: Sized + Send + Sync + 'static {
     fn reset(&self, kind: RegionKind, words: Range<usize>, in_use: Range<usize>);
 
     /// A mutator is about to park. Moves what it holds in `local` into the tables of `side`, where
-    /// a drain finds it, and returns the number of new marks.
+    /// a pause finds it, and returns the number of new marks.
     fn flush(&self, local: &mut Self::Local, side: usize) -> usize {
         0
     }
@@ -69,10 +69,36 @@ pub trait Refinement: Sized + Send + Sync + 'static {
         reader.read_notes(pairs, None);
     }
 
-    /// In a pause, clears the marks of all that is queued or deferred, and returns what to read.
-    /// Unless the schedule is [`Schedule::Queued`], a sweep of each side follows.
+    /// In a pause, clears the marks of all that is queued or deferred, and returns what to read,
+    /// for a root scan as for a drain. Unless the schedule is [`Schedule::Queued`], each side is
+    /// then swept or [scanned](Refinement::scan_roots).
     fn drain(&self, pending: Pending) -> Work {
         pending.into_work()
+    }
+
+    /// In a root scan, clears the marks over `words` in `side`, and gives `reader` the cards, slots
+    /// or runs that they stand for. The words are as for [`Refinement::sweep`], and by default it
+    /// sweeps them and reads the units.
+    fn scan_roots(&self, reader: &mut Reader<'_>, side: usize, words: Range<usize>) {
+        let mut units = Vec::new();
+        self.sweep(side, words, &mut units);
+        self.refine(reader, &units);
+    }
+
+    /// A collection has left `slots` pointing at young survivors. Marks, queues or defers them, so
+    /// that the next root scan finds them. By default their cards go into the sets.
+    fn remember(&self, reader: &mut Reader<'_>, slots: &[Slot]) {
+        reader.read_slots(&Vec::from_iter(slots.iter().map(|slot| slot.index())), None);
+    }
+
+    /// The memory that its tables take. By default, that of the three which it may declare.
+    fn bytes(&self) -> usize {
+        let of_side = |side| {
+            Self::CARDS.map_or(0, |table| table(self, side).bytes())
+                + Self::BYTES.map_or(0, |table| table(self, side).bytes())
+                + Self::BITS.map_or(0, |table| table(self, side).bytes())
+        };
+        of_side(0) + if Self::SCHEDULE == Schedule::Swapped { of_side(1) } else { 0 }
     }
 
     /// For the verifier, the state of the card that is `words`: clean unless a barrier would pass
@@ -86,7 +112,7 @@ pub trait Refinement: Sized + Send + Sync + 'static {
 pub enum Schedule {
     /// Never: nothing is remembered.
     Never,
-    /// They stay in the tables until the drain sweeps those.
+    /// They stay in the tables until a pause sweeps those.
     AtDrain,
     /// Barriers queue them. Past the backlog, a refiner cleans a batch and then reads it.
     Queued,

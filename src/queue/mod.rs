@@ -24,6 +24,7 @@ use tasks::TaskQueue;
 pub(crate) use tasks::{Job, Next, Task, Waking};
 pub use work::{Pair, Pending, Unit, Work};
 
+use crate::remset::Entry;
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicUsize, Condvar, Counter, Mutex};
 
@@ -58,6 +59,8 @@ pub(crate) struct Backlog {
     /// What was found to point into young regions. It does not count towards the limit, and its
     /// marks keep it from being listed again.
     deferred: Mutex<Work>,
+    /// The most that a pause has found waiting.
+    pub(crate) most_bytes: AtomicU64,
     pub(crate) enqueued: Counter,
 }
 
@@ -81,6 +84,7 @@ impl Backlog {
             parked: Mutex::default(),
             next_owner: AtomicU64::new(0),
             deferred: Mutex::default(),
+            most_bytes: AtomicU64::new(0),
             enqueued: Counter::default(),
         }
     }
@@ -95,7 +99,7 @@ impl Backlog {
         self.limits.units.count.get()
     }
 
-    fn enqueue_units(&self, buffer: Vec<Unit>) {
+    pub(crate) fn enqueue_units(&self, buffer: Vec<Unit>) {
         self.enqueue(&self.units, &self.limits.units, buffer);
     }
 
@@ -213,7 +217,7 @@ impl Backlog {
     }
 
     /// Empties the backlog, in a pause.
-    pub(crate) fn take_all(&self) -> Pending {
+    pub(crate) fn take_all(&self, put_off: &mut Vec<Entry>) -> Pending {
         // Parked buffers come before the queues: a handle dropped meanwhile moves them that way.
         let parked = self.parked.lock().take_all().work;
         self.enqueued.add(parked.len());
@@ -223,12 +227,15 @@ impl Backlog {
         self.wants_notes.store(false, Relaxed);
         self.notes_repeat.store(false, Relaxed);
         self.drains.fetch_add(1, Relaxed);
-        let cleaned = self.clear_tasks();
+        let cleaned = self.clear_tasks(put_off);
         let deferred = mem::take(&mut *self.deferred.lock());
         let (units, pairs) = (units.concat(), pairs.concat());
         fault!(DrainSkipsCleaned => let cleaned = Work::default());
         fault!(DrainSkipsNotes => let pairs = Vec::new());
-        Pending { queued: Work { units, pairs }, cleaned, deferred }
+        let queued = Work { units, pairs };
+        self.most_bytes
+            .fetch_max((queued.bytes() + cleaned.bytes() + deferred.bytes()) as u64, Relaxed);
+        Pending { queued, cleaned, deferred }
     }
 
     /// Forgets the count of marks in the mutators' side, which is about to be swept.

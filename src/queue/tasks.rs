@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::time::Instant;
 
 use super::{Backlog, Pair, Unit, Work};
+use crate::remset::Entry;
 use crate::safepoint::{Safepoint, Ticket};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::capacity;
@@ -53,6 +54,8 @@ pub(crate) enum Job {
     Refine(Work),
     /// Part of the side that mutators have left, with its share of their marks.
     Sweep { side: usize, regions: Range<usize>, marks: usize },
+    /// Entries that a pause has put off.
+    Enter(Vec<Entry>),
 }
 
 impl Job {
@@ -61,6 +64,7 @@ impl Job {
         match self {
             Self::Refine(piece) => piece.units.len() + (piece.pairs.len() << UNIT_BITS),
             Self::Sweep { marks, .. } => *marks,
+            Self::Enter(_) => 0,
         }
     }
 }
@@ -160,15 +164,17 @@ impl Backlog {
         self.has_work.notify_all();
     }
 
-    /// Returns the cleaned pieces, in a pause. Sweeps are dropped: the drain sweeps both sides.
-    pub(super) fn clear_tasks(&self) -> Work {
+    /// Returns the cleaned pieces, in a pause. Sweeps are dropped: it sweeps both sides.
+    pub(super) fn clear_tasks(&self, put_off: &mut Vec<Entry>) -> Work {
         let mut queue = self.tasks.lock();
         queue.sweeps = 0;
         self.posted.store(0, Relaxed);
         let mut cleaned = Work::default();
         for task in queue.tasks.drain(..) {
-            if let Job::Refine(piece) = task.job {
-                cleaned.extend(&piece);
+            match task.job {
+                Job::Refine(piece) => cleaned.extend(&piece),
+                Job::Enter(entries) => put_off.extend(entries),
+                Job::Sweep { .. } => {}
             }
         }
         cleaned

@@ -60,6 +60,10 @@ impl Work {
         self.units.len() + self.pairs.len()
     }
 
+    pub(crate) fn bytes(&self) -> usize {
+        size_of_val(&*self.units) + size_of_val(&*self.pairs)
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.len() == 0
     }
@@ -70,7 +74,7 @@ impl Work {
     }
 }
 
-/// All that a drain has to refine, apart from marks that it sweeps for.
+/// All that waits as a pause begins, apart from marks that it sweeps for.
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Pending {

@@ -1,5 +1,6 @@
 //! Turning marked cards into remembered-set entries: clean, order against the mutators, scan,
-//! insert. Workers, assisting mutators and the drain all run this code, for every protocol.
+//! insert. Workers, assisting mutators and the drain all run this code, for every protocol. A
+//! collection's pause runs the root scan instead.
 
 mod drain;
 mod found;
@@ -7,6 +8,7 @@ mod order;
 mod pacing;
 mod reader;
 mod refiner;
+mod roots;
 mod scan;
 mod sides;
 mod statistics;
@@ -20,12 +22,16 @@ use std::time::Duration;
 
 #[cfg(feature = "cli")]
 pub(crate) use pacing::Costs;
-use pacing::{Outlook, Pacer};
+use pacing::{Drained, Outlook, Pacer};
+pub(crate) use reader::entry_for;
 pub use reader::{Defer, Reader};
 pub(crate) use refiner::{Refiner, Role, Step};
+pub use roots::Scanned;
+pub(crate) use roots::{Finder, RootScan};
 pub use scan::{ScanPath, Scanner};
 pub use statistics::Statistics;
 
+use crate::barrier::Properties;
 use crate::heap::{Heap, Region, RegionKind};
 use crate::protocol::{AnyRefinement, Definition, Schedule};
 use crate::queue::{Backlog, Limits, Unit};
@@ -58,6 +64,10 @@ pub(crate) struct Refinery {
     spare_refiners: Mutex<Vec<Refiner>>,
     /// It decides only when a card is scanned, so loom is spared it.
     defers_young: AtomicBool,
+    /// Whether any worker will take what a pause puts off.
+    pub(crate) has_workers: AtomicBool,
+    /// Whether the barrier takes a slot's old value to be remembered.
+    pub(crate) trusts_old_values: bool,
     goal: Option<Duration>,
     /// Present with a goal.
     pacer: Option<Mutex<Pacer>>,
@@ -68,7 +78,7 @@ impl Refinery {
     pub(crate) fn new(
         heap: Heap,
         definition: Definition,
-        ships_deferring: bool,
+        barrier: Properties,
         sets: Box<dyn RemSet>,
         options: &Options,
     ) -> Result<Self> {
@@ -79,9 +89,8 @@ impl Refinery {
             protocol.reset(heap.kind(region), geometry.words_of(region), heap.used_words(region));
         }
         let groups = Groups::new(options.group, heap.geometry(), heap.kinds());
-        let is_concurrent = matches!(definition.schedule, Schedule::Queued | Schedule::Swapped);
         let goal = options.pause_goal;
-        let pacer = |goal| Mutex::new(Pacer::new(goal, definition.schedule, ships_deferring));
+        let pacer = |goal| Mutex::new(Pacer::new(goal, definition.schedule, barrier.defers_young));
         let refinery = Self {
             heap,
             protocol,
@@ -94,8 +103,10 @@ impl Refinery {
             pool: Pool::new(options.pause_thread_count())?,
             spare_refiners: Mutex::default(),
             defers_young: options.defer_young.into(),
+            has_workers: false.into(),
+            trusts_old_values: barrier.reads_old_value,
             goal,
-            pacer: goal.filter(|_| is_concurrent).map(pacer),
+            pacer: goal.filter(|_| barrier.is_concurrent).map(pacer),
             counters: statistics::Counters::default(),
         };
         refinery.pace(|_| {});
@@ -115,6 +126,12 @@ impl Refinery {
         let plan = pacer.plan(Outlook { deferred_units, deferred_pairs, takes_notes });
         self.defers_young.store(plan.defers_young, Relaxed);
         self.backlog.set_limits(plan.limits);
+    }
+
+    /// Ends the root scan or drain that a pause began with, which took `time` in all.
+    fn learn(&self, pending: Drained, time: Duration) {
+        self.pace(|pacer| pacer.add_drain(pending));
+        self.counters.late_drains.add(self.goal.is_some_and(|goal| time > goal).into());
     }
 
     /// What the pacer has learnt, if there is one.

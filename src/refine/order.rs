@@ -8,12 +8,32 @@ use crate::{bits, buckets};
 /// Units that fill one place in this many of their span are sorted by a bitmap.
 const DENSE: usize = 8;
 
+/// The same where the order must be exact, and so the other way is a whole sort.
+const DENSE_ENOUGH: usize = 1024;
+
 /// Repeats may be left out.
 pub(super) fn units(mut units: Vec<Unit>) -> Vec<Unit> {
-    let Some((lowest, width)) = span(&units, |unit| unit) else { return units };
-    if width as usize / DENSE > units.len() {
-        return roughly(&units, units.len(), (lowest, width), |unit| unit);
+    let Some(span) = span(&units, |unit| unit) else { return units };
+    if span.1 as usize / DENSE > units.len() {
+        return roughly(&units, units.len(), span, |unit| unit);
     }
+    sort_by_bitmap(&mut units, span);
+    units
+}
+
+/// Sorts `units`. Repeats may be left out.
+pub(super) fn exactly(units: &mut Vec<Unit>) {
+    // One sweep of one table gives them in order.
+    let Some(span) = (!units.is_sorted()).then(|| span(units, |unit| unit)).flatten() else {
+        return;
+    };
+    if span.1 as usize / DENSE_ENOUGH > units.len() {
+        return units.sort_unstable();
+    }
+    sort_by_bitmap(units, span);
+}
+
+fn sort_by_bitmap(units: &mut Vec<Unit>, (lowest, width): (u32, u32)) {
     let mut present = vec![0u64; width as usize / 64 + 1];
     for offset in units.drain(..).map(|unit| (unit - lowest) as usize) {
         present[offset / 64] |= 1 << (offset % 64);
@@ -21,7 +41,6 @@ pub(super) fn units(mut units: Vec<Unit>) -> Vec<Unit> {
     for (index, word) in (0..).zip(present) {
         units.extend(bits::ones(word).map(|bit| lowest + 64 * index + bit as Unit));
     }
-    units
 }
 
 /// Pairs are mostly notes, which read no cards. They need only enough order to give the sets runs

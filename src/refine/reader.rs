@@ -3,6 +3,7 @@
 use std::iter::once;
 
 use super::found::Found;
+use super::roots::Places;
 use super::{Refinery, Role, Scanner};
 use crate::heap::{Geometry, Heap, Ref, Region, RegionKind, Slot};
 use crate::queue::{Pair, Unit, Work};
@@ -16,14 +17,16 @@ const SLOTS_AHEAD: usize = 24;
 /// it so that barriers pass it by, and returns false if it was pending already. Otherwise it is
 /// listed, and comes back in [`Pending::deferred`](crate::protocol::Pending::deferred).
 ///
-/// It is called only under [`Options::defer_young`](crate::Options) or a pause goal, and never in a
-/// drain.
+/// It is never called in a pause. For a card, it is called only under
+/// [`Options::defer_young`](crate::Options) or a pause goal. For a slot or a run it always is, since
+/// a set would round those to cards for the root scan.
 pub type Defer<'a, T = Unit> = Option<&'a dyn Fn(T) -> bool>;
 
-/// One refiner's means to turn a piece of work into entries of the sets.
+/// One thread's means to turn a piece of work into entries of the sets.
 ///
 /// Each way of reading applies the contract's filters, and panics at an index outside the heap,
-/// which fails every later drain.
+/// which fails every later pause. In a root scan it inserts nothing: the cards, slots and runs that
+/// it is given are searched for roots instead.
 pub struct Reader<'a> {
     pub(super) refinery: &'a Refinery,
     pub(super) scanner: &'a mut Scanner,
@@ -31,21 +34,30 @@ pub struct Reader<'a> {
     /// What it has offered to the sets.
     pub(super) inserts: usize,
     pub(super) duplicates: usize,
+    /// Present in a root scan.
+    pub(super) places: Option<&'a mut Places>,
 }
 
 impl<'a> Reader<'a> {
     pub(super) fn new(refinery: &'a Refinery, scanner: &'a mut Scanner, role: Role) -> Self {
-        Self { refinery, scanner, role, inserts: 0, duplicates: 0 }
+        Self { refinery, scanner, role, inserts: 0, duplicates: 0, places: None }
     }
 
     /// Scans every slot of `cards`, which are [card indices](crate::protocol::Steps::card_index).
     pub fn scan_cards(&mut self, cards: &[Unit], defer: Defer<'_>) {
-        self.scanner.scan_units(&self.refinery.heap, cards, self.defers(defer));
+        if self.list(cards.len(), |places| places.add_pending(cards)) {
+            return;
+        }
+        let defers = self.defers(defer) && self.refinery.defers_young();
+        self.scanner.scan_units(&self.refinery.heap, cards, defers);
         self.remember(cards.len(), defer, None);
     }
 
     /// Reads the slots that have these indices.
     pub fn read_slots(&mut self, slots: &[Unit], defer: Defer<'_>) {
+        if self.list(slots.len(), |places| places.slots.extend_from_slice(slots)) {
+            return;
+        }
         let defers = self.defers(defer);
         let (heap, found) = self.start();
         for slot in prefetching(slots, |slot| prefetch(heap.view().word(Slot(slot)))) {
@@ -59,7 +71,8 @@ impl<'a> Reader<'a> {
     /// Enters [notes](Pair::note), without reading the heap. What it defers is a note's card.
     pub fn read_notes(&mut self, notes: &[Pair], defer: Defer<'_>) {
         // A pacer would not trade a note for a scan.
-        let defers = self.defers(defer) && self.refinery.goal.is_none();
+        let defers =
+            self.defers(defer) && self.refinery.defers_young() && self.refinery.goal.is_none();
         let (heap, found) = self.start();
         let geometry = heap.geometry();
         // Notes come in runs from one region, whose kind is then looked up once.
@@ -95,8 +108,11 @@ impl<'a> Reader<'a> {
         self.refinery.counters.noted.add(notes.len());
     }
 
-    /// Reads the slots of short [runs](Pair::run) one by one, passing over words that are no slots.
+    /// Reads the slots of [runs](Pair::run) one by one, passing over words that are no slots.
     pub fn read_runs(&mut self, runs: &[Pair], defer: Defer<'_, Pair>) {
+        if self.list(runs.len(), |places| places.runs.extend_from_slice(runs)) {
+            return;
+        }
         let defers = self.defers(defer);
         let (heap, found) = self.start();
         let fetch = |run: Pair| {
@@ -117,25 +133,74 @@ impl<'a> Reader<'a> {
         self.remember(runs.len(), None, defer);
     }
 
-    /// Under [`Options::defer_young`](crate::Options), moves the `chosen` pairs of a batch to the
-    /// deferred list, unread. Leave them marked, so that each is listed once.
+    /// The reference in the slot that has this index.
+    pub fn load(&self, slot: Unit) -> Ref {
+        self.refinery.heap.load(Slot(slot))
+    }
+
+    /// Inserts the entry that each value calls for in the slot of that index, if any.
+    pub fn insert(&mut self, references: impl IntoIterator<Item = (Unit, Ref)>) {
+        let (heap, found) = self.start();
+        let mut count = 0;
+        for (slot, value) in references {
+            found.entries.extend(entry_for(heap, Slot(slot), value));
+            count += 1;
+        }
+        self.remember(count, None, None);
+    }
+
+    /// Moves the `chosen` pairs of a batch to the deferred list, unread. Leave them marked, so that
+    /// each is listed once.
     pub fn defer_unread(&self, batch: &mut Work, chosen: impl Fn(Pair) -> bool) {
-        // A pacer cannot price what it has not read.
-        if self.refinery.defers_young() && self.refinery.goal.is_none() {
-            let pairs = batch.pairs.extract_if(.., |&mut pair| chosen(pair)).collect();
-            self.refinery.backlog.defer(&Work { units: Vec::new(), pairs });
+        self.defer([], batch.pairs.extract_if(.., |&mut pair| chosen(pair)));
+    }
+
+    /// Lists units and pairs for the next pause, which finds them in
+    /// [`Pending::deferred`](crate::protocol::Pending::deferred).
+    pub fn defer(
+        &self,
+        units: impl IntoIterator<Item = Unit>,
+        pairs: impl IntoIterator<Item = Pair>,
+    ) {
+        let work = Work { units: Vec::from_iter(units), pairs: Vec::from_iter(pairs) };
+        if !work.is_empty() {
+            self.refinery.backlog.defer(&work);
         }
     }
 
+    /// The side that mutators are marking.
+    pub fn side(&self) -> usize {
+        self.refinery.sides.active()
+    }
+
+    /// Queues `units`, as a barrier does under [`Schedule::Queued`](crate::protocol::Schedule).
+    pub fn enqueue(&self, units: impl IntoIterator<Item = Unit>) {
+        self.refinery.backlog.enqueue_units(Vec::from_iter(units));
+    }
+
     /// Lets [`Marker::note_or_mark`](crate::barrier::Marker::note_or_mark) take notes until the
-    /// next drain, unless the cards in use are known to be few enough to stay in the backlog. It
+    /// next pause, unless the cards in use are known to be few enough to stay in the backlog. It
     /// asks for their number only if some barrier has tried to take one.
     pub fn advise_notes(&self, cards_in_use: impl FnOnce() -> Option<usize>) {
         self.refinery.backlog.advise_notes(cards_in_use);
     }
 
     fn defers<T>(&self, defer: Defer<'_, T>) -> bool {
-        defer.is_some() && self.refinery.defers_young() && self.role != Role::Drain
+        defer.is_some() && self.role != Role::Drain
+    }
+
+    /// In a root scan, lists `count` units or pairs for it. Otherwise it returns false.
+    fn list(&mut self, count: usize, add: impl FnOnce(&mut Places)) -> bool {
+        let Some(places) = &mut self.places else { return false };
+        add(places);
+        places.pending += count;
+        self.refinery.counters.refined[self.role as usize].add(count);
+        true
+    }
+
+    pub(super) fn enter(&mut self, entries: &[Entry]) {
+        self.start().1.entries.extend_from_slice(entries);
+        self.remember(0, None, None);
     }
 
     fn start(&mut self) -> (&Heap, &mut Found) {
@@ -155,7 +220,10 @@ impl<'a> Reader<'a> {
         if !heap.tracks_old {
             entries.retain(|entry| heap.is_tracked(entry.target));
         }
-        if !entries.is_empty() {
+        if let Some(places) = &mut self.places {
+            places.entries.append(entries);
+            places.pending += count;
+        } else if !entries.is_empty() {
             let tally = sets.read().insert(entries);
             self.inserts += entries.len();
             self.duplicates += tally.duplicates;
@@ -185,7 +253,7 @@ fn new_entry(heap: &Heap, slot: Slot, found: &[Entry]) -> Option<Entry> {
 
 /// The entry that `value` in `slot` calls for.
 #[inline(always)]
-fn entry_for(heap: &Heap, slot: Slot, value: Ref) -> Option<Entry> {
+pub(crate) fn entry_for(heap: &Heap, slot: Slot, value: Ref) -> Option<Entry> {
     let source = heap.geometry().region_at(slot.0);
     heap.kind(source).is_source().then(|| entry_from(heap.geometry(), source, slot, value))?
 }

@@ -8,6 +8,7 @@ use super::watch::Watch;
 use super::{PIECE, Reader, Refinery, ScanPath, Scanner, order};
 use crate::protocol::{LocalState, Order, Schedule};
 use crate::queue::{Job, Next, Pair, Task, Unit, Waking, Work};
+use crate::remset::Entry;
 use crate::safepoint::Ticket;
 use crate::sync::{Ordering, fence};
 
@@ -84,6 +85,7 @@ impl Refiner {
                     let step = self.refine(refinery, &piece.units, &piece.pairs);
                     refinery.pace(|pacer| pacer.add_step(step));
                 }
+                Next::Finish(Job::Enter(entries)) => self.enter(refinery, &entries),
                 Next::Wait(ticket) => return Step::Blocked(ticket),
                 Next::Idle => return Step::Idle,
             }
@@ -127,6 +129,16 @@ impl Refiner {
         refinery.backlog.post_after_sweep(tasks.collect());
     }
 
+    pub(super) fn reader<'a>(&'a mut self, refinery: &'a Refinery) -> Reader<'a> {
+        Reader::new(refinery, &mut self.scanner, self.role)
+    }
+
+    /// Inserts entries that a pause has put off.
+    pub(super) fn enter(&mut self, refinery: &Refinery, entries: &[Entry]) {
+        let mut reader = self.reader(refinery);
+        entries.chunks(4 * PIECE).for_each(|piece| reader.enter(piece));
+    }
+
     /// Has the protocol read what is cleaned, a piece at a time.
     pub(super) fn refine(
         &mut self,
@@ -134,8 +146,7 @@ impl Refiner {
         units: &[Unit],
         pairs: &[Pair],
     ) -> Stepped {
-        let (start, mut reader) =
-            (Instant::now(), Reader::new(refinery, &mut self.scanner, self.role));
+        let (start, mut reader) = (Instant::now(), self.reader(refinery));
         units.chunks(PIECE).for_each(|piece| refinery.protocol.refine(&mut reader, piece));
         pairs.chunks(PIECE).for_each(|piece| refinery.protocol.refine_pairs(&mut reader, piece));
         let (Reader { inserts, duplicates, .. }, time) = (reader, start.elapsed());
@@ -163,7 +174,7 @@ impl Refinery {
         self.counters.handshake_wait_ns.add(start.elapsed().as_nanos() as usize);
     }
 
-    /// Turns a panic, in a remembered set say, into an error from every later drain.
+    /// Turns a panic, in a remembered set say, into an error from every later pause.
     pub(crate) fn contain_panic<R>(&self, work: impl FnOnce() -> R) -> Option<R> {
         let outcome = panic::catch_unwind(AssertUnwindSafe(work));
         outcome.inspect_err(|_| self.counters.panics.add(1)).ok()

@@ -19,7 +19,7 @@ pub struct Statistics {
     pub cards_noted: u64,
     /// The part of `cards_refined` that assisting mutators did.
     pub cards_assisted: u64,
-    /// The part of `cards_refined` that was left to drains.
+    /// The part of `cards_refined` that was left to root scans and drains.
     pub cards_drained: u64,
     /// Handshakes that refiners started.
     pub handshakes: u64,
@@ -31,7 +31,7 @@ pub struct Statistics {
     pub duplicate_inserts: u64,
     /// Times that an insert waited for a lock or lost a race.
     pub contended_inserts: u64,
-    /// Drains that took longer than [the pause goal](crate::Options::pause_goal).
+    /// Root scans and drains that took longer than [the pause goal](crate::Options::pause_goal).
     pub late_drains: u64,
 }
 

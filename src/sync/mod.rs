@@ -12,7 +12,7 @@ pub use std::sync::atomic::Ordering;
 
 pub(crate) use pairs::store_pairs;
 pub use primitives::{
-    AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Mutex, MutexGuard, fence,
+    AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, Mutex, MutexGuard, fence,
 };
 pub(crate) use primitives::{
     AtomicIsize, Condvar, Pool, Queue, RwLock, Table, View, page_size, thread,

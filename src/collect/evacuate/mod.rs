@@ -1,33 +1,27 @@
 //! Young and mixed collections: copying the live objects out of a collection set, then freeing it.
 //!
-//! References into it are found through roots and its remembered sets alone. The pause's drain
-//! has already put every pending card into the sets.
+//! References into it are found through the mutators' roots and the root scan alone.
 
 mod plab;
 mod plan;
 mod share;
 mod worker;
 
-use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 
-use hashbrown::HashMap;
 use plan::{Fate, Plan, Supply};
-use rustc_hash::FxBuildHasher;
 use share::Shares;
-use worker::Worker;
+use worker::{Findings, Worker};
 
 use super::engine::World;
-use crate::bits;
-use crate::heap::{Region, Tracking};
+use crate::Scanned;
+use crate::heap::{Region, Slot};
+use crate::refine::RootScan;
 use crate::sync::Mutex;
 use crate::sync::Ordering::Relaxed;
 
 /// The pausing thread does this many slots alone, since that takes less than waking the others.
 const SOLO_SLOTS: usize = 4096;
-
-/// The most words that are scanned as one piece.
-const PIECE_WORDS: usize = 2048;
 
 /// Each thread copies into regions of its own, so a heap with few to spare gets few threads.
 const FREE_REGIONS_PER_THREAD: usize = 4;
@@ -51,6 +45,8 @@ struct Copied {
     /// a full collection puts right.
     has_failed: bool,
     was_parallel: bool,
+    /// The slots outside young regions that now point to survivors.
+    to_survivors: Vec<Slot>,
 }
 
 impl World<'_> {
@@ -83,16 +79,19 @@ impl World<'_> {
         let humongous = self.space.humongous.len().min(most_humongous);
         let fates = self.fates(old, tenure, humongous);
         let collection_set = [&self.space.eden, &self.space.survivors, old].concat();
-        let pieces = self.pieces(&collection_set, &fates);
+        let scan = self.pause.merge(&collection_set);
         self.engine.refinery().groups.iter().for_each(|groups| groups.close(&collection_set));
         self.space.unfilled.retain(|region| !fates[region.index() + 1].moves());
-        let Copied { reached, has_failed, was_parallel } = self.copy_live_objects(fates, pieces);
+        let Copied { reached, has_failed, was_parallel, to_survivors } =
+            self.copy_live_objects(fates, &scan);
         if has_failed {
             self.space.totals.rescues += 1;
             self.compact();
         } else {
             self.free(&collection_set);
             self.reclaim_eagerly(humongous, |region| reached[region.index() + 1].load(Relaxed));
+            // Only now, since nothing may be pending for a humongous object that has been freed.
+            self.engine.refinery().remember_young(&to_survivors);
             self.space.renew_allowances();
         }
         was_parallel
@@ -128,60 +127,8 @@ impl World<'_> {
         fates
     }
 
-    /// The words to scan, ascending. They are fixed before anything is copied, so a stale entry
-    /// cannot lead one thread into what another is filling.
-    fn pieces(&self, collection_set: &[Region], fates: &[Fate]) -> Vec<Range<usize>> {
-        let (heap, geometry) = (self.heap, self.heap.geometry());
-        let has_set = |&region: &Region| heap.tracking(region) == Tracking::Complete;
-        let runs = if collection_set.iter().all(has_set) {
-            self.remembered_words(collection_set)
-        } else {
-            heap.sources(0..geometry.regions()).map(|region| heap.used_words(region)).collect()
-        };
-        let mut pieces = Vec::new();
-        for words in runs {
-            let source = geometry.region_at(words.start as u32);
-            if heap.kind(source).is_source() && !fates[source.index() + 1].moves() {
-                let end = words.end.min(heap.used_words(source).end);
-                let starts = (words.start..end).step_by(PIECE_WORDS);
-                pieces.extend(starts.map(|start| start..end.min(start + PIECE_WORDS)));
-            }
-        }
-        pieces
-    }
-
-    /// The words under the cards in the sets of `targets`, each once, in runs within a region.
-    fn remembered_words(&self, targets: &[Region]) -> Vec<Range<usize>> {
-        let geometry = self.heap.geometry();
-        // Only a source region that turns up gets a bitmap, so the heap's size does not matter.
-        let mut cards_by_source = HashMap::<Region, Vec<u64>, FxBuildHasher>::default();
-        self.pause.read(targets.iter().copied(), |entry| {
-            let cards = cards_by_source
-                .entry(geometry.region_of(entry.card))
-                .or_insert_with(|| vec![0; geometry.cards_per_region().div_ceil(64)]);
-            let offset = entry.card.0 as usize & (geometry.cards_per_region() - 1);
-            cards[offset / 64] |= 1 << (offset % 64);
-        });
-        let mut cards_by_source = Vec::from_iter(cards_by_source);
-        cards_by_source.sort_unstable_by_key(|&(source, _)| source);
-        let mut runs: Vec<Range<usize>> = Vec::new();
-        for (source, cards) in cards_by_source {
-            let offsets = (0..).step_by(64).zip(cards);
-            for offset in
-                offsets.flat_map(|(first, word)| bits::ones(word).map(move |bit| first + bit))
-            {
-                let start = geometry.words_of(source).start + (offset << geometry.card_shift);
-                let end = start + (1 << geometry.card_shift);
-                match runs.last_mut() {
-                    Some(run) if run.end == start && offset > 0 => run.end = end,
-                    _ => runs.push(start..end),
-                }
-            }
-        }
-        runs
-    }
-
-    fn copy_live_objects(&mut self, fates: Vec<Fate>, pieces: Vec<Range<usize>>) -> Copied {
+    fn copy_live_objects(&mut self, fates: Vec<Fate>, scan: &RootScan<'_>) -> Copied {
+        let merging = self.pause.elapsed();
         let refinery = self.engine.refinery();
         let threads =
             refinery.pool.threads().min(self.space.free.regions() / FREE_REGIONS_PER_THREAD);
@@ -190,20 +137,26 @@ impl World<'_> {
             refinery,
             reached: fates.iter().map(|_| AtomicBool::new(false)).collect(),
             fates,
-            pieces,
+            scan,
             supply: Mutex::new(Supply { space: &mut self.space, survivor_regions }),
             has_failed: AtomicBool::new(false),
         };
         let mut solo = Worker::<true>::new(&plan);
         self.engine.roots.update(|object| solo.visit_root(object));
         let next_piece = solo.work_alone(if threads > 1 { SOLO_SLOTS } else { usize::MAX });
-        let slots = solo.finish();
-        let was_parallel = !slots.is_empty() || next_piece < plan.pieces.len();
+        let (slots, mut found) = solo.finish();
+        let was_parallel = !slots.is_empty() || next_piece < scan.pieces();
         if was_parallel {
-            let shares = Shares::new(slots, next_piece..plan.pieces.len(), threads);
-            refinery.pool.map(&vec![(); threads], |()| Worker::<false>::new(&plan).work(&shares));
+            let shares = Shares::new(slots, next_piece..scan.pieces(), threads);
+            let work = |_: &()| Worker::<false>::new(&plan).work(&shares);
+            found.add_side_by_side(refinery.pool.map(&vec![(); threads], work));
         }
-        refinery.sets.write().settle();
-        Copied { reached: plan.reached, has_failed: plan.has_failed.into_inner(), was_parallel }
+        let Findings { mut finder, to_survivors, scanning } = found;
+        let (reached, has_failed) = (plan.reached, plan.has_failed.into_inner());
+        let time = merging + scanning;
+        self.scanned.get_or_insert(Scanned { roots: finder.roots, cards: scan.cards(), time });
+        self.pause.end_scan(scan, time);
+        self.pause.put_off.append(&mut finder.put_off);
+        Copied { reached, has_failed, was_parallel, to_survivors }
     }
 }

@@ -1,11 +1,10 @@
 //! What the threads of one evacuation share.
 
-use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 
 use crate::collect::space::Space;
 use crate::heap::{Region, RegionKind};
-use crate::refine::Refinery;
+use crate::refine::{Refinery, RootScan};
 use crate::sync::Mutex;
 
 /// What becomes of a region's objects.
@@ -31,8 +30,7 @@ pub(super) struct Plan<'a> {
     pub(super) fates: Vec<Fate>,
     /// By the same index, humongous objects that a root or a copied object refers to.
     pub(super) reached: Vec<AtomicBool>,
-    /// The words that may hold references into the collection set.
-    pub(super) pieces: Vec<Range<usize>>,
+    pub(super) scan: &'a RootScan<'a>,
     pub(super) supply: Mutex<Supply<'a>>,
     pub(super) has_failed: AtomicBool,
 }

@@ -26,7 +26,7 @@ struct State {
 
 pub(super) enum Work {
     Slots(Vec<u32>),
-    /// Indices into the plan's pieces.
+    /// Pieces of the root scan.
     Pieces(Range<usize>),
 }
 

@@ -1,26 +1,48 @@
 //! One thread's part in an evacuation.
 //!
-//! Its work is slots that point into the collection set. Each has one finder, which alone updates
-//! it. Threads meet only at headers, and the one that forwards an object copies and scans it. The
-//! others need nothing but its new place, so all of this is Relaxed.
+//! Its work is slots that point into the collection set. Threads meet at headers, and the one that
+//! forwards an object copies and scans it. The others need nothing but its new place, so all of this
+//! is Relaxed. Two that are given the same root write the same value into it.
 
-use std::ops::Range;
+use std::time::{Duration, Instant};
 
 use super::plab::Plab;
 use super::plan::{Fate, Plan};
 use super::share::{Shares, Work};
-use crate::bits;
 use crate::collect::layout::{Memory, Shape, Tag};
 use crate::collect::worklist::Worklist;
-use crate::heap::{Geometry, Heap, RegionKind};
+use crate::heap::{Geometry, Heap, RegionKind, Slot};
+use crate::refine::Finder;
 use crate::remset::Entry;
 use crate::sync::Ordering::Relaxed;
 
 /// Slots between two looks for an idle thread.
 const STRETCH: usize = 256;
 
-/// Entries that go into the sets together.
-const BATCH: usize = 1024;
+/// A piece of the root scan takes about as long as this many slots.
+const SLOTS_PER_PIECE: usize = 512;
+
+/// What is left to do once the copying has ended.
+#[derive(Default)]
+pub(super) struct Findings {
+    /// Its entries include those that the copies call for.
+    pub(super) finder: Finder,
+    pub(super) to_survivors: Vec<Slot>,
+    /// The time in the root scan.
+    pub(super) scanning: Duration,
+}
+
+impl Findings {
+    /// Adds those of threads that worked at the same time.
+    pub(super) fn add_side_by_side(&mut self, others: Vec<Self>) {
+        self.scanning += others.iter().map(|other| other.scanning).max().unwrap_or_default();
+        for mut other in others {
+            self.finder.roots += other.finder.roots;
+            self.finder.put_off.append(&mut other.finder.put_off);
+            self.to_survivors.append(&mut other.to_survivors);
+        }
+    }
+}
 
 /// While `ALONE`, no other thread runs, and an object is claimed with a plain store.
 pub(super) struct Worker<'a, 'p, const ALONE: bool> {
@@ -32,9 +54,7 @@ pub(super) struct Worker<'a, 'p, const ALONE: bool> {
     slots: Worklist,
     survivors: Plab,
     promoted: Plab,
-    entries: Vec<Entry>,
-    /// The last card and target that were remembered, as shifted words.
-    remembered: (usize, usize),
+    found: Findings,
 }
 
 impl<'a, 'p, const ALONE: bool> Worker<'a, 'p, ALONE> {
@@ -49,8 +69,7 @@ impl<'a, 'p, const ALONE: bool> Worker<'a, 'p, ALONE> {
             slots: Worklist::default(),
             survivors: Plab::new(RegionKind::Young),
             promoted: Plab::new(RegionKind::Old),
-            entries: Vec::new(),
-            remembered: (0, 0),
+            found: Findings::default(),
         }
     }
 
@@ -61,28 +80,28 @@ impl<'a, 'p, const ALONE: bool> Worker<'a, 'p, ALONE> {
 
     /// Works through about `budget` slots, and returns the first piece that it left.
     pub(super) fn work_alone(&mut self, mut budget: usize) -> usize {
-        for (index, piece) in self.plan.pieces.iter().enumerate() {
+        for piece in 0..self.plan.scan.pieces() {
             if !self.drain(budget) || budget == 0 {
-                return index;
+                return piece;
             }
-            budget = budget.saturating_sub(piece.len());
-            self.scan_piece(piece.clone());
+            self.scan_piece(piece);
+            budget = budget.saturating_sub(SLOTS_PER_PIECE.max(self.slots.stack.len()));
         }
         self.drain(budget);
-        self.plan.pieces.len()
+        self.plan.scan.pieces()
     }
 
     /// Works with the other threads until all is done.
-    pub(super) fn work(mut self, shares: &Shares) {
+    pub(super) fn work(mut self, shares: &Shares) -> Findings {
         while let Some((work, _busy)) = shares.take() {
             match work {
                 Work::Slots(slots) => {
                     self.slots.stack.extend(slots);
                     self.drain_sharing(shares);
                 }
-                Work::Pieces(indices) => {
-                    for piece in &self.plan.pieces[indices] {
-                        self.scan_piece(piece.clone());
+                Work::Pieces(pieces) => {
+                    for piece in pieces {
+                        self.scan_piece(piece);
                         if self.slots.stack.len() >= STRETCH {
                             self.drain_sharing(shares);
                         }
@@ -91,15 +110,14 @@ impl<'a, 'p, const ALONE: bool> Worker<'a, 'p, ALONE> {
                 }
             }
         }
-        self.finish();
+        self.finish().1
     }
 
-    /// Hands in its regions and entries, and returns the slots that it has not done.
-    pub(super) fn finish(mut self) -> Vec<u32> {
+    /// Hands in its regions, and returns the slots that it has not done.
+    pub(super) fn finish(mut self) -> (Vec<u32>, Findings) {
         self.survivors.finish(self.plan);
         self.promoted.finish(self.plan);
-        self.insert_entries();
-        self.slots.take_all()
+        (self.slots.take_all(), self.found)
     }
 
     fn drain_sharing(&mut self, shares: &Shares) {
@@ -108,19 +126,12 @@ impl<'a, 'p, const ALONE: bool> Worker<'a, 'p, ALONE> {
         }
     }
 
-    /// Finds the slots among `words` that point into the collection set.
-    fn scan_piece(&mut self, words: Range<usize>) {
-        let mut found = [0; 64];
-        for (group, mask) in bits::words(words) {
-            let mut count = 0;
-            for lane in bits::ones(self.heap.slot_bits()[group].load(Relaxed) & mask) {
-                // No branch here, since it could not be predicted.
-                let slot = group * 64 + lane;
-                found[count % 64] = slot as u32;
-                count += usize::from(self.fate(self.memory.get(slot)).moves());
-            }
-            self.slots.stack.extend_from_slice(&found[..count]);
-        }
+    fn scan_piece(&mut self, piece: usize) {
+        let (start, stack) = (Instant::now(), &mut self.slots.stack);
+        self.plan.scan.scan(piece, &mut self.found.finder, &mut |roots| {
+            stack.extend(roots.iter().map(|root| root.index()));
+        });
+        self.found.scanning += start.elapsed();
     }
 
     /// Updates up to `budget` slots, and says whether that was all of them.
@@ -130,9 +141,13 @@ impl<'a, 'p, const ALONE: bool> Worker<'a, 'p, ALONE> {
             let Some(slot) = self.slots.pop(|slot| memory.prefetch(memory.get(slot))) else {
                 return true;
             };
-            let object = self.forward(memory.get(slot));
-            memory.set(slot, object);
-            self.remember(slot, object);
+            // A root that has come twice may have been updated already.
+            let object = memory.get(slot);
+            if self.fate(object).moves() {
+                let object = self.forward(object);
+                memory.set(slot, object);
+                self.remember(slot, object);
+            }
         }
         false
     }
@@ -206,32 +221,26 @@ impl<'a, 'p, const ALONE: bool> Worker<'a, 'p, ALONE> {
         }
     }
 
-    /// Does for a slot what the barrier and refinement would have done after a store.
+    /// Does for a slot what the barrier would have done after a store.
     #[inline(always)]
     fn remember(&mut self, slot: usize, object: usize) {
-        let Geometry { region_shift, card_shift, .. } = self.geometry;
-        let key = (slot >> card_shift, object >> region_shift);
-        if key != self.remembered && slot >> region_shift != key.1 {
-            self.remembered = key;
-            self.add_entry(slot as u32, object as u32);
+        if (slot ^ object) >> self.geometry.region_shift != 0 {
+            self.remember_crossing(slot as u32, object as u32);
         }
     }
 
     #[inline(never)]
-    fn add_entry(&mut self, slot: u32, object: u32) {
+    fn remember_crossing(&mut self, slot: u32, object: u32) {
         let (source, target) = (self.geometry.region_at(slot), self.geometry.region_at(object));
-        if self.heap.kind(source).is_source() && self.heap.is_tracked(target) {
-            self.entries.push(Entry { card: self.geometry.card_at(slot), target });
-            if self.entries.len() == BATCH {
-                self.insert_entries();
-            }
+        if !self.heap.kind(source).is_source() {
+            return;
         }
-    }
-
-    fn insert_entries(&mut self) {
-        if !self.entries.is_empty() {
-            self.plan.refinery.sets.read().insert(&self.entries);
-            self.entries.clear();
+        let Findings { finder, to_survivors, .. } = &mut self.found;
+        let entry = Entry { card: self.geometry.card_at(slot), target };
+        if self.heap.kind(target) == RegionKind::Young {
+            to_survivors.push(Slot(slot));
+        } else if self.heap.is_tracked(target) && finder.put_off.last() != Some(&entry) {
+            finder.put_off.push(entry);
         }
     }
 }

@@ -8,7 +8,7 @@ use std::ops::Range;
 use working_set::WorkingSetEstimator;
 
 use crate::Result;
-use crate::heap::{CardState, Heap, RegionKind};
+use crate::heap::{CardState, Heap, RegionKind, Slot};
 use crate::protocol::{CardTable, Order, Pair, Pending, Reader, Refinement, Schedule, Unit, Work};
 
 pub(super) struct CardQueue<const FENCED: bool>(CardTable);
@@ -49,6 +49,13 @@ impl<const FENCED: bool> Refinement for CardQueue<FENCED> {
         pending.into_work()
     }
 
+    /// As G1 does up to JDK 25, it marks their cards again and queues them.
+    fn remember(&self, reader: &mut Reader<'_>, slots: &[Slot]) {
+        let cards = slots.iter().map(|&slot| self.0.card_of(slot));
+        let clean = cards.filter(|&card| self.0.get(card) == CardState::CLEAN);
+        reader.enqueue(clean.inspect(|&card| self.0.set(card, CardState::DIRTY)));
+    }
+
     fn state(&self, words: Range<usize>) -> CardState {
         self.0.state(words)
     }
@@ -56,7 +63,7 @@ impl<const FENCED: bool> Refinement for CardQueue<FENCED> {
 
 impl<const FENCED: bool> CardQueue<FENCED> {
     /// Drops the cards that another refiner has cleaned or deferred since they were marked: that
-    /// refiner's scan, or the drain's, comes after the store.
+    /// refiner's scan, or the pause's, comes after the store.
     fn clean_dirty(&self, cards: &mut Vec<Unit>) {
         cards.retain(|&card| {
             let is_dirty = self.0.get(card) == CardState::DIRTY;

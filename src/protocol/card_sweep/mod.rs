@@ -1,10 +1,10 @@
-//! Marked cards stay in the table until the drain sweeps it. The pause orders every store first.
+//! Marked cards stay in the table until a pause sweeps it. That orders every store first.
 
 use std::ops::Range;
 
 use crate::Result;
-use crate::heap::{CardState, Heap, RegionKind};
-use crate::protocol::{CardTable, Refinement, Schedule, Unit};
+use crate::heap::{CardState, Heap, RegionKind, Slot};
+use crate::protocol::{CardTable, Reader, Refinement, Schedule, Unit};
 
 pub(super) struct CardSweep(CardTable);
 
@@ -23,6 +23,10 @@ impl Refinement for CardSweep {
 
     fn sweep(&self, _: usize, words: Range<usize>, cards: &mut Vec<Unit>) {
         self.0.sweep(words, cards);
+    }
+
+    fn remember(&self, _: &mut Reader<'_>, slots: &[Slot]) {
+        slots.iter().for_each(|&slot| self.0.set(self.0.card_of(slot), CardState::DIRTY));
     }
 
     fn state(&self, words: Range<usize>) -> CardState {

@@ -90,17 +90,18 @@ impl Refinement for SwappedTables {
     }
 
     fn refine(&self, reader: &mut Reader<'_>, cards: &[Unit]) {
-        let defer = |card| {
-            let is_new = self.0[0].get(card) != CardState::DEFERRED;
-            self.set_in_both(card, CardState::DEFERRED);
-            is_new
-        };
-        reader.scan_cards(cards, Some(&defer));
+        reader.scan_cards(cards, Some(&|card| self.defer(card)));
     }
 
     fn drain(&self, pending: Pending) -> Work {
         pending.deferred.units.iter().for_each(|&card| self.set_in_both(card, CardState::CLEAN));
         pending.into_work()
+    }
+
+    /// As JDK 26 does, it marks their cards so that no refiner looks at them.
+    fn remember(&self, reader: &mut Reader<'_>, slots: &[Slot]) {
+        let cards = slots.iter().map(|&slot| self.0[0].card_of(slot));
+        reader.defer(cards.filter(|&card| self.defer(card)), []);
     }
 
     fn state(&self, words: Range<usize>) -> CardState {
@@ -110,6 +111,12 @@ impl Refinement for SwappedTables {
 }
 
 impl SwappedTables {
+    fn defer(&self, card: Unit) -> bool {
+        let is_new = self.0[0].get(card) != CardState::DEFERRED;
+        self.set_in_both(card, CardState::DEFERRED);
+        is_new
+    }
+
     fn set_in_both(&self, card: Unit, state: CardState) {
         self.0.iter().for_each(|table| table.set(card, state));
     }

@@ -15,6 +15,8 @@ impl Barrier for FieldLog {
     const NAME: &'static str = "field-log";
     const DESCRIPTION: &'static str = "Logs each slot once, by a side bit; no card is scanned";
     const PROTOCOL: Protocol = Protocol::SlotLog;
+    const DEFERS_YOUNG: bool = true;
+    const SHIPS_UNREFINED: bool = true;
 
     #[inline(always)]
     fn after_store(marker: &mut Marker<'_>, slot: Slot, value: Ref) -> Exit {
@@ -57,7 +59,7 @@ impl Refinement for SlotLog {
     }
 
     fn clean(&self, _: &Reader<'_>, (): &mut (), batch: &mut Work) -> Order {
-        self.unlog(&batch.units);
+        batch.units.iter().for_each(|&slot| self.0.view().clear(slot));
         Order::Handshake
     }
 
@@ -67,18 +69,17 @@ impl Refinement for SlotLog {
     }
 
     fn drain(&self, pending: Pending) -> Work {
-        self.unlog(&pending.queued.units);
-        self.unlog(&pending.deferred.units);
+        self.0.clear_each(&pending.queued.units, |slot| slot);
+        self.0.clear_each(&pending.deferred.units, |slot| slot);
         pending.into_work()
+    }
+
+    fn remember(&self, reader: &mut Reader<'_>, slots: &[Slot]) {
+        let slots = slots.iter().map(|slot| slot.index());
+        reader.defer(slots.filter(|&slot| self.0.view().set(slot)), []);
     }
 
     fn state(&self, words: Range<usize>) -> CardState {
         if self.0.any(words) { CardState::DIRTY } else { CardState::CLEAN }
-    }
-}
-
-impl SlotLog {
-    fn unlog(&self, slots: &[Unit]) {
-        slots.iter().for_each(|&slot| self.0.view().clear(slot));
     }
 }

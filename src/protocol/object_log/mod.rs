@@ -11,12 +11,13 @@ use std::ops::Range;
 use crate::Result;
 use crate::barrier::{Barrier, Exit, Marker, Protocol, rarely};
 use crate::heap::{CardState, Heap, Ref, RegionKind, Slot, Slots};
-use crate::protocol::{BitTable, Order, Pair, Pending, Reader, Refinement, Schedule, Unit, Work};
+use crate::protocol::{BitTable, Order, Pair, Pending, Reader, Refinement, Schedule, Work};
 use crate::sync::capacity;
 
-/// The most slots that are read one by one. A larger object is scanned by vector, card by card,
-/// which also lets refiners share it.
+/// The most slots that a refiner reads. A larger object waits for the pause, which divides it into
+/// runs of this many for its threads to share.
 const SMALL: usize = capacity(32, 2);
+const RUN: u32 = capacity(128, 2) as u32;
 
 /// `object-log`: logs the object that holds the slot, once. All of its fields are then read.
 pub struct ObjectLog;
@@ -27,6 +28,7 @@ impl Barrier for ObjectLog {
     const PROTOCOL: Protocol = Protocol::ObjectLog;
     /// MMTk logs an object once between two collections.
     const DEFERS_YOUNG: bool = true;
+    const SHIPS_UNREFINED: bool = true;
     const USES_HOLDER: bool = true;
 
     #[inline(always)]
@@ -92,7 +94,6 @@ fn is_small(object: Pair) -> bool {
 pub(super) struct LoggedObjects {
     /// Set while the object that begins there needs no logging: it is queued, deferred or young.
     bits: BitTable,
-    card_words: u32,
 }
 
 impl Refinement for LoggedObjects {
@@ -101,8 +102,7 @@ impl Refinement for LoggedObjects {
     type Local = ();
 
     fn new(heap: &Heap) -> Result<Self> {
-        let card_words = (heap.geometry().card_size() / size_of::<Ref>() as u64) as u32;
-        Ok(Self { bits: BitTable::per_slot(heap)?, card_words })
+        Ok(Self { bits: BitTable::per_slot(heap)? })
     }
 
     fn reset(&self, kind: RegionKind, _: Range<usize>, in_use: Range<usize>) {
@@ -115,7 +115,7 @@ impl Refinement for LoggedObjects {
         if batch.pairs.is_empty() {
             return Order::Immediate;
         }
-        self.unlog(batch);
+        batch.pairs.iter().for_each(|object| self.bits.view().clear(object.first()));
         Order::Handshake
     }
 
@@ -124,31 +124,24 @@ impl Refinement for LoggedObjects {
         reader.read_runs(objects, Some(&|object| self.bits.view().set(object.first())));
     }
 
-    fn drain(&self, mut pending: Pending) -> Work {
-        self.unlog(&mut pending.queued);
-        self.unlog(&mut pending.deferred);
-        pending.into_work()
+    fn drain(&self, pending: Pending) -> Work {
+        self.bits.clear_each(&pending.queued.pairs, Pair::first);
+        self.bits.clear_each(&pending.deferred.pairs, Pair::first);
+        let mut work = pending.into_work();
+        let large = Vec::from_iter(work.pairs.extract_if(.., |object| object.second() > RUN));
+        for (first, len) in large.into_iter().map(|object| (object.first(), object.second())) {
+            let starts = (0..len).step_by(RUN as usize);
+            work.pairs.extend(starts.map(|start| Pair::new(first + start, RUN.min(len - start))));
+        }
+        work
+    }
+
+    /// A slot does not tell its object, so each is listed as a run of its own, with no bit.
+    fn remember(&self, reader: &mut Reader<'_>, slots: &[Slot]) {
+        reader.defer([], slots.iter().map(|&slot| Pair::run(slot.into())));
     }
 
     fn state(&self, words: Range<usize>) -> CardState {
         if self.bits.any(words) { CardState::DIRTY } else { CardState::CLEAN }
-    }
-}
-
-impl LoggedObjects {
-    /// Clears each object's bit, and puts its cards in place of a large one.
-    fn unlog(&self, Work { units, pairs, .. }: &mut Work) {
-        pairs.retain(|&object| {
-            self.bits.view().clear(object.first());
-            if !is_small(object) {
-                units.extend(self.cards_of(object));
-            }
-            is_small(object)
-        });
-    }
-
-    fn cards_of(&self, object: Pair) -> impl Iterator<Item = Unit> {
-        let last = object.first() + (object.second() - 1);
-        object.first() / self.card_words..=last / self.card_words
     }
 }

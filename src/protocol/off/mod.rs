@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use crate::Result;
-use crate::heap::{CardState, Heap, RegionKind};
-use crate::protocol::{CardTable, Refinement, Schedule};
+use crate::heap::{CardState, Heap, RegionKind, Slot};
+use crate::protocol::{CardTable, Reader, Refinement, Schedule};
 
 /// It has a table that nobody reads, so that the cost of a mark alone can be measured.
 pub(super) struct Off(CardTable);
@@ -19,6 +19,12 @@ impl Refinement for Off {
     }
 
     fn reset(&self, _: RegionKind, _: Range<usize>, _: Range<usize>) {}
+
+    fn remember(&self, _: &mut Reader<'_>, _: &[Slot]) {}
+
+    fn bytes(&self) -> usize {
+        0
+    }
 
     fn state(&self, _: Range<usize>) -> CardState {
         CardState::CLEAN

@@ -1,16 +1,14 @@
 //! .NET's barrier for regions, after dotnet/runtime 67389 and 111636.
 //!
 //! It looks both regions up in a table, sets the card's bit atomically if that is clear, and marks
-//! the card's bundle. Nothing is refined until the drain, which passes over clean bundles.
-//!
-//! This file uses the public API alone. It is also the example of a protocol from outside.
+//! the card's bundle. Nothing is refined, and a pause passes over clean bundles.
 
 use std::ops::Range;
 
-use cardmark::Result;
-use cardmark::barrier::{Barrier, Exit, Marker, Protocol, rarely};
-use cardmark::heap::{CardState, Heap, Ref, RegionKind, Slot, Slots};
-use cardmark::protocol::{BitTable, ByteTable, Definition, Refinement, Schedule, Steps, Unit};
+use crate::Result;
+use crate::barrier::{Barrier, Exit, Marker, Protocol, rarely};
+use crate::heap::{CardState, Heap, Ref, RegionKind, Slot, Slots};
+use crate::protocol::{BitTable, ByteTable, Definition, Reader, Refinement, Schedule, Steps, Unit};
 
 /// The cards under one byte of the bundle table: two cache lines of bits.
 const BUNDLE_CARDS: u64 = 1024;
@@ -70,7 +68,7 @@ fn mark(steps: &Steps<'_, BundledCards>, slot: Slot) -> Exit {
     Exit::Marked
 }
 
-/// Only the drain clears a mark, and the pause orders every store before it.
+/// Only a pause clears a mark, and it orders every store before it.
 struct BundledCards {
     generations: ByteTable,
     cards: BitTable,
@@ -111,6 +109,20 @@ impl Refinement for BundledCards {
         for bundle in self.bundles.take(words) {
             self.cards.take(self.cards_over(bundle), None, cards);
         }
+    }
+
+    fn remember(&self, _: &mut Reader<'_>, slots: &[Slot]) {
+        for slot in slots {
+            let card = slot.index() / self.card_words as u32;
+            if !self.cards.view().get(card) {
+                self.cards.view().set(card);
+                self.bundles.view().set(slot.index(), 1);
+            }
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        self.generations.bytes() + self.cards.bytes() + self.bundles.bytes()
     }
 
     fn state(&self, words: Range<usize>) -> CardState {

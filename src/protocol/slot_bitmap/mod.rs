@@ -31,6 +31,8 @@ impl Barrier for SlotBitmap {
     const PROTOCOL: Protocol = Protocol::SwappedBitmaps;
     /// ZGC acts on a slot that points to a young object once in a young collection's cycle.
     const DEFERS_YOUNG: bool = true;
+    /// It swaps its bitmaps only as a young collection begins.
+    const SHIPS_UNREFINED: bool = true;
 
     #[inline(always)]
     fn after_store(marker: &mut Marker<'_>, slot: Slot, value: Ref) -> Exit {
@@ -125,19 +127,26 @@ impl Refinement for SwappedBitmaps {
     }
 
     fn refine(&self, reader: &mut Reader<'_>, slots: &[Unit]) {
-        let defer = |slot| {
-            let is_new = self.deferred.view().set(slot);
-            self.sides.iter().for_each(|side| _ = side.bits.view().set(slot));
-            is_new
-        };
-        reader.read_slots(slots, Some(&defer));
+        reader.read_slots(slots, Some(&|slot| self.defer(slot)));
     }
 
     fn drain(&self, pending: Pending) -> Work {
-        for &slot in &pending.deferred.units {
-            self.bitmaps().for_each(|bitmap| bitmap.view().clear(slot));
-        }
+        self.bitmaps().for_each(|bitmap| bitmap.clear_each(&pending.deferred.units, |slot| slot));
         pending.into_work()
+    }
+
+    /// They go into the bitmap, as a mutator's do.
+    fn remember(&self, reader: &mut Reader<'_>, slots: &[Slot]) {
+        let Side { bits, summary } = &self.sides[reader.side()];
+        for slot in slots {
+            bits.view().set(slot.index());
+            summary.view().set(slot.index(), 1);
+        }
+    }
+
+    fn bytes(&self) -> usize {
+        let summaries = self.sides.iter().map(|side| side.summary.bytes());
+        self.bitmaps().map(BitTable::bytes).chain(summaries).sum()
     }
 
     fn state(&self, words: Range<usize>) -> CardState {
@@ -147,6 +156,12 @@ impl Refinement for SwappedBitmaps {
 }
 
 impl SwappedBitmaps {
+    fn defer(&self, slot: Unit) -> bool {
+        let is_new = self.deferred.view().set(slot);
+        self.sides.iter().for_each(|side| _ = side.bits.view().set(slot));
+        is_new
+    }
+
     fn bitmaps(&self) -> impl Iterator<Item = &BitTable> {
         self.sides.iter().map(|side| &side.bits).chain([&self.deferred])
     }

@@ -1,7 +1,8 @@
 //! A sequential store buffer, after OCaml's table of references and SpiderMonkey's.
 //!
-//! Nothing is marked, so nothing is cleaned, and no fence or handshake is needed. Each entry takes
-//! the value along with the slot, which spares the refiner a miss to memory.
+//! A barrier marks nothing, so nothing is cleaned, and no fence or handshake is needed. Each entry
+//! takes the value along with the slot, so a refiner reads nothing that mutators write. Where OCaml
+//! would collect because the buffer is full, a refiner drops its repeats.
 //!
 //! OCaml passes over a slot whose old value is young, since it is listed already. Here each region
 //! has a set of its own, so that holds only if both values are in one region.
@@ -11,22 +12,23 @@ use std::ops::Range;
 use crate::Result;
 use crate::barrier::{Barrier, Exit, Marker, Protocol};
 use crate::heap::{CardState, Heap, Ref, RegionKind, Slot, Slots};
-use crate::protocol::{ByteTable, Pair, Refinement, Schedule};
+use crate::protocol::{
+    BitTable, ByteTable, Pair, Pending, Reader, Refinement, Schedule, Unit, Work,
+};
 
 /// What the table says of a region. Null's region has neither bit.
 const HAS_SET: u8 = 1;
 const IS_YOUNG: u8 = 2;
 
 /// `store-buffer`: appends each store of a young value into an old slot to its thread's buffer.
-///
-/// It trusts that what a slot held is remembered. So when you [clear](crate::Pause::clear) a
-/// region's set, leave no slot pointing into that region.
 pub struct StoreBuffer;
 
 impl Barrier for StoreBuffer {
     const NAME: &'static str = "store-buffer";
     const DESCRIPTION: &'static str = "OCaml's: appends each old-to-young store; no card or mark";
     const PROTOCOL: Protocol = Protocol::StoreBuffer;
+    const DEFERS_YOUNG: bool = true;
+    const SHIPS_UNREFINED: bool = true;
     const YOUNG_ONLY: bool = true;
     const READS_OLD_VALUE: bool = true;
 
@@ -67,16 +69,22 @@ fn is_young(marker: &Marker<'_>, slot: Slot) -> bool {
     marker.steps::<Regions>().bytes().get(slot.index()) & IS_YOUNG != 0
 }
 
-/// A byte for each region, which stands in for a test of the nursery's bounds.
-pub(super) struct Regions(ByteTable);
+/// Its pairs are notes, and its units are slots.
+pub(super) struct Regions {
+    /// A byte for each region, which stands in for a test of the nursery's bounds.
+    flags: ByteTable,
+    /// The slots that refiners have deferred.
+    deferred: BitTable,
+}
 
 impl Refinement for Regions {
     const SCHEDULE: Schedule = Schedule::Queued;
-    const BYTES: Option<fn(&Self, usize) -> &ByteTable> = Some(|this, _| &this.0);
+    const BYTES: Option<fn(&Self, usize) -> &ByteTable> = Some(|this, _| &this.flags);
     type Local = ();
 
     fn new(heap: &Heap) -> Result<Self> {
-        ByteTable::new(heap, heap.geometry().region_size()).map(Self)
+        let flags = ByteTable::new(heap, heap.geometry().region_size())?;
+        Ok(Self { flags, deferred: BitTable::per_slot(heap)? })
     }
 
     fn reset(&self, kind: RegionKind, words: Range<usize>, _: Range<usize>) {
@@ -85,7 +93,33 @@ impl Refinement for Regions {
             RegionKind::Humongous => HAS_SET,
             _ => 0,
         };
-        self.0.fill(words, flags);
+        self.flags.fill(words, flags);
+    }
+
+    fn refine(&self, reader: &mut Reader<'_>, slots: &[Unit]) {
+        reader.read_slots(slots, None);
+    }
+
+    /// It goes by the note's value. The slot's may be one that a barrier is about to overwrite
+    /// unseen, on the strength of the noted one.
+    fn refine_pairs(&self, reader: &mut Reader<'_>, notes: &[Pair]) {
+        let is_young = |note: &&Pair| self.flags.view().get(note.second()) & IS_YOUNG != 0;
+        let slots = notes.iter().filter(is_young).map(|note| note.first());
+        reader.defer(slots.filter(|&slot| self.deferred.view().set(slot)), []);
+        let others = notes.iter().filter(|note| !is_young(note)).copied();
+        reader.read_notes(&Vec::from_iter(others), None);
+    }
+
+    /// In a pause only a slot's present value matters.
+    fn drain(&self, pending: Pending) -> Work {
+        self.deferred.clear_each(&pending.deferred.units, |slot| slot);
+        let mut work = pending.into_work();
+        work.units.extend(work.pairs.drain(..).map(Pair::first));
+        work
+    }
+
+    fn remember(&self, reader: &mut Reader<'_>, slots: &[Slot]) {
+        reader.defer(slots.iter().map(|slot| slot.index()), []);
     }
 
     fn state(&self, _: Range<usize>) -> CardState {

@@ -4,8 +4,11 @@ use std::ops::Range;
 
 use crate::heap::{Heap, WORD_REACH};
 use crate::sync::Ordering::Relaxed;
-use crate::sync::{AtomicU64, Table, View};
+use crate::sync::{AtomicU64, Table, View, prefetch};
 use crate::{Result, bits};
+
+/// How far ahead scattered bits are prefetched, to cover a miss to memory.
+const AHEAD: usize = 32;
 
 /// Bits that are clear at first. A method that takes a range panics if it is outside the heap.
 pub struct BitTable(Table<AtomicU64>);
@@ -46,6 +49,22 @@ impl BitTable {
                 self.0[index].fetch_and(!mask, Relaxed);
             }
         }
+    }
+
+    /// Clears the bit at the `index` of each of `items`, without a locked instruction. Nobody else
+    /// may write the table meanwhile, as in [`Refinement::drain`](crate::protocol::Refinement::drain).
+    pub fn clear_each<T: Copy>(&self, items: &[T], index: impl Fn(T) -> u32) {
+        let view = self.view();
+        for (position, &item) in items.iter().enumerate() {
+            items.get(position + AHEAD).inspect(|&&upcoming| prefetch(view.word(index(upcoming))));
+            let word = view.word(index(item));
+            word.store(word.load(Relaxed) & !bit(index(item)), Relaxed);
+        }
+    }
+
+    /// The memory that it takes over the whole heap.
+    pub fn bytes(&self) -> usize {
+        self.0.len() * size_of::<u64>()
     }
 
     /// Whether any of `range` is set.

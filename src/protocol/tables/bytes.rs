@@ -55,6 +55,11 @@ impl ByteTable {
         })
     }
 
+    /// The memory that it takes over the whole heap.
+    pub fn bytes(&self) -> usize {
+        self.bytes.len()
+    }
+
     /// The table as a fast path keeps it in registers.
     #[inline(always)]
     pub fn view(&self) -> ByteView<'_> {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{ByteTable, ByteView};
 use crate::Result;
-use crate::heap::{CardState, Heap, RegionKind};
+use crate::heap::{CardState, Heap, RegionKind, Slot};
 use crate::protocol::Unit;
 use crate::refine::ScanPath;
 use crate::sync::Ordering::Relaxed;
@@ -20,6 +20,17 @@ impl CardTable {
     /// If the system refuses the address space.
     pub fn new(heap: &Heap) -> Result<Self> {
         ByteTable::new(heap, heap.geometry().card_size()).map(Self)
+    }
+
+    /// The memory that it takes over the whole heap.
+    pub fn bytes(&self) -> usize {
+        self.0.bytes()
+    }
+
+    /// The card that `slot` is in.
+    #[inline]
+    pub fn card_of(&self, slot: Slot) -> Unit {
+        slot.index() >> self.view().shift
     }
 
     /// The state of `card`.

@@ -39,7 +39,7 @@ impl Default for Costs {
 #[derive(Clone, Debug)]
 pub(super) struct Cost {
     /// One thread's time for each.
-    busy: f64,
+    pub(super) busy: f64,
     timed: f64,
     /// Whether refiners have timed any since the last drain.
     is_fresh: bool,

@@ -1,8 +1,10 @@
 //! Meeting a pause goal with the least work.
 //!
 //! A card that stays marked absorbs every later store to it, so the least work leaves as much to
-//! the drain as the goal allows. The pacer turns the goal into a budget of time, prices what waits
-//! by what it has learnt, and sets the backlog's limits after each step and each drain.
+//! the pause as the goal allows. The pacer turns the goal into a budget of time, prices what waits
+//! by what it has learnt, and sets the backlog's limits after each step and each pause.
+//! Here a *drain* is whatever a pause does with the pending work, which is mostly its part of a root
+//! scan.
 
 mod costs;
 #[cfg(test)]
@@ -158,7 +160,11 @@ impl Pacer {
             hurry: weight((wake + room) / 2.0),
             ceiling: weight(room.min(4.0 * MOST_UNITS as f64 * unit)),
             // Once the cards in use outgrow the budget, a note spares a scan for each store.
-            cards_for_notes: if units.is_known() && pair < unit { 0 } else { usize::MAX },
+            cards_for_notes: if units.is_known() && pairs.busy < units.busy {
+                0
+            } else {
+                usize::MAX
+            },
         };
         // Deferring a card costs one more scan, and pays only if it would be scanned yet again.
         let would_pay = self.ships_deferring || self.news < 0 && !outlook.takes_notes;

@@ -22,7 +22,8 @@ pub use path::ScanPath;
 use targets::Targets;
 
 use super::found::Found;
-use crate::heap::{Card, Heap, Region};
+use super::roots::Sieve;
+use crate::heap::{Card, Heap, Region, WordView};
 use crate::queue::Unit;
 use crate::remset::Entry;
 use crate::sync::Ordering::Relaxed;
@@ -33,14 +34,18 @@ const CARDS_AHEAD: usize = 8;
 
 /// The words in a cache line, and how many lines of a card are prefetched. The hardware takes over
 /// on longer cards.
-const LINE_WORDS: usize = 16;
+pub(super) const LINE_WORDS: usize = 16;
 const PREFETCHED_LINES: usize = 8;
 
 /// The part of a scan that an instruction set can speed up.
-trait Kernel: Copy {
+pub(super) trait Kernel: Copy {
     /// Passes `targets` the region of each reference in the `slots` lanes of a group of 64 words,
     /// apart from null and `source`. Regions are numbered from 1 here. Repeats may be left out.
     fn scan_group(self, heap: &Heap, group: usize, slots: u64, source: u32, targets: &mut Targets);
+
+    /// Those of a group's adjacent `lanes` that may get through `sieve`, and perhaps other lanes.
+    /// It reads only the cache lines under them.
+    fn sift(self, words: WordView<'_>, group: usize, lanes: u64, sieve: &Sieve) -> u64;
 
     /// Appends the index of each dirty card in `cards`.
     fn find_dirty(
@@ -49,6 +54,11 @@ trait Kernel: Copy {
         cards: Range<usize>,
         dirty: &mut Vec<Unit>,
     );
+}
+
+/// Work that is compiled for each instruction set.
+pub(super) trait Loop {
+    fn run(self, kernel: impl Kernel);
 }
 
 /// Scans cards. Refinement has one on each thread; it is public for the benchmarks' sake.
@@ -122,10 +132,15 @@ impl Scanner {
 #[inline(always)]
 fn prefetch_card(heap: &Heap, unit: Unit) {
     let shift = heap.geometry().card_shift;
-    let first = (unit as usize) << shift;
+    prefetch_words(heap, (unit as usize) << shift, 1 << shift);
+}
+
+/// Starts loading the slot bits and the first lines of `len` words from `first`.
+#[inline(always)]
+pub(super) fn prefetch_words(heap: &Heap, first: usize, len: usize) {
     prefetch(heap.slot_bits().as_ptr().wrapping_add(first / 64));
     let line = |line| prefetch(heap.words().as_ptr().wrapping_add(first + line * LINE_WORDS));
-    match (1usize << shift).div_ceil(LINE_WORDS) {
+    match len.div_ceil(LINE_WORDS) {
         PREFETCHED_LINES.. => (0..PREFETCHED_LINES).for_each(line),
         lines => (0..lines).for_each(line),
     }

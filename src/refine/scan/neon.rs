@@ -5,6 +5,7 @@ use std::arch::{asm, is_aarch64_feature_detected};
 use std::mem::transmute;
 
 use super::vector::{Regions, Vector};
+use super::{LINE_WORDS, Sieve};
 use crate::heap::CardState;
 use crate::sync::{AtomicU8, AtomicU32};
 
@@ -74,6 +75,28 @@ impl Vector for Neon {
             }
             self.gather(bytes)
         }
+    }
+
+    #[inline(always)]
+    fn sift_line(self, line: &[AtomicU32; LINE_WORDS], sieve: &Sieve) -> u16 {
+        let mut lanes = 0;
+        for (quarter, words) in line.as_chunks::<4>().0.iter().enumerate() {
+            // SAFETY: `self` proves NEON. Four integers are one vector.
+            let signs = unsafe {
+                let above = vsubq_u32(load_128(words), vdupq_n_u32(sieve.lowest));
+                let granules = vshlq_u32(above, vdupq_n_s32(-(sieve.shift as i32)));
+                // NEON looks bytes up, so each lane asks for the four of its word.
+                let word = vandq_u32(granules, vdupq_n_u32(7));
+                let bytes = vmlaq_n_u32(vdupq_n_u32(0x0302_0100), word, 0x0404_0404);
+                let table = transmute::<[u32; 8], uint8x16x2_t>(sieve.bits);
+                let bits = vreinterpretq_u32_u8(vqtbl2q_u8(table, vreinterpretq_u8_u32(bytes)));
+                let left = vminq_u32(vshrq_n_u32::<3>(granules), vdupq_n_u32(32));
+                let signs = vshrq_n_u32::<31>(vshlq_u32(bits, vreinterpretq_s32_u32(left)));
+                vaddvq_u32(vmulq_u32(signs, transmute::<[u32; 4], uint32x4_t>([1, 2, 4, 8])))
+            };
+            lanes |= (signs as u16) << (4 * quarter);
+        }
+        lanes
     }
 
     #[inline(always)]

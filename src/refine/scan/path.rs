@@ -7,7 +7,7 @@ use super::neon::Neon;
 use super::scalar::Scalar;
 #[cfg(all(target_arch = "x86_64", not(cardmark_loom)))]
 use super::x86::{Avx2, Avx512};
-use super::{Kernel, Scanner};
+use super::{Kernel, Loop, Scanner};
 use crate::heap::Heap;
 use crate::queue::Unit;
 use crate::sync::AtomicU8;
@@ -92,6 +92,11 @@ impl ScanPath {
         defer_young: bool,
     ) {
         with_kernel!(self.0, |kernel| scanner.scan_with(kernel, heap, units, defer_young));
+    }
+
+    #[inline(always)]
+    pub(in crate::refine) fn run(self, work: impl Loop) {
+        with_kernel!(self.0, |kernel| work.run(kernel));
     }
 
     /// Appends the index of each dirty card in `cards`.

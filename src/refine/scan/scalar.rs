@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::{Kernel, Targets};
+use super::{Kernel, Sieve, Targets};
 use crate::bits;
-use crate::heap::{CardState, Heap, Slot};
+use crate::heap::{CardState, Heap, Slot, WordView};
 use crate::queue::Unit;
 use crate::sync::AtomicU8;
 use crate::sync::Ordering::Relaxed;
@@ -23,6 +23,12 @@ impl Kernel for Scalar {
         let mut previous = source;
         targets
             .extend(crossing.filter(|&region| std::mem::replace(&mut previous, region) != region));
+    }
+
+    /// Looking a slot's region up costs no more than the sieve would.
+    #[inline(always)]
+    fn sift(self, _: WordView<'_>, _: usize, lanes: u64, _: &Sieve) -> u64 {
+        lanes
     }
 
     #[inline(always)]

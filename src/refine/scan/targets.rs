@@ -2,7 +2,7 @@
 
 /// The distinct targets of the card being scanned, numbered from 1.
 #[derive(Default)]
-pub(super) struct Targets {
+pub(in crate::refine) struct Targets {
     /// For each target, the last scan that met it.
     stamps: Vec<u64>,
     scan: u64,

@@ -7,9 +7,9 @@
 use std::ops::Range;
 
 use super::scalar::Scalar;
-use super::{Kernel, Targets};
+use super::{Kernel, LINE_WORDS, Sieve, Targets};
 use crate::bits;
-use crate::heap::Heap;
+use crate::heap::{Heap, WordView};
 use crate::queue::Unit;
 use crate::sync::{AtomicU8, AtomicU32};
 
@@ -33,6 +33,9 @@ pub(super) trait Vector: Copy {
     fn are_null_or(self, regions: &Regions, region: u32) -> bool {
         self.lanes_equal(regions, [0, region]) == u64::MAX
     }
+
+    /// The words of a cache line that get through `sieve`.
+    fn sift_line(self, line: &[AtomicU32; LINE_WORDS], sieve: &Sieve) -> u16;
 
     /// The cards that are dirty.
     fn dirty_cards(self, cards: &[AtomicU8; 64]) -> u64;
@@ -67,6 +70,22 @@ impl<V: Vector> Kernel for V {
             targets.guess = target;
             crossing &= !repeats;
         }
+    }
+
+    #[inline(always)]
+    fn sift(self, words: WordView<'_>, group: usize, lanes: u64, sieve: &Sieve) -> u64 {
+        let (lines, mut sifted) = (words.group(group).as_chunks().0, 0);
+        if lanes == u64::MAX {
+            for (index, line) in lines.iter().enumerate() {
+                sifted |= u64::from(self.sift_line(line, sieve)) << (index * LINE_WORDS);
+            }
+        } else {
+            let (first, last) = (lanes.trailing_zeros() as usize, (lanes | 1).ilog2() as usize);
+            for index in first / LINE_WORDS..last / LINE_WORDS + 1 {
+                sifted |= u64::from(self.sift_line(&lines[index], sieve)) << (index * LINE_WORDS);
+            }
+        }
+        sifted
     }
 
     #[inline(always)]

@@ -5,6 +5,7 @@ use std::arch::x86_64::*;
 use std::mem::transmute;
 
 use super::vector::{Regions, Vector};
+use super::{LINE_WORDS, Sieve};
 use crate::heap::CardState;
 use crate::sync::{AtomicU8, AtomicU32};
 
@@ -156,6 +157,25 @@ impl Vector for Avx2 {
     }
 
     #[inline(always)]
+    fn sift_line(self, line: &[AtomicU32; LINE_WORDS], sieve: &Sieve) -> u16 {
+        let mut lanes = 0;
+        for (half, words) in line.as_chunks::<8>().0.iter().enumerate() {
+            // SAFETY: `self` proves AVX2. Eight integers are one vector.
+            let signs = unsafe {
+                let above =
+                    _mm256_sub_epi32(load_256(words), _mm256_set1_epi32(sieve.lowest as i32));
+                let granules = _mm256_srlv_epi32(above, _mm256_set1_epi32(sieve.shift as i32));
+                let bits = transmute::<[u32; 8], __m256i>(sieve.bits);
+                let bits = _mm256_permutevar8x32_epi32(bits, granules);
+                let bits = _mm256_sllv_epi32(bits, _mm256_srli_epi32::<3>(granules));
+                _mm256_movemask_ps(_mm256_castsi256_ps(bits))
+            };
+            lanes |= (signs as u16) << (8 * half);
+        }
+        lanes
+    }
+
+    #[inline(always)]
     fn dirty_cards(self, cards: &[AtomicU8; 64]) -> u64 {
         let mut lanes = 0;
         for (half, cards) in cards.as_chunks::<32>().0.iter().enumerate() {
@@ -199,6 +219,12 @@ impl Vector for Avx512 {
             }
             lanes
         }
+    }
+
+    #[inline(always)]
+    fn sift_line(self, line: &[AtomicU32; LINE_WORDS], sieve: &Sieve) -> u16 {
+        // `detect` has found AVX2 as well.
+        Avx2(()).sift_line(line, sieve)
     }
 
     #[inline(always)]

@@ -36,16 +36,22 @@ impl Loads {
 }
 
 macro_rules! atomic {
-    ($name:ident($value:ty): $($update:ident),+) => {
+    ($name:ident$(<$item:ident>)?($value:ty): $($update:ident),+) => {
         #[doc = concat!("loom's `", stringify!($name), "`, with the interface of `std`'s.")]
-        #[derive(Default, Debug)]
-        pub struct $name {
-            cell: loom::sync::atomic::$name,
+        #[derive(Debug)]
+        pub struct $name$(<$item>)? {
+            cell: loom::sync::atomic::$name$(<$item>)?,
             loads: Loads,
         }
 
+        impl$(<$item>)? Default for $name$(<$item>)? {
+            fn default() -> Self {
+                Self { cell: Default::default(), loads: Loads::default() }
+            }
+        }
+
         #[allow(missing_docs, dead_code)]
-        impl $name {
+        impl$(<$item>)? $name$(<$item>)? {
             pub fn new(value: $value) -> Self {
                 Self { cell: loom::sync::atomic::$name::new(value), loads: Loads::default() }
             }
@@ -109,5 +115,6 @@ macro_rules! integers {
     )+};
 }
 
+atomic!(AtomicPtr<T>(*mut T): swap);
 atomic!(AtomicBool(bool): swap, fetch_and, fetch_or, fetch_xor);
 integers!(AtomicU8(u8), AtomicU32(u32), AtomicU64(u64), AtomicUsize(usize), AtomicIsize(isize));

@@ -7,7 +7,7 @@ use std::ops::{Deref, DerefMut, Range};
 use std::sync::PoisonError;
 
 pub(crate) use atomic::AtomicIsize;
-pub use atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
+pub use atomic::{AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicU64, AtomicUsize};
 pub use loom::sync::atomic::fence;
 pub(crate) use loom::thread;
 
@@ -139,6 +139,10 @@ impl Pool {
 
     pub(crate) fn map<T, R>(&self, items: &[T], job: impl Fn(&T) -> R) -> Vec<R> {
         items.iter().map(job).collect()
+    }
+
+    pub(crate) fn share(&self, _threads: usize, job: impl Fn(usize)) {
+        job(0);
     }
 
     pub(crate) fn sort<T: Ord>(&self, items: &mut [T]) {

@@ -4,7 +4,9 @@ mod pool;
 mod table;
 
 pub(crate) use std::sync::atomic::AtomicIsize;
-pub use std::sync::atomic::{AtomicBool, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, fence};
+pub use std::sync::atomic::{
+    AtomicBool, AtomicPtr, AtomicU8, AtomicU32, AtomicU64, AtomicUsize, fence,
+};
 pub(crate) use std::thread;
 
 pub(crate) use crossbeam_queue::SegQueue as Queue;

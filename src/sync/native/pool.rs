@@ -29,10 +29,26 @@ impl Pool {
         items: &[T],
         job: impl Fn(&T) -> R + Sync,
     ) -> Vec<R> {
-        if items.len() <= 1 {
+        if items.len() <= 1 || self.threads() == 1 {
             return items.iter().map(job).collect();
         }
         self.install(|| items.par_iter().with_max_len(1).map(&job).collect())
+    }
+
+    /// Runs `job` with each number under `threads` or the pool's count, and at least with 0. The
+    /// caller takes that one, so work begins before any thread has woken.
+    pub(crate) fn share(&self, threads: usize, job: impl Fn(usize) + Sync) {
+        let (helpers, job) = (1..threads.min(self.threads()), &job);
+        if helpers.is_empty() {
+            return job(0);
+        }
+        let run = || {
+            self.0.in_place_scope(|scope| {
+                helpers.for_each(|thread| scope.spawn(move |_| job(thread)));
+                job(0);
+            });
+        };
+        if rayon::current_thread_index().is_none() { run() } else { self.install(run) }
     }
 
     #[cfg(feature = "cli")]
