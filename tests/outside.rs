@@ -54,6 +54,7 @@ impl Outsider {
         let manifest = format!(
             "[package]\nname = 'outsider'\nedition = '2024'\n\
              [dependencies]\ncardmark = {{ path = {ROOT:?}, default-features = {with_cli} }}\n\
+             [lints.rust]\nunexpected_cfgs = 'allow'\n\
              [profile.dev]\nopt-level = {}\ndebug = false\n",
             // With the command, this matches the dependencies that are built. Under loom none are.
             u8::from(with_cli)
@@ -61,9 +62,7 @@ impl Outsider {
         outsider.write("Cargo.toml", &manifest);
         outsider.write("src/set.rs", include_str!("../examples/custom_remset/strategy.rs"));
         outsider.write("src/barrier.rs", include_str!("../examples/custom_barrier/strategy.rs"));
-        let protocol = include_str!("../src/protocol/region_card/mod.rs");
-        assert!(protocol.lines().count() < 200);
-        outsider.write("src/protocol.rs", &protocol.replace("\"region-card\"", "\"own-card\""));
+        outsider.write("src/protocol.rs", include_str!("../examples/custom_protocol/slot_set.rs"));
         outsider
     }
 
@@ -92,10 +91,10 @@ fn an_outside_crate_gets_the_whole_command() {
         use cardmark::cli::Registry;
         #[test] fn conforms() {
             let registry = Registry::empty().with_remset(cardmark::remset::ADAPTIVE);
-            cardmark::conformance::check(&registry.with_barrier::<protocol::RegionCard>()).unwrap();
+            cardmark::conformance::check(&registry.with_barrier::<protocol::SlotSet>()).unwrap();
         }
         fn main() -> std::process::ExitCode {
-            let registry = Registry::builtin().with_barrier::<protocol::RegionCard>();
+            let registry = Registry::builtin().with_barrier::<protocol::SlotSet>();
             cardmark::cli::main(&registry.with_barrier::<barrier::Unfiltered>().with_remset(set::ORDERED))
         }",
     );
@@ -113,9 +112,9 @@ fn an_outside_crate_gets_the_whole_command() {
     run(&format!("run {theirs} --workload hot --stores 10k --rounds 1 --out run.json"));
     run("report run.json --out run.csv");
     assert!(fs::read_to_string(outsider.path("run.csv")).unwrap().contains("unfiltered,ordered"));
-    let table = run("run --barrier own-card --workload hot,churn --stores 10k --rounds 1");
-    assert!(table.contains("own-card"), "{table}");
-    for theirs in [theirs, "--barrier own-card --remset ordered"] {
+    let table = run("run --barrier slot-set --workload hot,churn --stores 10k --rounds 1");
+    assert!(table.contains("slot-set"), "{table}");
+    for theirs in [theirs, "--barrier slot-set --remset ordered"] {
         let stress: Value =
             serde_json::from_str(&run(&format!("stress {theirs} --seconds 1 --json"))).unwrap();
         assert!(stress["stores"].as_u64().unwrap() > 0, "{stress}");
@@ -157,8 +156,9 @@ fn loom_passes_an_outside_strategy_and_catches_a_racy_one() {
         "src/lib.rs",
         "pub mod barrier; pub mod protocol; pub mod set;
         #[test] fn protocol() {
-            for model in cardmark::models::for_barrier::<protocol::RegionCard>() { model.check(); }
+            for model in cardmark::models::for_barrier::<protocol::SlotSet>() { model.check(); }
         }
+        #[test] fn own_model() { protocol::two_mutators_add_a_bucket().check(); }
         #[test] fn set() {
             for model in cardmark::models::for_remset(set::ORDERED) { model.check(); }
         }
@@ -169,21 +169,26 @@ fn loom_passes_an_outside_strategy_and_catches_a_racy_one() {
     );
     let mut test = cargo(outsider.0.path(), "test --lib");
     test.env("RUSTFLAGS", "--cfg cardmark_loom");
-    assert!(without_warnings(&mut test).contains("3 passed"));
+    assert!(without_warnings(&mut test).contains("4 passed"));
 
     // The set lets go of its lock between reading and writing. The barrier has refiners fence
     // instead of handshaking, and has no fence of its own to pair with theirs. The protocol
-    // marks no bundle.
+    // replaces a bucket that another thread has just added.
     outsider.replace(
         "src/set.rs",
         "let is_new = set.lock().insert(entry.card);",
         "let mut copy = set.lock().clone(); let is_new = copy.insert(entry.card); *set.lock() = copy;",
     );
     outsider.replace("src/barrier.rs", "Protocol::Handshaken", "Protocol::Fenced");
-    outsider.replace("src/protocol.rs", "bundles.set(slot.index(), 1)", "()");
+    outsider.replace(
+        "src/protocol.rs",
+        "place.compare_exchange(ptr::null_mut(), new, AcqRel, Acquire).is_err()",
+        "place.swap(new, AcqRel) == new",
+    );
     let verdict = all_text(&test.output().unwrap());
-    assert!(verdict.contains("0 passed; 3 failed"), "{verdict}");
+    assert!(verdict.contains("0 passed; 4 failed"), "{verdict}");
     assert!(verdict.contains("first_inserts_race fails in execution"), "{verdict}");
+    assert!(verdict.contains("a root is lost"), "{verdict}");
     assert!(verdict.contains("is not in the set of target region"), "{verdict}");
 }
 

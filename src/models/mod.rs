@@ -15,6 +15,7 @@ mod copies;
 mod handshakes;
 mod notes;
 mod pauses;
+mod root_scans;
 mod scene;
 mod sets;
 mod side_tables;
@@ -25,6 +26,8 @@ use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
+pub use scene::{Scene, options};
+
 use crate::barrier::Barrier;
 use crate::remset::Strategy;
 
@@ -32,7 +35,7 @@ use crate::remset::Strategy;
 const MAX_BRANCHES: usize = 10_000;
 
 /// What was wrong at the end of one execution, if anything.
-pub(crate) type Verdict = Result<(), String>;
+pub type Verdict = Result<(), String>;
 
 /// The models of barrier `B`, which must remember something.
 pub fn for_barrier<B: Barrier>() -> Vec<Model> {
@@ -43,6 +46,7 @@ pub fn for_barrier<B: Barrier>() -> Vec<Model> {
         handshakes::models::<B>(),
         notes::models::<B>(),
         pauses::models::<B>(),
+        root_scans::models::<B>(),
         workers::models::<B>(),
         contract::models::<B>(),
         collections::models::<B>(),
@@ -66,8 +70,9 @@ pub struct Model {
 }
 
 impl Model {
-    /// A model that is explored exhaustively.
-    pub(crate) fn new(
+    /// A model that is explored exhaustively. `play` makes one execution, on at most `threads`
+    /// threads, its own included. It will as a rule begin with a [`Scene`].
+    pub fn new(
         name: &'static str,
         threads: usize,
         play: impl Fn() -> Verdict + Send + Sync + 'static,
@@ -76,7 +81,8 @@ impl Model {
     }
 
     /// Limits each execution to `preemptions`, or to `LOOM_MAX_PREEMPTIONS` if that is more.
-    pub(crate) fn bounded(self, preemptions: usize) -> Self {
+    #[must_use]
+    pub fn bounded(self, preemptions: usize) -> Self {
         let wanted = loom::model::Builder::new().preemption_bound;
         Self { bound: wanted.max(Some(preemptions)), ..self }
     }

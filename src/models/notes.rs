@@ -31,7 +31,7 @@ fn refine_all<B: Barrier>(scene: &Scene<B>) {
 }
 
 /// A parked mutator that holds a mark of the second card, and a note of the first.
-fn mutator_with_a_note<B: Barrier>(scene: &Scene<B>) -> Mutator<B> {
+pub(super) fn mutator_with_a_note<B: Barrier>(scene: &Scene<B>) -> Mutator<B> {
     begin_refining(scene);
     let mut mutator = scene.mutator_holding(2, 1);
     enter(&mut mutator, |running| scene.store(running, 0, 2));

@@ -1,15 +1,12 @@
 //! The stage that the models of barriers share.
-//!
-//! The heap has one old region of two cards, with slots 0 and 1 in the first and 2 and 3 in the
-//! second, and young regions 1 to 3. A model's racing store is the last to its card, so that
-//! nothing repairs a loss.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Verdict;
 use crate::barrier::{Barrier, Properties};
 use crate::heap::RegionKind::{Old, Young};
-use crate::heap::{Geometry, Heap, Ref, Slot, Slots};
+use crate::heap::{Geometry, Heap, Ref, Region, Slot, Slots};
 use crate::refine::{Refiner, Role, Step};
 use crate::remset::{self, RemSet};
 use crate::sync::thread::{self, JoinHandle};
@@ -20,7 +17,7 @@ const CARD: u64 = 8;
 
 /// No workers, and refinement wanted for any queued card. Buffers are too long to fill, so
 /// mutators never assist. The sets take no lock that could order one refiner after another.
-pub(super) fn options() -> Options {
+pub fn options() -> Options {
     Options {
         refiners: 0,
         backlog: Some(0),
@@ -30,16 +27,24 @@ pub(super) fn options() -> Options {
     }
 }
 
-pub(super) struct Scene<B: Barrier> {
-    pub(super) pipeline: Pipeline<B>,
-    pub(super) old: Slots,
+/// A pipeline on a tiny heap, for a [`Model`](super::Model) to play on.
+///
+/// The heap has one old region of two cards, with slots 0 and 1 in the first and 2 and 3 in the
+/// second, and young regions 1 to 3. Make a racing store the last to its card, so that nothing
+/// repairs a loss.
+pub struct Scene<B: Barrier> {
+    /// The pipeline.
+    pub pipeline: Pipeline<B>,
+    /// The four slots of the old region.
+    pub old: Slots,
     /// Two fields of the object in region 3.
-    pub(super) young: Slots,
+    pub young: Slots,
     objects: [Ref; 3],
 }
 
 impl<B: Barrier> Scene<B> {
-    pub(super) fn new(options: &Options) -> Arc<Self> {
+    /// A scene with no store made yet.
+    pub fn new(options: &Options) -> Arc<Self> {
         Arc::new(Self::with_sets(options, |sets| sets))
     }
 
@@ -59,30 +64,31 @@ impl<B: Barrier> Scene<B> {
         build().expect("the scene is valid")
     }
 
-    pub(super) fn slot(&self, index: usize) -> Slot {
+    /// One of the old region's slots.
+    pub fn slot(&self, index: usize) -> Slot {
         self.old.at(index)
     }
 
     /// The object in young region `region`.
-    pub(super) fn object(&self, region: usize) -> Ref {
+    pub fn object(&self, region: usize) -> Ref {
         self.objects[region - 1]
     }
 
     /// Stores into an object that is the two slots of a card.
-    pub(super) fn store(&self, running: &mut Running<'_, B>, slot: usize, region: usize) {
+    pub fn store(&self, running: &mut Running<'_, B>, slot: usize, region: usize) {
         let holder = self.old.slice(slot / 2 * 2..slot / 2 * 2 + 2);
         running.store_in(holder, self.slot(slot), self.object(region));
     }
 
     /// A parked mutator that has made one store, and still holds its card.
-    pub(super) fn mutator_holding(&self, slot: usize, region: usize) -> Mutator<B> {
+    pub fn mutator_holding(&self, slot: usize, region: usize) -> Mutator<B> {
         let mut mutator = self.pipeline.mutator();
         enter(&mut mutator, |running| self.store(running, slot, region));
         mutator
     }
 
     /// Makes one store, and leaves its card in the backlog.
-    pub(super) fn queue(&self, slot: usize, region: usize) {
+    pub fn queue(&self, slot: usize, region: usize) {
         drop(self.mutator_holding(slot, region));
     }
 
@@ -96,7 +102,7 @@ impl<B: Barrier> Scene<B> {
 
     /// Starts a thread that takes a worker's steps until there is nothing to do. Unlike a worker
     /// it does not take the safepoint's lock around each, which could hide a missing ordering.
-    pub(super) fn spawn_refiner(self: &Arc<Self>) -> JoinHandle<()> {
+    pub fn spawn_refiner(self: &Arc<Self>) -> JoinHandle<()> {
         self.spawn(|scene| {
             loop {
                 match scene.step() {
@@ -108,7 +114,8 @@ impl<B: Barrier> Scene<B> {
         })
     }
 
-    pub(super) fn spawn<R: 'static>(
+    /// Runs `work` on a thread of loom's.
+    pub fn spawn<R: 'static>(
         self: &Arc<Self>,
         work: impl FnOnce(&Self) -> R + 'static,
     ) -> JoinHandle<R> {
@@ -117,7 +124,7 @@ impl<B: Barrier> Scene<B> {
     }
 
     /// Runs `work` as a mutator, against a refiner that starts once the mutator is running.
-    pub(super) fn race(self: &Arc<Self>, work: impl FnOnce(&mut Running<'_, B>)) -> Verdict {
+    pub fn race(self: &Arc<Self>, work: impl FnOnce(&mut Running<'_, B>)) -> Verdict {
         let mut mutator = self.pipeline.mutator();
         let refiner = enter(&mut mutator, |running| {
             let refiner = self.spawn_refiner();
@@ -128,7 +135,23 @@ impl<B: Barrier> Scene<B> {
         self.drain()
     }
 
-    pub(super) fn drain(&self) -> Verdict {
+    /// Scans for the roots of these regions, checks them against the heap, and remembers them.
+    pub fn scan_roots(&self, regions: &[u32]) -> Verdict {
+        let regions = Vec::from_iter(regions.iter().copied().map(Region));
+        let mut pause = self.pipeline.pause().map_err(|error| error.to_string())?;
+        let found = std::sync::Mutex::new(BTreeSet::<Slot>::new());
+        let visit = |_, roots: &[Slot]| found.lock().expect("never poisoned").extend(roots);
+        pause.scan_roots(&regions, visit).map_err(|error| error.to_string())?;
+        let (found, roots) = (found.into_inner().expect("never poisoned"), pause.roots(&regions));
+        pause.remember(&roots);
+        if found.iter().eq(&roots) {
+            return Ok(());
+        }
+        Err(format!("a root is lost or false: the scan found {found:?} of {roots:?}"))
+    }
+
+    /// Drains what is pending, and checks the sets against the heap.
+    pub fn drain(&self) -> Verdict {
         drain(&self.pipeline)
     }
 }

@@ -27,6 +27,7 @@ impl<'a> Pause<'a> {
         let requested = Instant::now();
         let world = refinery.safepoint.stop_the_world()?;
         let stopping = Some(requested.elapsed());
+        refinery.backlog.count_pause();
         refinery.contain_panic(|| refinery.sets.write().settle());
         refinery.check()?;
         Ok(Self { refinery, requested, stopping, put_off: Vec::new(), _world: world })

@@ -153,7 +153,7 @@ impl LocalBuffer {
         if self.takes_notes {
             self.pairs.reserve_exact(self.size - self.pairs.len());
             self.note_limit = self.size.min(self.pairs.len() + NOTES_PER_MARK);
-            self.noted.consider(self.backlog.notes_repeat(), || self.backlog.drains());
+            self.noted.consider(self.backlog.notes_repeat(), || self.backlog.pauses());
         }
     }
 
@@ -218,7 +218,7 @@ impl LocalBuffer {
 
     /// Takes the work back, unless a drain or the queue has had it.
     pub(crate) fn unpark(&mut self) {
-        self.noted.expire(|| self.backlog.drains());
+        self.noted.expire(|| self.backlog.pauses());
         if let Some(Partial { work, marks }) = self.backlog.parked.lock().take(self.owner) {
             (self.units, self.pairs) = (work.units, work.pairs);
             (self.unpublished_marks, self.counted_marks) = (marks, marks);

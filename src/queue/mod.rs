@@ -45,7 +45,7 @@ pub(crate) struct Backlog {
     /// Whether three notes in four of a batch since the last drain were repeats. A hint too.
     notes_repeat: AtomicBool,
     /// Raised in each pause, and read by running mutators, so the safepoint orders it.
-    drains: AtomicUsize,
+    pauses: AtomicUsize,
     /// Whether any barrier has tried to take a note, so that the advice is worth working out.
     is_asked_for_notes: AtomicBool,
     /// Set when the backlog has grown although it overflows. A hint too.
@@ -75,7 +75,7 @@ impl Backlog {
             is_watched: AtomicBool::new(false),
             wants_notes: AtomicBool::new(false),
             notes_repeat: AtomicBool::new(false),
-            drains: AtomicUsize::new(0),
+            pauses: AtomicUsize::new(0),
             is_asked_for_notes: AtomicBool::new(false),
             needs_help: AtomicBool::new(false),
             posted: AtomicUsize::new(0),
@@ -195,8 +195,12 @@ impl Backlog {
         cfg!(cardmark_loom) || self.notes_repeat.load(Relaxed)
     }
 
-    fn drains(&self) -> usize {
-        self.drains.load(Relaxed)
+    pub(crate) fn count_pause(&self) {
+        self.pauses.fetch_add(1, Relaxed);
+    }
+
+    fn pauses(&self) -> usize {
+        self.pauses.load(Relaxed)
     }
 
     fn ask_for_notes(&self) -> bool {
@@ -226,7 +230,6 @@ impl Backlog {
         pairs.extend(self.pairs.take(usize::MAX));
         self.wants_notes.store(false, Relaxed);
         self.notes_repeat.store(false, Relaxed);
-        self.drains.fetch_add(1, Relaxed);
         let cleaned = self.clear_tasks(put_off);
         let deferred = mem::take(&mut *self.deferred.lock());
         let (units, pairs) = (units.concat(), pairs.concat());

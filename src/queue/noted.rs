@@ -1,6 +1,6 @@
-//! What one mutator has noted since the last drain, so that it need not note it again.
+//! What one mutator has noted since the last pause, so that it need not note it again.
 //!
-//! A note's entry is pending or in its set until a pause clears that set, and every pause drains.
+//! A note's entry is pending or in its set until a pause clears that set.
 
 use super::Pair;
 use crate::heap::Geometry;
@@ -26,7 +26,7 @@ pub(super) struct NotedCards {
     region_shift: u32,
     marks: usize,
     hits: usize,
-    /// The drains that there had been when it came into use.
+    /// The pauses that there had been when it came into use.
     since: Option<usize>,
 }
 
@@ -64,11 +64,11 @@ impl NotedCards {
 
     /// Counts a mark among notes. It comes into use if those `repeat`, and gives up if it spares
     /// too few, as when each card points into many regions.
-    pub(super) fn consider(&mut self, repeat: bool, drains: impl FnOnce() -> usize) {
+    pub(super) fn consider(&mut self, repeat: bool, pauses: impl FnOnce() -> usize) {
         self.marks += 1;
         if self.since.is_none() && self.marks > FIRST_MARKS && repeat {
             self.keys.resize(1 << PLACE_BITS, 0);
-            (self.since, self.marks, self.hits) = (Some(drains()), 0, 0);
+            (self.since, self.marks, self.hits) = (Some(pauses()), 0, 0);
         } else if self.since.is_some() && self.marks >= SAMPLES {
             if self.hits < FEWEST_HITS {
                 self.keys.clear();
@@ -77,10 +77,10 @@ impl NotedCards {
         }
     }
 
-    /// Starts afresh if there has been a drain.
-    pub(super) fn expire(&mut self, drains: impl FnOnce() -> usize) {
+    /// Starts afresh if there has been a pause.
+    pub(super) fn expire(&mut self, pauses: impl FnOnce() -> usize) {
         fault!(NotedOutlivesPause => return);
-        if self.since.is_some_and(|since| since != drains()) {
+        if self.since.is_some_and(|since| since != pauses()) {
             self.keys.clear();
             (self.since, self.marks) = (None, 0);
         }
@@ -117,7 +117,7 @@ fn only_the_same_card_and_region_are_taken_for_noted() {
 }
 
 #[test]
-fn it_gives_up_until_a_drain_if_it_spares_too_few() {
+fn it_gives_up_until_a_pause_if_it_spares_too_few() {
     let (geometry, note) = (Geometry::new(2048, 4, 2).unwrap(), Pair::new(512, 1024));
     for (hits, goes_on) in [(FEWEST_HITS, true), (FEWEST_HITS - 1, false)] {
         let mut noted = NotedCards::new(geometry);

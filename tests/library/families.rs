@@ -29,9 +29,9 @@ fn run<B: Barrier>(work: impl FnOnce(&mut Running<'_, B>, Scene)) -> (Statistics
 }
 
 #[test]
-fn object_log_logs_an_object_once_and_reads_a_large_one_by_its_cards() {
-    // Each begins two slots before a card's end. 32 slots are the most that are read singly.
-    for (len, pieces, cards) in [(2, 1, 1), (32, 1, 2), (33, 2, 2), (130, 2, 2), (131, 3, 3)] {
+fn object_log_logs_an_object_once_and_reads_a_large_one_in_runs() {
+    // Each begins two slots before a card's end. A run has at most 128 slots.
+    for (len, pieces, cards) in [(2, 1, 1), (32, 1, 2), (128, 1, 2), (130, 2, 2), (257, 3, 3)] {
         let (counts, set) = run::<ObjectLog>(|m, Scene { slots, young, .. }| {
             let object = slots.slice(126..126 + len);
             object.iter().for_each(|slot| m.store_in(object, slot, young[0]));

@@ -11,6 +11,7 @@ mod mutators;
 mod notes;
 mod panics;
 mod reentry;
+mod root_scans;
 mod sets;
 mod steps;
 mod thresholds;

@@ -10,6 +10,7 @@ use libtest_mimic::{Failed, Trial};
 use crate::{Check, FAULT_VARIABLE};
 
 const LOSS: &str = "an entry is lost";
+const NO_ROOT: &str = "a root is lost";
 const STRANDED: &str = "a card is stranded";
 const DEADLOCK: &str = "deadlock";
 const DANGLING: &str = "where there is no object";
@@ -72,6 +73,19 @@ const CATCHES: &[(Fault, &str, &[&str], &str)] = &[
     (DrainSkipsOtherTable, "drain_meets_a_worker", DUAL_TABLE, LOSS),
     (DrainSkipsOtherTable, "drain_meets_a_handshake", DUAL_TABLE, LOSS),
     (DrainLeavesDirty, "drain_meets_a_worker", QUEUEING, STRANDED),
+    (ScanSkipsSets, "scan_meets_a_worker", FENCED, NO_ROOT),
+    (ScanSkipsSets, "scan_meets_a_note", NOTING, NO_ROOT),
+    (ScanSkipsPending, "scan_meets_deferral", &["g1", "dual-table", "field-log"], NO_ROOT),
+    (ScanSkipsPending, "scan_meets_an_exit", &["object-log", "store-buffer"], NO_ROOT),
+    (DrainSkipsCleaned, "scan_meets_a_worker", QUEUEING, NO_ROOT),
+    (DrainSkipsCleaned, "scan_meets_an_assist", FENCELESS, NO_ROOT),
+    (DrainSkipsOtherTable, "scan_meets_a_worker", &["dual-table", "slot-bitmap"], NO_ROOT),
+    (DrainSkipsNotes, "scan_meets_a_note", NOTING, NO_ROOT),
+    (ExitUnlocked, "scan_meets_an_exit", FENCELESS, NO_ROOT),
+    (ScanSkipsPutOff, "scan_meets_what_was_put_off", FENCELESS, NO_ROOT),
+    (ScanPutsNothingOff, "scan_meets_what_was_put_off", SWEPT, NO_ROOT),
+    (PieceDropsItsFirst, "scan_meets_a_worker", &["cond-card", "field-log"], NO_ROOT),
+    (SurvivorsForgotten, "scan_meets_a_worker", &["cond-card", "slot-bitmap"], NO_ROOT),
     (WakeUnlocked, "worker_wakes", HANDSHAKING, DEADLOCK),
     (WakeUnlocked, "one_of_two_workers_wakes", FENCELESS, DEADLOCK),
     (ParkWakesNobody, "mutator_parks", HANDSHAKING, DEADLOCK),
