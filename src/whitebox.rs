@@ -112,7 +112,9 @@ impl<'a> WhiteBox<'a> {
     /// # Errors
     /// [`Error::Reentered`] from inside a scope or a pause, or if refinement has panicked.
     pub fn drain(self) -> Result<Pause<'a>> {
-        Pause::begin(self.0.refinery())
+        let mut pause = Pause::begin(self.0.refinery())?;
+        pause.drain()?;
+        Ok(pause)
     }
 
     /// Writes `value` at `address`, past every barrier and bound: a wild write, for testing checks.

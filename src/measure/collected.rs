@@ -96,7 +96,8 @@ fn play<B: Barrier>(
         });
     let team = team::run_pinned(jobs.collect(), &trial.cpus()[0])?;
     let drain_start = Instant::now();
-    let pause = Pause::begin(collector.refinery())?;
+    let mut pause = Pause::begin(collector.refinery())?;
+    pause.drain()?;
     let (totals, pauses) = (collector.totals(), collector.take_pauses());
     let mut round = round::conclude(trial, &team, pass, drain_start, pause);
     let drains = pauses.iter().flat_map(|it| it.scanned).map(|scan| scan.time.as_secs_f64() * 1e3);

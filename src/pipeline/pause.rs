@@ -53,6 +53,7 @@ impl<'a> Pause<'a> {
             let scan = pause.merge(collection_set);
             let scanned = pause.scan_all(&scan, &visit);
             pause.end_scan(&scan, scanned.time);
+            pause.remember(&scan.slots_inside());
             scanned
         })
     }

@@ -104,7 +104,7 @@ fn a_young_pause_builds_no_large_table_over_the_regions() {
     };
     // The first sets up a scanner, which is kept.
     let bytes = [pause(), pause()][1];
-    assert!(bytes < 3 * REGIONS, "{bytes} bytes");
+    assert!(bytes < 4 * REGIONS, "{bytes} bytes");
 }
 
 #[test]

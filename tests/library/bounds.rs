@@ -3,10 +3,10 @@
 use cardmark::barrier::{
     Barrier, DualTable, Fenceless, FieldLog, G1, ObjectLog, SlotBitmap, StoreBuffer,
 };
-use cardmark::heap::{Ref, Slot};
+use cardmark::heap::{Heap, Ref, Slot};
 use cardmark::{Options, Pipeline};
 
-use crate::{CARD, REGION, heap_for, heap_with};
+use crate::{CARD, REGION, heap_for, heap_with, heap_with_humongous};
 
 const OLD: u64 = 64;
 const CARDS: u64 = OLD * REGION / CARD;
@@ -14,7 +14,13 @@ const BACKLOG: usize = 64;
 
 /// A pipeline, a slot in each of its old cards, and a young object.
 fn start<B: Barrier>(change: impl FnOnce(&mut Options)) -> (Pipeline<B>, Vec<Slot>, Ref) {
-    let heap = heap_for::<B>(OLD as usize);
+    start_on(heap_for::<B>(OLD as usize), change)
+}
+
+fn start_on<B: Barrier>(
+    heap: Heap,
+    change: impl FnOnce(&mut Options),
+) -> (Pipeline<B>, Vec<Slot>, Ref) {
     let slots = (0..CARDS).map(|card| heap.slot(card * CARD).unwrap()).collect();
     let young = heap.reference(OLD * REGION).unwrap();
     let mut options = Options::default();
@@ -30,7 +36,8 @@ fn drained<B: Barrier>(pipeline: &Pipeline<B>) -> u64 {
 
 fn never_polling<B: Barrier>() {
     for way in ["handles", "scopes", "turns of many handles", "blocking calls"] {
-        let (pipeline, slots, young) = start::<B>(|_| ());
+        let (pipeline, slots, young) =
+            start_on::<B>(heap_with_humongous::<B>(OLD as usize), |_| ());
         let (mut mutator, mut parked) = (pipeline.mutator(), Vec::new());
         match way {
             "handles" => slots.iter().for_each(|&slot| {

@@ -33,3 +33,11 @@ fn heap_with(old: usize) -> Heap {
 fn heap_for<B: Barrier>(old: usize) -> Heap {
     if B::YOUNG_ONLY { heap_with(old).tracking_young_only() } else { heap_with(old) }
 }
+
+/// As [`heap_for`], but the last two regions are humongous. No barrier defers a reference to those.
+fn heap_with_humongous<B: Barrier>(old: usize) -> Heap {
+    let mut kinds = vec![RegionKind::Old; old];
+    kinds.extend([RegionKind::Humongous; 2]);
+    let heap = Heap::new(Geometry::new(REGION, CARD, kinds.len()).unwrap(), &kinds).unwrap();
+    if B::YOUNG_ONLY { heap.tracking_young_only() } else { heap }
+}

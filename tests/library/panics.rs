@@ -13,7 +13,7 @@ use cardmark::heap::{Card, Region, Slot};
 use cardmark::remset::{Entry, RegionSet, RemSet, Strategy, Tally};
 use cardmark::{Error, Options, Pipeline};
 
-use crate::{CARD, REGION, heap_for};
+use crate::{CARD, REGION, heap_with_humongous};
 
 /// Enough cards that a drain shares them out among its threads.
 const OLD: u64 = 32;
@@ -54,14 +54,14 @@ const IN_SETTLE: Strategy = Strategy::new("", "", |_| Ok(Box::new(Brittle(None))
 
 /// A pipeline whose every old card has had one store, with a poll after each if `polls`.
 fn dirtied<B: Barrier>(options: &Options, polls: bool) -> Pipeline<B> {
-    let heap = heap_for::<B>(OLD as usize);
+    let heap = heap_with_humongous::<B>(OLD as usize);
     let cards = 0..OLD * REGION / CARD;
     let slots: Vec<Slot> = cards.map(|card| heap.slot(card * CARD).unwrap()).collect();
-    let young = heap.reference(OLD * REGION).unwrap();
+    let target = heap.reference(OLD * REGION).unwrap();
     let pipeline = Pipeline::<B>::new(heap, options).unwrap();
     let scope = pipeline.mutator().enter(|m| {
         for slot in slots {
-            m.store(slot, young);
+            m.store(slot, target);
             if polls {
                 m.poll();
             }

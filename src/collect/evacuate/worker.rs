@@ -20,7 +20,7 @@ use crate::sync::Ordering::Relaxed;
 const STRETCH: usize = 256;
 
 /// A piece of the root scan takes about as long as this many slots.
-const SLOTS_PER_PIECE: usize = 512;
+const SLOTS_PER_PIECE: usize = 2048;
 
 /// What is left to do once the copying has ended.
 #[derive(Default)]

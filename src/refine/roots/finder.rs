@@ -61,7 +61,8 @@ impl Finder {
             for index in first..slots.len().min(first + BATCH) {
                 prefetch(words.word(Slot(slots[(index + SLOTS_AHEAD).min(slots.len() - 1)])));
                 let slot = slots[index];
-                let is_source = (slot as usize) < ends[(slot >> shift) as usize];
+                let is_source =
+                    ends.get((slot >> shift) as usize).is_some_and(|&end| (slot as usize) < end);
                 batch.consider(slot, u8::from(is_source) * u8::MAX, &mut roots, &mut count);
             }
             batch.hand_over(&roots, count);
@@ -131,7 +132,8 @@ impl<'a, 'v> Batch<'a, 'v> {
         roots: &mut [Slot; ROOM],
         count: &mut usize,
     ) {
-        let (heap, end) = (self.scan.heap, self.scan.ends[words.start >> self.region_shift]);
+        let end = self.scan.ends.get(words.start >> self.region_shift).copied().unwrap_or(0);
+        let heap = self.scan.heap;
         for (group, lanes) in bits::words(words.start..words.end.min(end)) {
             let slots = heap.slot_bits()[group].load(Relaxed) & lanes;
             for lane in bits::ones(slots & kernel.sift(self.words, group, lanes, sieve)) {

@@ -51,8 +51,8 @@ pub struct Scanned {
 pub(crate) struct RootScan<'a> {
     heap: &'a Heap,
     targets: Vec<u8>,
-    /// Where each region's slots ended as the scan began, or 0 if it holds no roots. A stale card
-    /// then cannot lead one thread into what another is copying.
+    /// Where each region's slots ended as the scan began, or 0 or nothing if it holds no roots. A stale
+    /// card then cannot lead one thread into what another is copying.
     ends: Vec<usize>,
     /// For cards that were pending, and for those that only a set names.
     sieves: [Sieve; 2],
@@ -72,7 +72,8 @@ impl<'a> RootScan<'a> {
         put_off.append(&mut places.entries);
         fault!(ScanSkipsPutOff => put_off.retain(|it| !collection_set.contains(it.target)));
         let roots = put_off.extract_if(.., |entry| collection_set.contains(entry.target));
-        roots.for_each(|entry| places.add_remembered(heap.geometry(), entry.card));
+        let bias = heap.geometry().cards_per_region() as u32;
+        roots.for_each(|entry| places.add_pending(&[entry.card.0 + bias]));
         if collection_set.iter().all(|region| heap.tracking(region) == Tracking::Complete) {
             refinery.sets.read().read(collection_set, &mut |entry| {
                 fault!(ScanSkipsSets => return);
@@ -93,22 +94,42 @@ impl<'a> RootScan<'a> {
     fn of(heap: &'a Heap, collection_set: &RegionSet, mut places: Places) -> Self {
         let geometry = heap.geometry();
         let target = |region: Region| match heap.kind(region) {
-            RegionKind::Free | RegionKind::Continuation => 0,
             _ if collection_set.contains(region) => COLLECTED,
+            RegionKind::Free | RegionKind::Continuation => 0,
             _ if heap.is_tracked(region) => TRACKED,
             _ => 0,
         };
         let targets: Vec<u8> = [0].into_iter().chain(geometry.all_regions().map(target)).collect();
-        let mut ends = vec![0; targets.len()];
+        let mut ends = Vec::new();
         for region in heap.sources(0..geometry.regions()) {
             if !collection_set.contains(region) {
-                ends[region.index() + 1] = heap.used_words(region).end;
+                ends.resize(region.index() + 1, 0);
+                ends.push(heap.used_words(region).end);
             }
         }
         places.put_cards_in_order(geometry, &ends);
         let sieve = |wanted| Sieve::new(geometry, &targets, wanted);
         let sieves = [sieve(COLLECTED | TRACKED), sieve(COLLECTED)];
         Self { heap, targets, ends, sieves, places, pending_pairs: 0 }
+    }
+
+    /// The slots that were pending inside the collection set. They are no roots, but must be
+    /// remembered again unless they move.
+    pub(crate) fn slots_inside(&self) -> Vec<Slot> {
+        let (heap, geometry) = (self.heap, self.heap.geometry());
+        let is_collected = |region: Region| self.targets[region.index() + 1] == COLLECTED;
+        if !heap.sources(0..geometry.regions()).any(is_collected) {
+            return Vec::new();
+        }
+        let Places { passed_over, slots, runs, .. } = &self.places;
+        let cards =
+            passed_over.iter().map(|card| (card << geometry.card_shift, 1 << geometry.card_shift));
+        let others = slots.iter().map(|&slot| (slot, 1));
+        let runs = cards.chain(others).chain(runs.iter().map(|run| (run.first(), run.second())));
+        let words = runs
+            .flat_map(|(first, len)| heap.declared(first as usize..first as usize + len as usize));
+        let slots = words.map(|word| Slot(word as u32));
+        slots.filter(|slot| is_collected(geometry.region_at(slot.0))).collect()
     }
 
     pub(crate) fn cards(&self) -> u64 {

@@ -10,6 +10,8 @@ pub(in crate::refine) struct Places {
     /// Twice a card's index, plus 1 unless it was pending. Only a pending card can call for an
     /// entry that its set lacks.
     pub(super) cards: Vec<u32>,
+    /// Pending cards that can hold no root.
+    pub(super) passed_over: Vec<Unit>,
     pub(in crate::refine) slots: Vec<Unit>,
     pub(in crate::refine) runs: Vec<Pair>,
     /// Those of notes.
@@ -57,7 +59,12 @@ impl Places {
         self.cards.retain(|&listed| {
             let first = (listed as usize >> 1) << geometry.card_shift;
             let is_new = std::mem::replace(&mut last, listed >> 1) != listed >> 1;
-            is_new && first < ends[first >> geometry.region_shift]
+            let may_hold_roots =
+                ends.get(first >> geometry.region_shift).is_some_and(|&end| first < end);
+            if !may_hold_roots && listed & 1 == 0 {
+                self.passed_over.push(listed >> 1);
+            }
+            is_new && may_hold_roots
         });
     }
 }
