@@ -22,6 +22,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -73,13 +74,28 @@ static inline char *cardmark_log_hex_(char *at, uint64_t number, char after) {
     return end + 1;
 }
 
-/* The caller holds the lock. A barrier must leave errno as it was. */
+/* The caller holds the lock. A barrier must leave errno as it was, and a pipe whose reader has left
+ * must end the log and not the runtime, so the SIGPIPE for it is held back and then taken. Strict
+ * ISO C without -pthread hides the calls for that. */
 static inline void cardmark_log_write_(cardmark_log *log, const char *text, size_t length) {
     int callers_errno = errno;
+#ifdef SIG_BLOCK
+    int taken;
+    sigset_t broken_pipe, callers_mask, pending;
+    sigemptyset(&broken_pipe);
+    sigaddset(&broken_pipe, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &broken_pipe, &callers_mask);
+#endif
     errno = 0;
     if (log->error == 0 && fwrite(text, 1, length, log->file) != length) {
         log->error = errno != 0 ? errno : EIO;
     }
+#ifdef SIG_BLOCK
+    if (errno == EPIPE && sigpending(&pending) == 0 && sigismember(&pending, SIGPIPE)) {
+        sigwait(&broken_pipe, &taken);
+    }
+    pthread_sigmask(SIG_SETMASK, &callers_mask, NULL);
+#endif
     errno = callers_errno;
 }
 

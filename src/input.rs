@@ -20,6 +20,11 @@ const BUFFER_BYTES: usize = 1 << 16;
 /// A stream's first bytes, put back in front of its rest.
 type Peeked<R> = Chain<Cursor<Vec<u8>>, R>;
 
+/// What a read fails with once a signal has asked the command to stop.
+#[derive(Debug, thiserror::Error)]
+#[error("a signal stopped it")]
+pub(crate) struct Stopped;
+
 /// A file's bytes, decompressed.
 pub(crate) struct Input(BufReader<Peeked<Box<dyn Read + Send>>>);
 

@@ -1,17 +1,19 @@
 //! `cardmark import`: a recording from any runtime's text log of raw addresses.
 
+use std::io;
 use std::num::ParseIntError;
 use std::path::PathBuf;
 use std::slice;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Error, Result, ensure};
 
 use super::output::{self, OutputFile};
+use super::signals::UntilSignal;
 use super::{Verdict, values};
 use crate::file_kind::FileKind;
 use crate::heap::Geometry;
 use crate::import::{Imported, Radix, Settings, Tags, import};
-use crate::input::{self, Input};
+use crate::input::{self, Input, Stopped};
 use crate::recording::Header;
 use crate::report::text;
 
@@ -53,7 +55,7 @@ enum Base {
 
 pub fn run(arguments: Arguments) -> Result<Verdict> {
     let Arguments { file, out, .. } = &arguments;
-    let settings = settings(&arguments)?;
+    let mut settings = settings(&arguments)?;
     let destination = OutputFile::sparing(out, FileKind::Recording, slice::from_ref(file))?;
     let extension = out.extension().unwrap_or_default().to_ascii_lowercase();
     ensure!(
@@ -61,14 +63,30 @@ pub fn run(arguments: Arguments) -> Result<Verdict> {
         "import writes a recording, which is compressed and is not JSON; end --out in .cmr"
     );
     let convert = || {
-        Input::live(input::open(file)?)?.read_as(&[FileKind::ImportLog], |input| {
-            destination.replace(|writer| import(input::text(input), settings, writer))
+        let log = input::open(file)?;
+        settings.is_read_once = !log.metadata()?.is_file();
+        let log = match settings.is_read_once {
+            true => Input::live(UntilSignal::new(log)?)?,
+            false => Input::new(log)?,
+        };
+        let warn = |warning: String| output::note(format_args!("warning: {warning}"));
+        log.read_as(&[FileKind::ImportLog], |log| {
+            destination.replace(|writer| import(input::text(log), settings, writer, warn))
         })
     };
-    let imported = convert().with_context(|| format!("cannot import {}", input::name(file)))?;
-
-    let Imported { intervals, counts, threads, young_regions, old_regions, warnings } = imported;
-    warnings.iter().for_each(|warning| output::note(format_args!("warning: {warning}")));
+    let end = |error: Error| {
+        let cause = error.downcast_ref::<io::Error>().and_then(io::Error::get_ref);
+        if error.is::<Stopped>() || cause.is_some_and(|cause| cause.is::<Stopped>()) {
+            output::note("interrupted before the end of the log");
+            return Ok(Verdict::Interrupted);
+        }
+        Err(error.context(format!("cannot import {}", input::name(file))))
+    };
+    let Imported { intervals, counts, threads, young_regions, old_regions, failure } =
+        match convert() {
+            Ok(imported) => imported,
+            Err(error) => return end(error),
+        };
     output::note(format_args!(
         "wrote {}: {} from {} in {}, which dirty {}; regions: {old_regions} old, {young_regions} young",
         out.display(),
@@ -77,7 +95,7 @@ pub fn run(arguments: Arguments) -> Result<Verdict> {
         text::counted(intervals, "interval", "intervals"),
         text::counted(counts.cards as usize, "card", "cards"),
     ));
-    Ok(Verdict::Passed)
+    failure.map_or(Ok(Verdict::Passed), end)
 }
 
 fn settings(arguments: &Arguments) -> Result<Settings> {
@@ -98,6 +116,7 @@ fn settings(arguments: &Arguments) -> Result<Settings> {
     Ok(Settings {
         header: Header { region_size: region, card_size: card, reference_size: 8, source },
         young,
+        is_read_once: false,
         radix,
         tags: Tags { mask, of_pointers: arguments.pointer_tags.clone() },
     })

@@ -134,7 +134,7 @@ fn after_hex_prefix(text: &str) -> Option<&str> {
 }
 
 /// Whether it is hex digits alone, and so depends on the radix. Zero does not.
-fn is_bare(text: &str) -> bool {
+pub(super) fn is_bare(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_hexdigit()) && text.bytes().any(|byte| byte != b'0')
 }
 

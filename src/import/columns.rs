@@ -18,10 +18,7 @@ const ALL: [Column; 5] =
 impl Column {
     /// `Slot`, `slot_address` and `Thread ID` are all known.
     fn named(name: &str) -> Option<Self> {
-        let mut name = name.to_ascii_lowercase();
-        name.retain(|letter| letter.is_ascii_alphanumeric());
-        let stem = ["address", "addr", "id"].into_iter().find_map(|end| name.strip_suffix(end));
-        match stem.filter(|_| name != "tid").unwrap_or(&name) {
+        match &*stem(name) {
             "slot" => Some(Self::Slot),
             "value" => Some(Self::Value),
             "thread" | "tid" => Some(Self::Thread),
@@ -30,6 +27,27 @@ impl Column {
             _ => None,
         }
     }
+
+    /// The column that `name` stands for if no other has that one's own name.
+    fn resembled(name: &str) -> Option<Self> {
+        match &*stem(name) {
+            "new" | "newvalue" | "newval" => Some(Self::Value),
+            "threadname" | "mutator" => Some(Self::Thread),
+            "sitename" | "callsite" | "location" | "function" => Some(Self::Site),
+            _ => None,
+        }
+    }
+
+    pub fn is_address(self) -> bool {
+        !matches!(self, Self::Thread | Self::Site)
+    }
+}
+
+fn stem(name: &str) -> String {
+    let mut name = name.to_ascii_lowercase();
+    name.retain(|letter| letter.is_ascii_alphanumeric());
+    let stem = ["address", "addr", "id"].into_iter().find_map(|end| name.strip_suffix(end));
+    stem.filter(|_| name != "tid").unwrap_or(&name).to_owned()
 }
 
 pub(super) struct Columns {
@@ -37,11 +55,16 @@ pub(super) struct Columns {
     places: [Option<usize>; ALL.len()],
     /// The most fields that a line may have.
     pub count: usize,
+    /// Whether the thread's place is only the usual one, with no header to say so.
+    pub assumes_thread: bool,
 }
 
 impl Columns {
-    pub const IN_ORDER: Self =
-        Self { places: [Some(0), Some(1), Some(2), Some(3), Some(4)], count: ALL.len() };
+    pub const IN_ORDER: Self = Self {
+        places: [Some(0), Some(1), Some(2), Some(3), Some(4)],
+        count: ALL.len(),
+        assumes_thread: true,
+    };
 
     /// The columns that a header names, if the slot and the value are among them.
     pub fn named(names: &[&str]) -> Result<Option<Self>> {
@@ -51,9 +74,16 @@ impl Columns {
                 repeated = Some(name);
             }
         }
+        for (place, name) in names.iter().enumerate() {
+            if let Some(column) = Column::resembled(name) {
+                places[column as usize].get_or_insert(place);
+            }
+        }
         match (places, repeated) {
             ([Some(_), Some(_), ..], Some(name)) => bail!("the column {name:?} is there twice"),
-            ([Some(_), Some(_), ..], None) => Ok(Some(Self { places, count: names.len() })),
+            ([Some(_), Some(_), ..], None) => {
+                Ok(Some(Self { places, count: names.len(), assumes_thread: false }))
+            }
             _ => Ok(None),
         }
     }
@@ -67,7 +97,8 @@ impl Columns {
             (2..=3).contains(&names.len()) && names.iter().zip(ALL).all(is_in_place),
             "it is not a store, nor a header that names the columns `slot` and `value`"
         );
-        Ok(Self { count: names.len(), ..Self::IN_ORDER })
+        let assumes_thread = names.get(2).is_some_and(|name| Column::named(name).is_none());
+        Ok(Self { count: names.len(), assumes_thread, ..Self::IN_ORDER })
     }
 
     pub fn are_all_known(names: &[&str]) -> bool {
@@ -76,6 +107,16 @@ impl Columns {
 
     pub fn place(&self, column: Column) -> Option<usize> {
         self.places[column as usize]
+    }
+
+    /// The column that a field holds, unless it is ignored.
+    pub fn at(&self, place: usize) -> Option<Column> {
+        ALL.into_iter().find(|&column| self.place(column) == Some(place))
+    }
+
+    /// Whether a line may begin with any word, even one that has a meaning there.
+    pub fn start_with_name(&self) -> bool {
+        self.at(0).is_some_and(|column| !column.is_address())
     }
 
     /// Empty if the line has no such field.

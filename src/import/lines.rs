@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::io::BufRead;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Error, Result, anyhow, ensure};
+
+use crate::input::Stopped;
 
 const LONGEST_LINE: usize = 64 << 10;
 
@@ -33,7 +35,11 @@ impl<R: BufRead> Lines<R> {
         self.number += 1;
         let number = self.number;
         let is_open = loop {
-            let chunk = self.text.fill_buf().map_err(|error| anyhow!("line {number}: {error}"))?;
+            let chunk =
+                self.text.fill_buf().map_err(|error| match error.downcast::<Stopped>() {
+                    Ok(stopped) => Error::new(stopped),
+                    Err(error) => anyhow!("line {number}: {error}"),
+                })?;
             if std::mem::take(&mut self.follows_carriage_return) && chunk.starts_with(b"\n") {
                 self.text.consume(1);
                 continue;
@@ -67,25 +73,54 @@ pub(super) struct Fields<'a> {
     /// How many there are with those.
     pub count: usize,
     pub separator: u8,
+    line: &'a str,
 }
 
 impl<'a> Fields<'a> {
     /// The line's first comma, semicolon, tab or bar separates its fields. Without any, spaces do.
     pub fn of(line: &'a str) -> Self {
         let first = unquoted(line.trim()).find(|(_, byte)| b",;\t|".contains(byte));
-        let separator = first.map_or(b' ', |(_, byte)| byte);
+        Self::split(line, first.map_or(b' ', |(_, byte)| byte))
+    }
+
+    pub fn split(line: &'a str, separator: u8) -> Self {
         let ends = unquoted(line).filter(|&(_, byte)| byte == separator).map(|(at, _)| at);
         let (mut all, mut start) = (Vec::with_capacity(8), 0);
         for end in ends.chain([line.len()]) {
             let field = line[start..end].trim();
             if separator != b' ' || !field.is_empty() {
-                all.push(field.trim_matches('"').trim());
+                let inner = field.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+                let inner = inner.filter(|inner| inner.matches('"').count() % 2 == 0);
+                all.push(inner.unwrap_or_else(|| field.trim_matches('"')).trim());
             }
             start = end + 1;
         }
         let count = all.len();
         while all.pop_if(|field| field.is_empty()).is_some() {}
-        Self { all, count, separator }
+        Self { all, count, separator, line }
+    }
+
+    /// Makes one field of that at `place` and all after it, if they are one name that has the
+    /// separator in it: words between spaces, or a list in brackets, as in `map<K,V>::insert`.
+    pub fn join_from(&mut self, place: usize) {
+        let [first, .., last] = self.all[place.min(self.all.len())..] else { return };
+        let count = |brackets: [char; 4]| first.matches(brackets).count();
+        if self.separator == b' ' || count(['<', '(', '[', '{']) > count(['>', ')', ']', '}']) {
+            let joined = &self.line[self.offset(first)..self.offset(last) + last.len()];
+            self.all.splice(place.., [joined]);
+        }
+    }
+
+    /// One of the fields as text. Between quotes, a quote is written twice.
+    pub fn unescaped(&self, field: &'a str) -> Cow<'a, str> {
+        match field.contains('"') && self.line[..self.offset(field)].ends_with('"') {
+            true => field.replace("\"\"", "\"").into(),
+            false => field.into(),
+        }
+    }
+
+    fn offset(&self, field: &str) -> usize {
+        field.as_ptr().addr() - self.line.as_ptr().addr()
     }
 }
 

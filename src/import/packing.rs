@@ -73,7 +73,7 @@ impl Packing {
         self.lowest..self.highest.saturating_add(1)
     }
 
-    fn is_young(&self, address: u64) -> bool {
+    pub fn is_young(&self, address: u64) -> bool {
         self.boundaries.range(..=address).next_back().is_some_and(|(_, &is_young)| is_young)
     }
 

@@ -34,13 +34,13 @@ fn settings(young: &str) -> Settings {
     let young = young.split_whitespace().map(|range| radix.read_flag(range).unwrap()).collect();
     let header =
         Header { region_size: REGION, card_size: 128, reference_size: 8, source: String::new() };
-    Settings { header, young, radix, tags: Tags::default() }
+    Settings { header, young, radix, tags: Tags::default(), is_read_once: false }
 }
 
 fn intervals(log: &str, settings: Settings) -> Result<Vec<(Vec<Heard>, Ending)>> {
     let mut file = Vec::new();
     // So small a buffer parts each CR from its LF somewhere.
-    import(BufReader::with_capacity(3, log.as_bytes()), settings, &mut file)?;
+    import(BufReader::with_capacity(3, log.as_bytes()), settings, &mut file, drop)?;
     let (mut reader, mut intervals) = (Reader::new(&file[..]).unwrap(), Vec::new());
     loop {
         let mut stores = Vec::new();
@@ -68,6 +68,15 @@ fn a_log_is_the_same_however_it_was_saved() {
         "# the slot and value of each store\n# value slot thread\n0xa010 0x7f008 7\n0 0x3f00 9\n",
         "slot,value,thread\n0x7f008,0xa010,7\n\u{feff}thread,slot,value\n9,0x3f00,None\n",
         "addr,target,who\n0x7f008,0xa010,7\n0x3f00,0,9\n",
+        "slot,old,new,thread_name\n0x7f008,0,0xa010,main\n0x3f00,0xa010,0,w1\n",
+        "#slot,old_value,new_value,mutator\n0x7f008,0,0xa010,7\n0x3f00,0xa010,0,9\n",
+        "slot,value,thread_name,thread\n0x7f008,0xa010,pool,7\n0x3f00,0,pool,9\n",
+        "thread,slot,value\nmain,0x7f008,0xa010\nold,0x3f00,0\n",
+        "thread,slot,value,holder\nyoung,0x7f008,0xa010,0x7f008\nold,0x3f00,0,0x3f00\n",
+        "thread,slot,value\nyoung,0xa008,0xa100\n7,0x7f008,0xa010\nold,0xa008,0xa100\n\
+         old,0x1000,0x2000\nyoung,0xc008-0xc100\n9,0x3f00,0\n",
+        "0x7f008,0xa010,7,0x7fff0\n0x3f00,0,9,0x900000\n",
+        "0x7f008 0xa010 a,b\n0x3f00 0 a;b\n",
     ];
     for form in forms {
         let [(stores, ending)] = &intervals(form, settings(YOUNG)).unwrap()[..] else { panic!() };
@@ -87,11 +96,19 @@ fn a_bad_line_is_named() {
         ("8,8\n8,", "line 2, which may be cut off: it has no value"),
         ("8,8\n,8\n", "line 2: it has no slot"),
         ("8,8\nslop,8\n", "line 2: the slot: \"slop\" is not an address"),
+        ("140 736 488,8\n", "the slot: \"140 736 488\" is not an address"),
         ("8,-8\n", "the value: \"-8\" is negative"),
         ("8,0x10000000000000000\n", "is past 64 bits"),
         ("1.40737E+14,8\n", "has been rounded"),
         ("9007199254740996.0,8\n", "has been rounded"),
-        ("8,8,1,16\n", "the holder 0x10 starts after its slot 0x8"),
+        ("0x8,0,0xa010\n", "line 1: its third field, 0xa010, is a young address"),
+        ("at,was,is\n0x8,0,0xa010\n", "line 2: its third field"),
+        ("thread,slot,value\nold,0x8,0xa010\n", "line 2: it may be a range, or a store"),
+        ("site,slot,value\na,8,0\nyoung,0x8,0xa010\n", "line 3: it may be a range, or a store"),
+        (
+            "0x7f3a1008,0\n0x7f3a1008,0x7f3a8",
+            "line 2, which may be cut off: \"0x7f3a8\" is shorter",
+        ),
         ("8,8,1,8,here,more\n", "it has 6 fields, and there are 5 columns"),
         ("slot,value\n1,024,2,048\n", "line 2: it has 4 fields, and there are 2 columns"),
         ("slot,value,Slot\n", "line 1: the column \"Slot\" is there twice"),
@@ -113,6 +130,27 @@ fn a_bad_line_is_named() {
     }
     assert!(error("4a00,8\n", "4000-5000").contains("but --young may be decimal"));
     assert!(error("8,8\n", "").contains("give --young"));
+}
+
+#[test]
+fn what_is_left_out_or_in_doubt_is_told() {
+    let cases = [
+        ("slot,value,thread_name,location\n8,0xa000,main,a.c:1\n", ""),
+        ("8,0xa000\n8,0xa008", ""),
+        (",slot,value,cpu\n0,8,0xa000,1\n,slot,value,cpu\n", "ignored: 1 (\"\"), 4 (\"cpu\")"),
+        ("slot,old,new\n8,0,0xa000\n", "ignored: 2 (\"old\")"),
+        ("8,0xa000,12\n8,0xa000,1", "line 2 ends early, in \"1\""),
+        ("8,0xa000,12\n8,0xa000", "line 2 ends early"),
+        ("0x7f3a1008,0xa000\n0x7f3a1008,0", "line 2 ends early"),
+        ("thread,slot,value\n#1,8,0\n#2,8,0\n\"#3\",8,0xa000\n", "line 2 is skipped as a comment"),
+        ("8,0xa000,1,16\n16,0,1,8\n", "before its holder in 1 of 2 stores"),
+    ];
+    for (log, doubt) in cases {
+        let mut warnings = Vec::new();
+        import(log.as_bytes(), settings(YOUNG), io::sink(), |it| warnings.push(it)).unwrap();
+        assert_eq!(warnings.len(), usize::from(!doubt.is_empty()), "{log:?}: {warnings:?}");
+        assert!(warnings.concat().contains(doubt), "{warnings:?}");
+    }
 }
 
 #[test]

@@ -1,8 +1,9 @@
 //! From a runtime's text log to a measured recording.
 
 use std::fs;
+use std::io::{BufRead, BufReader, Write};
 use std::path::Path;
-use std::process::{Command, Output};
+use std::process::{Command, Output, Stdio};
 
 use serde_json::{Value, json};
 
@@ -84,6 +85,65 @@ fn a_bad_import_is_named_and_replaces_nothing() {
 }
 
 #[test]
+fn a_site_keeps_its_punctuation() {
+    let folder = tempfile::tempdir().unwrap();
+    let out = folder.path().join("x.cmr");
+    for (log, site) in [
+        ("0x1008 0x2000 1 0x1000 map<K,V>::insert\n", "map<K,V>::insert"),
+        ("0x1008 0x2000 1 0x1000 operator|(A a, B b)\n", "operator|(A a, B b)"),
+        ("thread slot value site\nmain 0x1008 0x2000 f(a,b)\n", "f(a,b)"),
+        ("0x1008,0x2000,1,0x1000,map<K, V>::insert\n", "map<K, V>::insert"),
+        ("slot,value,location\n0x1008,0x2000,\"say \"\"a,b\"\"\"\n", "say \"a,b\""),
+    ] {
+        assert!(import("--young 0x2000-0x3000", log, &out).status.success(), "{log}");
+        let summary = json(&cardmark("inspect --json").arg(&out).output().unwrap());
+        assert_eq!(summary["sites"][0]["site"], site);
+    }
+}
+
+#[test]
+fn a_pipe_that_ends_badly_keeps_its_stores_and_a_file_is_left_to_be_mended() {
+    let folder = tempfile::tempdir().unwrap();
+    let [file, out] = ["log", "x.cmr"].map(|name| folder.path().join(name));
+    let whole = format!("{STORES}collection\n").repeat(2);
+    let broken = format!("{whole}0x7f3a10000008,0x7f3a8");
+    fs::write(&file, &broken).unwrap();
+    let from_file = cardmark(&format!("import {YOUNG} --out")).args([&out, &file]).output();
+    assert_refused(&from_file.unwrap(), "line 19, which may be cut off");
+    assert!(!out.exists());
+    assert_refused(&import(YOUNG, &broken, &out), "line 19, which may be cut off");
+    assert_eq!(intervals(&out), [[7, 3]; 2]);
+    assert_refused(&import(YOUNG, "8,0\n".repeat(10_000) + "8,x\n", &out), "line 10001");
+    assert_eq!(intervals(&out), [[10_000, 0]]);
+
+    for signal in [libc::SIGINT, libc::SIGTERM] {
+        fs::remove_file(&out).unwrap();
+        let mut child = cardmark(&format!("import - {YOUNG} --out")).arg(&out).spawn().unwrap();
+        let mut pipe = child.stdin.take().unwrap();
+        // The warning about this header shows that it has begun to read.
+        pipe.write_all(b"slot,value,unknown\n").unwrap();
+        BufReader::new(child.stderr.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+        write!(pipe, "{whole}8,0\n8,").unwrap();
+        // SAFETY: the child has not been waited for, so the number is still its own.
+        unsafe { libc::kill(child.id() as i32, signal) };
+        assert_eq!(child.wait().unwrap().code(), Some(130));
+        assert_eq!(intervals(&out), [[7, 3], [7, 3], [1, 0]]);
+    }
+}
+
+#[test]
+fn a_pipe_without_a_young_range_is_told_so_while_it_is_open() {
+    let mut child = cardmark("import - --out /dev/stdout").spawn().unwrap();
+    let mut pipe = child.stdin.take().unwrap();
+    let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    pipe.write_all(STORES.as_bytes()).unwrap();
+    assert!(lines.next().unwrap().contains("warning: so far, it has no `young` line"));
+    pipe.write_all(b"collection\n").unwrap();
+    assert!(lines.next().unwrap().contains("line 9: it has no `young` line, so give --young"));
+    assert_eq!(child.wait().unwrap().code(), Some(2));
+}
+
+#[test]
 fn a_runtime_in_c_or_cpp_is_logged_imported_and_measured() {
     let folder = tempfile::tempdir().unwrap();
     let [program, log, out] = ["runtime", "app.log", "app.cmr"].map(|it| folder.path().join(it));
@@ -106,12 +166,23 @@ fn a_runtime_in_c_or_cpp_is_logged_imported_and_measured() {
     let flags = "--barrier g1,fenceless --mutators 4 --rounds 1";
     for row in rows(&format!("{flags} --trace {}", out.display())) {
         assert_eq!([&row["stores"], &row["lost"], &row["spurious"]], [49_152, 0, 0]);
-        // `fenceless` comes to mark a card that keeps being given null.
-        assert!(row["exits"]["null"] == 0.5 || row["barrier"] == "fenceless", "{row}");
+        // `fenceless` marks a card once it has sampled two null stores there, and later ones then
+        // leave at the dirty card. One is sampled in 257, so of a thread's 2,048 in an interval at
+        // most 8 are, each with at most 63 after it on its card. The first interval has no repeat.
+        let most_dirty = if row["barrier"] == "fenceless" { 2 * 4 * 8 * 63 } else { 0 };
+        let nulls = (row["exits"]["null"].as_f64().unwrap() * 49_152.0).round() as u32;
+        assert!((24_576 - most_dirty..=24_576).contains(&nulls), "{row}");
         assert!(row["cards_refined"].as_u64().unwrap() >= 3 * 128);
     }
 
     assert!(Command::new(&program).status().unwrap().success(), "it runs without a log too");
     let full = Command::new(&program).arg("/dev/full").output().unwrap();
     assert!(!full.status.success() && text(&full.stderr).contains("No space left"));
+    // Nor does it die of SIGPIPE when the log's reader has left.
+    let (reader, writer) = std::io::pipe().unwrap();
+    let mut logging = Command::new(&program);
+    let child = logging.arg("/dev/stdout").stdout(writer).stderr(Stdio::piped()).spawn().unwrap();
+    BufReader::new(reader).read_line(&mut String::new()).unwrap();
+    let orphan = child.wait_with_output().unwrap();
+    assert!(orphan.status.code() == Some(1) && text(&orphan.stderr).contains("Broken pipe"));
 }
