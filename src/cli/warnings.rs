@@ -24,7 +24,16 @@ pub fn before(selection: &Selection, trials: &[Trial]) -> Vec<String> {
     let debug_build = cfg!(debug_assertions).then(|| {
         "this is a debug build, so its times mean little; build with cargo's --release".to_owned()
     });
-    unheeded.into_iter().chain(debug_build).chain(crowding(trials)).collect()
+    let assumed = trials.iter().filter_map(|trial| {
+        let sentences = trial.load.workload.dumped()?.assumed().join(" ");
+        Some(format!("{}: {sentences}", text::printable(&trial.load.name)))
+    });
+    unheeded
+        .into_iter()
+        .chain(assumed.unique())
+        .chain(debug_build)
+        .chain(crowding(trials))
+        .collect()
 }
 
 /// Those that the rounds showed.

@@ -8,6 +8,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Layout;
+use super::stacks::Part;
 
 /// A class's number fits this many bits.
 pub(super) const CLASS_BITS: u32 = 20;
@@ -38,8 +39,8 @@ pub(super) struct ClassDump {
     pub parent: u64,
     /// Each one's name, type and value.
     pub statics: Vec<(u64, Field, u64)>,
-    /// Those that it declares itself.
-    pub fields: Vec<Field>,
+    /// Those that it declares itself, with their names.
+    pub fields: Vec<(u64, Field)>,
 }
 
 /// An instance's fields, with those that it inherits.
@@ -49,13 +50,18 @@ pub(super) struct Fields {
     pub bytes_in_heap: u64,
     /// Each reference's offset in the dump, and in the heap.
     pub references: Vec<(usize, u64)>,
+    /// Its part in a stack, and where in the dump the fields for that are.
+    pub part: Option<(Part, Vec<Range<usize>>)>,
 }
+
+/// A class's name, and the fields that it declares.
+type Declared<'a> = (&'a [u8], &'a [(u64, Field)]);
 
 #[derive(Default)]
 struct Class {
     name: Option<u64>,
     /// Its parent and its own fields, once it has been dumped.
-    declared: Option<(u64, Vec<Field>)>,
+    declared: Option<(u64, Vec<(u64, Field)>)>,
     fields: Option<Rc<Fields>>,
 }
 
@@ -122,10 +128,10 @@ impl Classes {
     }
 
     /// The fields that a class declares, then its parent's, and so on: the order of a dump.
-    fn lineage(&self, number: usize) -> Result<Option<Vec<&[Field]>>> {
+    fn lineage(&self, number: usize) -> Result<Option<Vec<Declared<'_>>>> {
         let (mut lineage, mut class) = (Vec::new(), Some(&self.by_id[number]));
-        while let Some((parent, fields)) = class.and_then(|class| class.declared.as_ref()) {
-            lineage.push(&fields[..]);
+        while let Some(Class { name, declared: Some((parent, fields)), .. }) = class {
+            lineage.push((name.map_or(&[][..], |name| self.string(name)), &fields[..]));
             if *parent == 0 {
                 return Ok(Some(lineage));
             }
@@ -139,24 +145,34 @@ impl Classes {
     }
 
     /// In the heap, a parent's fields come first, and each class's primitives before its references.
-    fn lay_out(&self, lineage: &[&[Field]], layout: Layout) -> Fields {
-        let in_dump =
-            |fields: &[Field]| -> usize { fields.iter().map(|it| it.size(self.id_size)).sum() };
-        let bytes_in_dump: usize = lineage.iter().copied().map(in_dump).sum();
+    fn lay_out(&self, lineage: &[Declared<'_>], layout: Layout) -> Fields {
+        let bytes = |fields: &[(u64, Field)], reference| -> usize {
+            fields.iter().map(|(_, field)| field.size(reference)).sum()
+        };
+        let bytes_in_dump: usize = lineage.iter().map(|it| bytes(it.1, self.id_size)).sum();
         let (mut references, mut start, mut used) = (Vec::new(), bytes_in_dump, layout.header);
-        for fields in lineage.iter().rev() {
-            start -= in_dump(fields);
-            used += fields.iter().map(|field| field.size(0) as u64).sum::<u64>();
+        let mut part = None;
+        for &(class, fields) in lineage.iter().rev() {
+            start -= bytes(fields, self.id_size);
+            used += bytes(fields, 0) as u64;
             let mut offset = start;
-            for &field in *fields {
+            for &(_, field) in fields {
                 if field == Field::Reference {
                     references.push((offset, used.next_multiple_of(layout.reference)));
                     used += layout.reference;
                 }
                 offset += field.size(self.id_size);
             }
+            let find = |wanted: &&str| {
+                let index = fields.iter().position(|it| self.string(it.0) == wanted.as_bytes())?;
+                let end = |count| start + bytes(&fields[..count], self.id_size);
+                Some(end(index)..end(index + 1))
+            };
+            if let Some((played, names)) = Part::of(class) {
+                part = Some((played, names.iter().filter_map(find).collect()));
+            }
         }
-        Fields { bytes_in_dump, bytes_in_heap: used, references }
+        Fields { bytes_in_dump, bytes_in_heap: used, references, part }
     }
 
     /// As Java source would spell it.
@@ -164,7 +180,8 @@ impl Classes {
         let Some((_, class)) = self.by_id.get_index(number) else {
             return "(static fields)".to_owned();
         };
-        let name = String::from_utf8_lossy(class.name.map_or(&[], |name| self.string(name)));
+        let name =
+            simd_cesu8::mutf8::decode_lossy(class.name.map_or(&[], |name| self.string(name)));
         let element = name.trim_start_matches('[');
         let dimensions = name.len() - element.len();
         let element = match element {

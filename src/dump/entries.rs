@@ -1,11 +1,12 @@
 //! From references to the entries that a round inserts, by source region.
 
-use anyhow::{Result, ensure};
+use std::ops::Range;
+
+use anyhow::{Result, anyhow, ensure};
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::Grid;
 use super::classes::CLASS_BITS;
 use crate::heap::{Card, Geometry, Region};
 use crate::remset::Entry;
@@ -14,8 +15,8 @@ const TARGET_BITS: u32 = Geometry::MAX_WIDE_REGIONS.ilog2();
 const OFFSET_BITS: u32 = u64::BITS - TARGET_BITS - CLASS_BITS;
 
 /// An entry of a known source region: its card's offset there, its target, and the class of the
-/// object that called for it. They sort in that order.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+/// object that called for it.
+#[derive(Clone, Copy)]
 struct Packed(u64);
 
 impl Packed {
@@ -46,7 +47,6 @@ struct Used {
 }
 
 pub(super) struct Builder {
-    grid: Grid,
     region_shift: u32,
     card_shift: u32,
     /// By address over region size, in the order that they were met.
@@ -64,19 +64,23 @@ pub(super) struct Built {
 }
 
 impl Builder {
-    pub fn new(grid: Grid) -> Result<Self> {
-        Geometry::check_sizes(grid.region, grid.card)?;
-        ensure!(
-            grid.region / grid.card <= 1 << OFFSET_BITS,
-            "a region's cards are past the limit of 2^24 (16,777,216); choose a larger --card"
-        );
-        let (region_shift, card_shift) = (grid.region.ilog2(), grid.card.ilog2());
-        Ok(Self { grid, region_shift, card_shift, regions: IndexMap::default(), current: (!0, 0) })
+    pub fn new(region: u64, card: u64) -> Result<Self> {
+        geometry(region, card, 1)?;
+        let (region_shift, card_shift) = (region.ilog2(), card.ilog2());
+        Ok(Self { region_shift, card_shift, regions: IndexMap::default(), current: (!0, 0) })
     }
 
-    /// Notes that the region of `address` is in use.
+    /// Notes that each region of an object is in use.
     #[inline]
-    pub fn occupy(&mut self, address: u64) -> Result<()> {
+    pub fn occupy_all(&mut self, object: Range<u64>) -> Result<()> {
+        let (first, last) =
+            (object.start >> self.region_shift, (object.end - 1) >> self.region_shift);
+        (first + 1..last + 1).try_for_each(|number| self.index_of(number).map(drop))?;
+        self.occupy(object.start)
+    }
+
+    #[inline]
+    fn occupy(&mut self, address: u64) -> Result<()> {
         let number = address >> self.region_shift;
         if number != self.current.0 {
             self.current = (number, self.index_of(number)?);
@@ -94,7 +98,7 @@ impl Builder {
         if self.regions[target].last_card.replace(card) == Some(card) {
             return Ok(());
         }
-        let offset = (slot & (self.grid.region - 1)) >> self.card_shift;
+        let offset = (slot & ((1 << self.region_shift) - 1)) >> self.card_shift;
         let Used { entries, is_disordered, .. } = &mut self.regions[self.current.1];
         *is_disordered |= entries.last().is_some_and(|last| last.offset() > offset);
         // ZGC and Shenandoah dump in the order of the graph. Repeats must not pile up.
@@ -112,27 +116,32 @@ impl Builder {
         if let Some(index) = self.regions.get_index_of(&number) {
             return Ok(index);
         }
-        self.geometry(self.regions.len() + 1)?;
+        geometry(1 << self.region_shift, 1 << self.card_shift, self.regions.len() + 1)?;
         Ok(self.regions.insert_full(number, Used::default()).0)
     }
 
-    fn geometry(&self, regions: usize) -> Result<Geometry> {
-        Geometry::wide(self.grid.region, self.grid.card, regions)
-            .map_err(|error| anyhow::anyhow!("{error}; choose larger ones"))
-    }
-
-    /// Numbers the regions in the order of their addresses.
-    pub fn finish(self) -> Result<Built> {
-        let geometry = self.geometry(self.regions.len())?;
-        let numbers = self.regions.keys().copied().sorted_unstable().collect_vec();
-        let rank = |number: &u64| numbers.partition_point(|other| other < number);
+    /// Joins the regions into ones of `region` bytes, and numbers those in the order of their addresses.
+    pub fn finish(self, region: u64) -> Result<Built> {
+        let joined = region >> self.region_shift;
+        let numbers =
+            self.regions.keys().map(|it| it / joined).sorted_unstable().dedup().collect_vec();
+        let geometry = geometry(region, 1 << self.card_shift, numbers.len())?;
+        let rank = |number: &u64| numbers.partition_point(|&other| other < number / joined);
         let ranks = self.regions.keys().map(rank).collect_vec();
 
-        let (mut by_source, mut by_class) = (vec![Vec::new(); ranks.len()], FxHashMap::default());
-        for (Used { mut entries, .. }, &source) in self.regions.into_values().zip(&ranks) {
+        let (mut by_source, mut by_class) = (vec![Vec::new(); numbers.len()], FxHashMap::default());
+        let parts =
+            self.regions.into_iter().zip(&ranks).sorted_unstable_by_key(|((number, _), _)| *number);
+        for ((number, Used { mut entries, .. }), &source) in parts {
+            let first_offset = (number % joined) << (self.region_shift - self.card_shift);
             for entry in &mut entries {
-                *entry = Packed::new(entry.offset(), ranks[entry.target()], entry.class());
+                *entry = Packed::new(
+                    first_offset + entry.offset(),
+                    ranks[entry.target()],
+                    entry.class(),
+                );
             }
+            entries.retain(|entry| entry.target() != source);
             sort_out(&mut entries);
             for run in entries.chunk_by(|a, b| a.class() == b.class()) {
                 *by_class.entry(run[0].class()).or_default() += run.len() as u64;
@@ -142,13 +151,24 @@ impl Builder {
                 card: Card(first_card + entry.offset() as u32),
                 target: Region(entry.target() as u32),
             };
-            by_source[source] = entries.iter().map(unpack).collect();
+            by_source[source].reserve_exact(entries.len());
+            by_source[source].extend(entries.iter().map(unpack));
         }
         Ok(Built { geometry, numbers, by_source, by_class })
     }
 }
 
+fn geometry(region: u64, card: u64, regions: usize) -> Result<Geometry> {
+    Geometry::check_sizes(region, card)?;
+    ensure!(
+        region / card <= 1 << OFFSET_BITS,
+        "a region's cards are past the limit of 2^24 (16,777,216); choose a larger --card"
+    );
+    Geometry::wide(region, card, regions).map_err(|error| anyhow!("{error}; choose larger ones"))
+}
+
+/// Of the repeats of an entry, the first stays.
 fn sort_out(entries: &mut Vec<Packed>) {
-    entries.sort_unstable();
+    entries.sort_by_key(|entry| entry.0 >> CLASS_BITS);
     entries.dedup_by_key(|entry| (entry.offset(), entry.target()));
 }

@@ -19,6 +19,8 @@ const HEAP_DUMP: u64 = 0x0C;
 const SEGMENT: u64 = 0x1C;
 const END_OF_SEGMENTS: u64 = 0x2C;
 
+const FRAME_ROOT: u64 = 0x03;
+const THREAD_ROOT: u64 = 0x08;
 const CLASS: u64 = 0x20;
 const INSTANCE: u64 = 0x21;
 const OBJECT_ARRAY: u64 = 0x22;
@@ -130,13 +132,25 @@ impl<R: BufRead> Reader<'_, R> {
             INSTANCE => self.instance(),
             OBJECT_ARRAY => self.object_array(),
             PRIMITIVE_ARRAY => self.primitive_array(),
-            // Roots, which are outside the heap.
+            tag @ (FRAME_ROOT | THREAD_ROOT) => self.stack_root(tag),
+            // Other roots, which are outside the heap.
             0xFF | 0x05 | 0x07 => self.bytes.skip(id),
             0x01 => self.bytes.skip(2 * id),
             0x04 | 0x06 => self.bytes.skip(id + 4),
-            0x02 | 0x03 | 0x08 => self.bytes.skip(id + 8),
+            0x02 => self.bytes.skip(id + 8),
             _ => bail!("it is damaged: an object is of no known kind"),
         }
+    }
+
+    fn stack_root(&mut self, tag: u64) -> Result<()> {
+        let (object, thread) = (self.bytes.id()?, self.bytes.number::<4>()? as u32);
+        match (tag, self.bytes.number::<4>()? as u32) {
+            (THREAD_ROOT, _trace) => self.walk.stacks.thread(thread, object),
+            // The format's word for an unknown frame.
+            (_, u32::MAX) => {}
+            (_, depth) => self.walk.stacks.root(thread, depth, object),
+        }
+        Ok(())
     }
 
     /// Reads an object's id, and the stack trace that follows it.
@@ -177,8 +191,7 @@ impl<R: BufRead> Reader<'_, R> {
             class.statics.push((name, field, value));
         }
         for _ in 0..self.bytes.number::<2>()? {
-            self.bytes.id()?;
-            class.fields.push(self.field()?);
+            class.fields.push((self.bytes.id()?, self.field()?));
         }
         self.walk.class(class, self.start)
     }

@@ -3,12 +3,15 @@
 //! A dump is read once, as a stream, and none of its objects is kept. `docs/dumps.md` says what is
 //! assumed in place of the field offsets and region kinds that it lacks.
 
+mod assumed;
+mod borders;
 mod bytes;
 mod classes;
 mod entries;
 mod hprof;
 mod layout;
 mod objects;
+mod stacks;
 pub(crate) mod summary;
 mod witness;
 
@@ -41,8 +44,27 @@ pub(crate) fn refuse(head: &[u8]) -> Result<()> {
 /// A way to divide a dump's addresses. Both sizes are in bytes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub(crate) struct Grid {
-    pub region: u64,
+    /// `None` for the size that they show.
+    pub region: Option<u64>,
     pub card: u64,
+}
+
+impl Grid {
+    /// G1's, which is also taken where the addresses show no size.
+    const LEAST_REGION: u64 = 1 << 20;
+}
+
+/// What the size of a dump's regions is known from.
+#[derive(Clone, Copy)]
+struct RegionSize {
+    given: Option<u64>,
+    shown: Option<u64>,
+}
+
+impl RegionSize {
+    fn bytes(self) -> u64 {
+        self.given.or(self.shown).unwrap_or(Grid::LEAST_REGION)
+    }
 }
 
 /// A dump under one [`Grid`].
@@ -51,6 +73,7 @@ pub(crate) struct Dump {
     pub geometry: Geometry,
     /// Each one's distance from the first, in regions.
     pub places: Vec<u64>,
+    region_size: RegionSize,
     pub census: Census,
     /// Those that hold references, most entries first.
     pub classes: Vec<ClassShare>,
@@ -64,8 +87,12 @@ pub(crate) struct Dump {
 pub(crate) struct Census {
     /// Instances and arrays.
     pub objects: u64,
-    /// Fields, static fields and elements that are not null.
+    /// Fields, static fields, elements and slots of frames that are not null.
     pub references: u64,
+    frame_references: u64,
+    /// Stack chunks that hold frames whose references the dump lacks.
+    unknown_chunks: u64,
+    cut_arrays: u64,
     pub layout: Layout,
 }
 

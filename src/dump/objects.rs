@@ -4,9 +4,11 @@ use anyhow::{Context, Result, bail, ensure};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::borders::Borders;
 use super::bytes::big_endian;
 use super::classes::{ClassDump, Classes, Field, STATICS};
-use super::{Census, ClassShare, Dump, Grid, Layout, entries, hprof, witness};
+use super::stacks::Stacks;
+use super::{Census, ClassShare, Dump, Grid, Layout, RegionSize, entries, hprof, witness};
 
 /// Every VM aligns its objects to this at least.
 const ALIGNMENT: u64 = 8;
@@ -14,7 +16,11 @@ const ALIGNMENT: u64 = 8;
 /// No processor gives a program more bits of address.
 const ADDRESS_BITS: u32 = 57;
 
-const WIDEST_SPAN: u64 = 2 << 40;
+/// ZGC spreads a heap over up to 16 TiB of addresses.
+const WIDEST_SPAN: u64 = 64 << 40;
+
+/// HotSpot cuts an array short to fit a record of 4 GiB.
+const LONGEST_WHOLE_ARRAY: u64 = (4 << 30) - 64;
 
 /// About where the static fields of a `java.lang.Class` start.
 const STATICS_OFFSET: u64 = 112;
@@ -33,9 +39,12 @@ struct Waiting {
 
 pub(super) struct Walk {
     pub classes: Classes,
+    pub stacks: Stacks,
+    borders: Borders,
     layout: Layout,
-    derivations: Vec<(entries::Builder, witness::Builder)>,
+    derivations: Vec<(Grid, entries::Builder, witness::Builder)>,
     objects: u64,
+    cut_arrays: u64,
     /// By the number of the class that holds them.
     references: FxHashMap<usize, u64>,
     lowest: u64,
@@ -52,12 +61,23 @@ impl Walk {
     pub const LARGEST_INSTANCE: u64 = 16 << 20;
 
     pub fn new(grids: &[Grid]) -> Result<Self> {
-        let builders = |&grid| Ok((entries::Builder::new(grid)?, witness::Builder::new(grid)));
+        let builders = |&grid: &Grid| {
+            // Regions are joined at the end, if the addresses show that they are larger.
+            let region = grid.region.unwrap_or(Grid::LEAST_REGION);
+            Ok((
+                grid,
+                entries::Builder::new(region, grid.card)?,
+                witness::Builder::new(region, grid.card),
+            ))
+        };
         Ok(Self {
             classes: Classes::default(),
+            stacks: Stacks::default(),
+            borders: Borders::default(),
             layout: Layout::DEFAULT,
             derivations: grids.iter().map(builders).collect::<Result<_>>()?,
             objects: 0,
+            cut_arrays: 0,
             references: FxHashMap::default(),
             lowest: u64::MAX,
             highest: 0,
@@ -93,6 +113,8 @@ impl Walk {
     }
 
     pub fn array(&mut self, address: u64, length: u64, element: Field, byte: u64) -> Result<()> {
+        let in_dump = length * element.size(self.classes.id_size) as u64;
+        self.cut_arrays += u64::from(in_dump > LONGEST_WHOLE_ARRAY);
         let size = length * element.size(self.layout.reference as usize) as u64;
         self.object(address, self.layout.header + size, byte)
     }
@@ -115,6 +137,10 @@ impl Walk {
         for waiting in std::mem::take(&mut self.waiting) {
             self.visit_late(&waiting).with_context(|| hprof::place(waiting.byte))?;
         }
+        let (frame_slots, unknown_chunks) = std::mem::take(&mut self.stacks).finish();
+        for &(class, slot, value) in &frame_slots {
+            self.visit_slots(class, [(slot, value)].into_iter()).context("in a thread's frames")?;
+        }
         ensure!(self.objects > 0, "the heap dump holds no objects");
         // A few are no reason to refuse: an object may have moved while it was dumped.
         if let (count, Some(first)) = self.overlaps
@@ -122,17 +148,28 @@ impl Walk {
         {
             bail!("{}: its ids are not addresses: {count} objects overlap", hprof::place(first));
         }
-        let Self { classes, layout, derivations, objects, references, .. } = self;
-        let census = Census { objects, references: references.values().sum(), layout };
-        let dump = |(entries, witness): (entries::Builder, witness::Builder)| {
-            let entries::Built { geometry, numbers, by_source, by_class } = entries.finish()?;
+        let Self { classes, borders, layout, derivations, objects, cut_arrays, references, .. } =
+            self;
+        let census = Census {
+            objects,
+            references: references.values().sum(),
+            frame_references: frame_slots.len() as u64,
+            unknown_chunks,
+            cut_arrays,
+            layout,
+        };
+        let dump = |(grid, entries, witness): (Grid, entries::Builder, witness::Builder)| {
+            let region_size = RegionSize { given: grid.region, shown: borders.region_size() };
+            let entries::Built { geometry, numbers, by_source, by_class } =
+                entries.finish(region_size.bytes())?;
             Ok(Dump {
                 geometry,
                 places: numbers.iter().map(|number| number - numbers[0]).collect(),
+                region_size,
                 census,
                 classes: shares(&classes, &references, &by_class),
                 by_source,
-                witness: witness.finish(&numbers),
+                witness: witness.finish(region_size.bytes(), &numbers),
             })
         };
         derivations.into_iter().map(dump).collect()
@@ -171,6 +208,10 @@ impl Walk {
             "it is damaged: an instance's size is not that of its class's fields"
         );
         self.object(address, fields.bytes_in_heap, byte)?;
+        if let Some((part, places)) = &fields.part {
+            let values = places.iter().map(|place| big_endian(&data[place.clone()])).collect_vec();
+            self.stacks.instance(*part, class, address, address + fields.bytes_in_heap, &values);
+        }
         let slot = |&(in_dump, in_heap): &(usize, u64)| {
             (address + in_heap, big_endian(&data[in_dump..][..id_size]))
         };
@@ -188,7 +229,8 @@ impl Walk {
             self.overlaps = (self.overlaps.0 + 1, self.overlaps.1.or(Some(byte)));
         }
         self.previous = (address, end);
-        self.derivations.iter_mut().try_for_each(|(entries, _)| entries.occupy(address))
+        self.borders.add(address, end);
+        self.derivations.iter_mut().try_for_each(|(_, entries, _)| entries.occupy_all(address..end))
     }
 
     #[inline]
@@ -197,7 +239,7 @@ impl Walk {
         for (slot, value) in slots.filter(|&(_, value)| value != 0) {
             self.check(value)?;
             count += 1;
-            for (entries, witness) in &mut self.derivations {
+            for (_, entries, witness) in &mut self.derivations {
                 entries.add(slot, value, class)?;
                 witness.add(slot, value);
             }
@@ -218,7 +260,7 @@ impl Walk {
         (self.lowest, self.highest) = (self.lowest.min(id), self.highest.max(id));
         ensure!(
             self.highest - self.lowest <= WIDEST_SPAN,
-            "its ids are not addresses, or they span more than the limit of 2 TiB"
+            "its ids are not addresses, or they span more than the limit of 64 TiB"
         );
         Ok(())
     }
@@ -240,4 +282,13 @@ fn shares(
         (b.entries, b.references, &a.class).cmp(&(a.entries, a.references, &b.class))
     };
     by_name.into_iter().map(share).sorted_by(most_first).collect()
+}
+
+#[test]
+fn an_array_that_fills_its_record_counts_as_cut() {
+    let mut walk = Walk::new(&[Grid { region: None, card: 512 }]).unwrap();
+    walk.array(1 << 32, 1 << 28, Field::Primitive(8), 0).unwrap();
+    walk.array(2 << 32, (u64::from(u32::MAX) - 18) / 8, Field::Primitive(8), 0).unwrap();
+    let assumed = walk.finish().unwrap()[0].assumed().concat();
+    assert!(assumed.contains("1 array of 4 GiB"), "{assumed}");
 }

@@ -26,6 +26,7 @@ pub(crate) struct Summary<'a> {
     /// The bytes from the start of the first to the end of the last.
     pub span: u64,
     pub layout: Layout,
+    pub assumed: Vec<String>,
     pub pairs: u64,
     pub spread: Vec<Band>,
     /// Those that have entries, most first.
@@ -56,7 +57,7 @@ impl<'a> Summary<'a> {
     }
 
     pub fn with_map(dump: &'a Dump, map_side: usize) -> Self {
-        let (geometry, Census { objects, references, layout }) = (dump.geometry, dump.census);
+        let (geometry, Census { objects, references, layout, .. }) = (dump.geometry, dump.census);
         let mut spread = bands(geometry.cards_per_region() as u64);
         let pairs = dump.pairs().map(|(source, target, cards)| {
             let band = &mut spread[BANDS.partition_point(|&most| most < cards)];
@@ -75,6 +76,7 @@ impl<'a> Summary<'a> {
             regions: geometry.regions(),
             span: dump.places.last().map_or(0, |last| (last + 1) * geometry.region_size()),
             layout,
+            assumed: dump.assumed(),
             pairs: spread.iter().map(|band| band.pairs).sum(),
             spread,
             targets: targets.sorted_by_key(|target| Reverse(target.entries)).collect(),

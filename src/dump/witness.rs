@@ -5,25 +5,25 @@
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::Grid;
 use crate::heap::{Card, Region};
 use crate::remset::Entry;
 
 pub(super) struct Builder {
-    grid: Grid,
+    region: u64,
+    card: u64,
     sources: IndexSet<u64, FxBuildHasher>,
     /// By target. Until the end, a card is numbered as if regions lay in the order of `sources`.
     cards: FxHashMap<u64, Vec<u32>>,
 }
 
 impl Builder {
-    pub fn new(grid: Grid) -> Self {
-        Self { grid, sources: IndexSet::default(), cards: FxHashMap::default() }
+    pub fn new(region: u64, card: u64) -> Self {
+        Self { region, card, sources: IndexSet::default(), cards: FxHashMap::default() }
     }
 
     #[inline]
     pub fn add(&mut self, slot: u64, value: u64) {
-        let Grid { region, card } = self.grid;
+        let Self { region, card, .. } = *self;
         let (source, target) = (slot / region, value / region);
         if source == target {
             return;
@@ -41,23 +41,28 @@ impl Builder {
         }
     }
 
-    /// `regions` has the address of each region in use over the region size, ascending.
-    pub fn finish(mut self, regions: &[u64]) -> Witness {
-        let per_region = (self.grid.region / self.grid.card) as u32;
-        let first_card = |source| regions.partition_point(|it| it < source) as u32 * per_region;
-        let first_cards: Vec<u32> = self.sources.iter().map(first_card).collect();
-        let set_of = |target| {
-            let mut cards = self.cards.remove(target).unwrap_or_default();
-            for card in &mut cards {
-                *card = first_cards[(*card / per_region) as usize] + *card % per_region;
-            }
-            cards.sort_unstable();
-            cards.dedup();
-            cards.into()
+    /// `regions` has the address of each region in use over `size`, ascending. That is a multiple
+    /// of the size that the references were added under.
+    pub fn finish(self, size: u64, regions: &[u64]) -> Witness {
+        let Self { region, card, sources, cards } = self;
+        let index = |address: u64| {
+            regions
+                .binary_search(&(address / size))
+                .expect("the derivations agree on the regions in use")
         };
-        let sets = regions.iter().map(set_of).collect();
-        assert!(self.cards.is_empty(), "the derivations disagree on which regions are in use");
-        Witness { sets }
+        let place = |source: &u64| (index(source * region), source * region % size / card);
+        let places: Vec<(usize, u64)> = sources.iter().map(place).collect();
+        let mut sets = vec![Vec::new(); regions.len()];
+        for (target, cards) in cards {
+            let target = index(target * region);
+            let renumber = |number: u32| {
+                let (source, first) = places[(u64::from(number) / (region / card)) as usize];
+                let offset = first + u64::from(number) % (region / card);
+                (source != target).then_some((source as u64 * (size / card) + offset) as u32)
+            };
+            sets[target].extend(cards.into_iter().filter_map(renumber));
+        }
+        Witness::distinct(sets)
     }
 }
 

@@ -30,6 +30,12 @@ impl TraceFile {
         }
     }
 
+    /// The size that a dump was first read with.
+    pub fn region_size(&self) -> Option<u64> {
+        let Self::Dump(dumps) = self else { return None };
+        Some(dumps.first()?.geometry.region_size())
+    }
+
     /// The size that it was recorded with, if another can be chosen.
     pub fn card_size(&self) -> Option<u64> {
         let Self::Recording(source) = self else { return None };

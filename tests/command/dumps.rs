@@ -104,6 +104,82 @@ fn every_set_holds_a_random_heap_in_any_order() {
 }
 
 #[test]
+fn the_region_size_is_inferred_and_what_is_assumed_is_said() {
+    // Each region is three quarters full, of arrays that cross every smaller border.
+    let (mut dump, region) = (Hprof::new(8).with_layout(4, 16, 16), 4 * MIB);
+    let address = |index: u64| HEAP + index % 1200 / 300 * region + index % 300 * 10_056;
+    for index in 0..1200 {
+        let values = (0..2510).map(|slot| if slot % 50 == 0 { address(index + slot) } else { 0 });
+        dump.array(address(index), &Vec::from_iter(values));
+    }
+    let file = dump.file(Some(100));
+    let [inferred, right, wrong] =
+        ["", "--region 4MiB", "--region 1MiB"].map(|it| inspect(it, &file));
+    assert_eq!(inferred, right);
+    assert!(inferred["entries"].as_u64() < wrong["entries"].as_u64());
+    assert_eq!(inferred["assumed"][0], "Regions are 4 MiB, as the objects' addresses show.");
+    assert!(wrong["assumed"][0].to_string().contains("though the objects' addresses show 4 MiB"));
+    let row = &run("--remset adaptive", &file)[0];
+    assert_eq!([&row["region"], &row["lost"], &row["spurious"]], [region, 0, 0]);
+    assert_eq!(row["remset_entries"], inferred["entries"]);
+
+    let run = "run --trace - --remset adaptive --rounds 1";
+    let (results, file) = (format!("{run} --json"), small(8).file(None));
+    let page = with_input("report - --out /dev/stdout", with_input(&results, &file).stdout);
+    let outputs =
+        ["inspect -", "inspect - --json", &results].map(|it| with_input(it, &file).stdout);
+    for output in outputs.into_iter().chain([page.stdout, with_input(run, &file).stderr]) {
+        for sentence in
+            ["taken to be 1 MiB", "taken to be old", "an upper bound", "taken to be 12 bytes"]
+        {
+            assert!(text(&output).contains(sentence), "{sentence}: {}", text(&output));
+        }
+    }
+    assert_refused(&with_input(&format!("{run} --track young"), &file), "only --track all");
+}
+
+#[test]
+fn the_frames_of_parked_threads_count_where_the_dump_has_them() {
+    let mut dump = Hprof::new(8);
+    // Two frames on each of four cards, of which the last two are in the next region.
+    let frames = [5, 5, 5, 6, 5, 5, 1, 1].map(|region| HEAP + region * MIB);
+    dump.virtual_thread(HEAP, false, &[HEAP + 512, HEAP + MIB], &frames);
+    let summary = inspect("", &dump.file(None));
+    let chunks =
+        json!({"class": "jdk.internal.vm.StackChunk", "references": 1 + 8, "entries": 1 + 4});
+    assert_eq!(summary["classes"][0], chunks);
+    assert!(!summary["assumed"].to_string().contains("missing"));
+
+    // A mounted thread's roots may be on its carrier's stack.
+    dump.virtual_thread(HEAP + 8192, true, &[HEAP + 8704], &frames);
+    dump.virtual_thread(HEAP + 16_384, false, &[HEAP + 16_896], &[]);
+    let summary = inspect("", &dump.file(None));
+    assert_eq!(summary["classes"][0], chunks);
+    assert!(
+        summary["assumed"].to_string().contains("2 stack chunks, so their entries are missing")
+    );
+}
+
+#[test]
+fn names_are_modified_utf8_and_a_large_object_fills_its_regions() {
+    let mut dump = Hprof::new(8);
+    dump.one_of(b"A$\xED\xA1\x82\xED\xBE\xB7", HEAP, HEAP + MIB);
+    dump.one_of(b"A$\xED\xA1\x82\xED\xBE\x9F", HEAP + 512, HEAP + MIB);
+    dump.bytes(HEAP + MIB, &vec![0; 3 << 20]);
+    let summary = inspect("", &dump.file(None));
+    assert_eq!(
+        [&summary["classes"][0]["class"], &summary["classes"][1]["class"]],
+        ["A$𠮟", "A$𠮷"]
+    );
+    assert_eq!(summary["regions"], 1 + 4);
+}
+
+#[test]
+fn zgc_may_spread_a_few_regions_over_16_tib() {
+    assert_eq!(run("--remset adaptive", &ring(17, 1 << 40, 1).file(None))[0]["remset_entries"], 34);
+}
+
+#[test]
 fn rows_carry_nothing_of_barriers_or_refinement() {
     let file = ring(20, MIB, 3).file(None);
     let flags = "--remset bitmap --barrier g1,card --refiners 1,2 --work 5 --stores 9 --latency";

@@ -10,6 +10,8 @@ const BYTE: u8 = 8;
 const INT: u8 = 10;
 const LONG: u8 = 11;
 
+const SECRET: &str = "SECRET_FIELD";
+
 pub struct Hprof {
     id_size: usize,
     names: Vec<u8>,
@@ -20,8 +22,8 @@ pub struct Hprof {
 impl Hprof {
     pub fn new(id_size: usize) -> Self {
         let mut dump = Self { id_size, names: Vec::new(), records: Vec::new() };
-        dump.class(NODE, "shop/Node", BASE, &[], &[REFERENCE, INT]);
-        dump.class(BASE, "shop/Base", 0, &[], &[LONG, REFERENCE]);
+        dump.class(NODE, "shop/Node", BASE, &[], &[(SECRET, REFERENCE), (SECRET, INT)]);
+        dump.class(BASE, "shop/Base", 0, &[], &[(SECRET, LONG), (SECRET, REFERENCE)]);
         dump.class(ARRAY, "[Lshop/Node;", 0, &[], &[]);
         dump
     }
@@ -42,9 +44,7 @@ impl Hprof {
     }
 
     pub fn node(&mut self, address: u64, inherited: u64, own: u64) {
-        let fields =
-            [self.id(own), b"SECR".into(), b"ETSECRET".into(), self.id(inherited)].concat();
-        self.object(0x21, address, &[&self.id(NODE), &count(fields.len()), &fields]);
+        self.instance(address, NODE, &[&self.id(own), b"SECRETSECRET", &self.id(inherited)]);
     }
 
     pub fn array(&mut self, address: u64, elements: &[u64]) {
@@ -55,6 +55,48 @@ impl Hprof {
     pub fn bytes(&mut self, address: u64, bytes: &[u8]) {
         self.object(0x23, address, &[&count(bytes.len()), &[BYTE], bytes]);
         self.records.push([vec![0x01], self.id(address), self.id(1)].concat());
+    }
+
+    /// An instance of a new class that has one reference.
+    pub fn one_of(&mut self, name: &[u8], address: u64, value: u64) {
+        self.class(address + 32, name, 0, &[], &[(SECRET, REFERENCE)]);
+        self.instance(address, address + 32, &[&self.id(value)]);
+    }
+
+    /// A virtual thread, whose continuation follows it, and whose stack is in `chunks` with 1 KiB of
+    /// frames each. If the dump has its roots, `frames` has one for each frame.
+    pub fn virtual_thread(
+        &mut self,
+        address: u64,
+        is_mounted: bool,
+        chunks: &[u64],
+        frames: &[u64],
+    ) {
+        let [thread, continuation, subclass, chunk] = [0x30, 0x38, 0x40, 0x48];
+        self.class(thread, "java/lang/VirtualThread", 0, &[], &[("cont", REFERENCE)]);
+        let fields = [("mounted", BYTE), ("tail", REFERENCE)];
+        self.class(continuation, "jdk/internal/vm/Continuation", 0, &[], &fields);
+        self.class(subclass, "VThreadContinuation", continuation, &[], &[(SECRET, INT)]);
+        let fields = [("parent", REFERENCE), ("sp", INT), ("bottom", INT)];
+        self.class(chunk, "jdk/internal/vm/StackChunk", 0, &[], &fields);
+
+        self.instance(address, thread, &[&self.id(address + 32)]);
+        self.instance(
+            address + 32,
+            subclass,
+            &[b"SECR", &[is_mounted.into()], &self.id(chunks[0])],
+        );
+        for (index, &address) in chunks.iter().enumerate() {
+            let parent = self.id(chunks.get(index + 1).map_or(0, |&next| next));
+            self.instance(address, chunk, &[&parent, &count(61), &count(61 + 128)]);
+        }
+        let serial = count(self.records.len());
+        let roots = frames.iter().enumerate().map(|(depth, &value)| (0x03, value, depth));
+        for (tag, object, depth) in
+            frames.first().map(|_| (0x08, address, 0)).into_iter().chain(roots)
+        {
+            self.records.push([&[tag], &self.id(object)[..], &serial, &count(depth)].concat());
+        }
     }
 
     /// The file, with so many records in each segment, or with one old-style record for the heap.
@@ -73,10 +115,15 @@ impl Hprof {
         id.to_be_bytes()[8 - self.id_size..].into()
     }
 
-    fn string(&mut self, text: &str) -> Vec<u8> {
+    fn string(&mut self, text: impl AsRef<[u8]>) -> Vec<u8> {
         let id = self.id(self.names.len() as u64 + 1);
-        self.names.extend(record(0x01, &[&id, text.as_bytes()].concat()));
+        self.names.extend(record(0x01, &[&id, text.as_ref()].concat()));
         id
+    }
+
+    fn instance(&mut self, address: u64, class: u64, fields: &[&[u8]]) {
+        let fields = fields.concat();
+        self.object(0x21, address, &[&self.id(class), &count(fields.len()), &fields]);
     }
 
     fn object(&mut self, tag: u8, address: u64, rest: &[&[u8]]) {
@@ -86,10 +133,10 @@ impl Hprof {
     fn class(
         &mut self,
         id: u64,
-        name: &str,
+        name: impl AsRef<[u8]>,
         parent: u64,
         statics: &[(&str, u8, u64)],
-        fields: &[u8],
+        fields: &[(&str, u8)],
     ) {
         let name = self.string(name);
         self.names.extend(record(0x02, &[vec![0; 4], self.id(id), vec![0; 4], name].concat()));
@@ -101,8 +148,8 @@ impl Hprof {
             rest.extend(&value.to_be_bytes()[8 - size.unwrap_or(self.id_size)..]);
         }
         rest.extend((fields.len() as u16).to_be_bytes());
-        for &kind in fields {
-            rest.extend(self.string("SECRET_FIELD").into_iter().chain([kind]));
+        for &(name, kind) in fields {
+            rest.extend(self.string(name).into_iter().chain([kind]));
         }
         self.object(0x20, id, &[&rest]);
     }

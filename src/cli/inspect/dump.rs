@@ -13,17 +13,16 @@ const CLASSES: usize = 10;
 
 pub(super) fn outline(summary: &Summary<'_>) -> String {
     let counted = |count: u64, one, many| text::counted(count as usize, one, many);
-    let Layout { header, reference, is_from_dump, .. } = summary.layout;
+    let Layout { header, reference, .. } = summary.layout;
     format!(
         "{} with {}, in {} of {} that span {}.\n\
-         Headers of {header} bytes and references of {reference}, {}.\n\
+         Headers of {header} bytes and references of {reference}.\n\
          With cards of {}, the sets hold {} in {} of regions.",
         counted(summary.objects, "object", "objects"),
         counted(summary.references, "reference", "references"),
         text::counted(summary.regions, "region", "regions"),
         text::size(summary.region_size),
         text::size(summary.span),
-        if is_from_dump { "as the dump says" } else { "assumed since the dump does not say" },
         text::size(summary.card),
         counted(summary.entries, "entry", "entries"),
         counted(summary.pairs, "pair", "pairs"),
@@ -31,7 +30,7 @@ pub(super) fn outline(summary: &Summary<'_>) -> String {
 }
 
 pub(super) fn in_words(summary: &Summary<'_>) -> String {
-    let heap = outline(summary);
+    let heap = format!("{}\n\nAssumed\n  {}", outline(summary), summary.assumed.join("\n  "));
     if summary.entries == 0 {
         return heap;
     }

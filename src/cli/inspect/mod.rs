@@ -23,7 +23,7 @@ use crate::workload::log::WriteLog;
 pub struct Arguments {
     /// A recording, a heap dump or a write log, gzipped or not; - is stdin
     file: PathBuf,
-    /// The size of a heap dump's regions [default: 1MiB]
+    /// The size of a heap dump's regions [default: as its addresses show, or 1MiB]
     #[arg(long, value_name = "SIZE", value_parser = values::power_of_two)]
     region: Option<u64>,
     /// Count cards as if they had this size [default: a recording's own, or 512]
@@ -37,9 +37,7 @@ pub struct Arguments {
 pub fn run(Arguments { file, region, card, json }: Arguments) -> Result<Verdict> {
     let describe = |input: Input| {
         if crate::dump::starts(input.head()) {
-            let usual = Shape::DEFAULT;
-            let grid =
-                Grid { region: region.unwrap_or(usual.region), card: card.unwrap_or(usual.card) };
+            let grid = Grid { region, card: card.unwrap_or(Shape::DEFAULT.card) };
             let dumps = Dump::read(input, &[grid])?;
             let summary = Summary::of(&dumps[0]);
             return Ok(if json {

@@ -74,7 +74,7 @@ pub struct Selection {
     /// Regions that share one set: all young ones, and with N also each N old ones [default: none]
     #[arg(long, value_delimiter = ',', value_name = "none|young|N")]
     pub group: Vec<crate::remset::Group>,
-    /// Region size; a recording or a write log keeps its own [default: 1MiB]
+    /// Region size; a recording or a write log keeps its own [default: 1MiB, or what a dump's addresses show]
     #[arg(long, value_delimiter = ',', value_name = "SIZES", value_parser = values::power_of_two)]
     pub region: Vec<u64>,
     /// Card size; a write log keeps its own [default: 512, or a recording's own]

@@ -5,8 +5,9 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use itertools::{Itertools, iproduct};
 
-use super::trials::or;
+use super::trials::{or, or_none};
 use super::{Selection, choose};
+use crate::collect::Track;
 use crate::dump::{self, Grid};
 use crate::file_kind::FileKind;
 use crate::input::{self, Input};
@@ -21,6 +22,7 @@ const SET_WORKLOADS: &[&str] = &["scatter", "mesh", "popular"];
 pub(super) struct Source {
     pub name: String,
     pub is_dump: bool,
+    region: Option<u64>,
     card: Option<u64>,
     build: Box<Build>,
 }
@@ -39,6 +41,7 @@ impl Selection {
         let source = |entry: WorkloadEntry| Source {
             name: entry.recipe.name.to_owned(),
             is_dump: false,
+            region: None,
             card: None,
             build: Box::new(move |shape| entry.build(shape)),
         };
@@ -54,11 +57,18 @@ impl Selection {
                 if self.needs_stores {
                     dump::refuse(input.head())?;
                 }
+                ensure!(
+                    !dump::starts(input.head())
+                        || self.track.is_empty()
+                        || self.track.contains(&Track::All),
+                    "a heap dump does not say which regions are young or candidates, so it takes only --track all"
+                );
                 TraceFile::read(input, &self.grids())
             })?;
             sources.push(Source {
                 name,
                 is_dump: matches!(file, TraceFile::Dump(_)),
+                region: file.region_size(),
                 card: file.card_size(),
                 build: Box::new(move |shape| file.build(shape)),
             });
@@ -67,15 +77,18 @@ impl Selection {
     }
 
     fn grids(&self) -> Vec<Grid> {
-        let Shape { region, card, .. } = Shape::DEFAULT;
-        let sizes = iproduct!(or(&self.region, region), or(&self.card, card));
+        let sizes = iproduct!(or_none(&self.region), or(&self.card, Shape::DEFAULT.card));
         sizes.map(|(region, card)| Grid { region, card }).unique().collect()
     }
 
-    /// A recording has its own defaults for the card size and the mutators, and a dump for the latter.
+    /// A recording has its own defaults for the card size and the mutators, and a dump for the
+    /// region size and the mutators.
     pub(super) fn build(&self, source: &Source, mut shape: Shape) -> Result<Workload> {
         let build =
             |shape| (source.build)(&shape).with_context(|| format!("workload {}", source.name));
+        if self.region.is_empty() {
+            shape.region = source.region.unwrap_or(shape.region);
+        }
         if self.card.is_empty() {
             shape.card = source.card.unwrap_or(shape.card);
         }

@@ -290,6 +290,6 @@ pub(super) fn or<T: Clone>(given: &[T], default: T) -> Vec<T> {
     if given.is_empty() { vec![default] } else { given.to_vec() }
 }
 
-fn or_none<T: Clone>(given: &[T]) -> Vec<Option<T>> {
+pub(super) fn or_none<T: Clone>(given: &[T]) -> Vec<Option<T>> {
     or(&given.iter().cloned().map(Some).collect::<Vec<_>>(), None)
 }
