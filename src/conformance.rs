@@ -24,7 +24,7 @@ use crate::collect::Track;
 use crate::heap::{Card, Geometry, Region, RegionKind};
 use crate::measure::BarrierEntry;
 use crate::measure::plan::{Load, Trial};
-use crate::measure::replay::Replay;
+use crate::measure::replay::{self, Replay};
 use crate::measure::round::Pass;
 use crate::remset::{Entry, RegionSet, RemSet, Strategy};
 use crate::workload::allocating::Collected;
@@ -130,7 +130,7 @@ fn check_cases(barrier: BarrierEntry, remset: Strategy, cases: &[Case]) -> Resul
         }
         for (mutators, refiners) in [(1, 0), (3, 2)] {
             let options = Options { remset, refiners, ..Options::default() };
-            let sets = (barrier.replay)(&Replay { log: &log, mutators, options })?.sets;
+            let sets = replay::run(barrier, &Replay { log: &log, mutators, options })?.sets;
             ensure!(sets == expected, "case {name} gave {sets:?}, not {expected:?}");
         }
     }
@@ -154,7 +154,7 @@ fn check_loads(
     };
     let check = |load: &Arc<Load>| {
         let trial = Trial::new(barrier, options.clone(), Arc::clone(load));
-        let round = (barrier.round)(&trial, Pass::Timed)?;
+        let round = trial.round(Pass::Timed)?;
         if let Some(failure) = round.check.failure {
             bail!(failure);
         }

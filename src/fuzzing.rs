@@ -7,7 +7,7 @@ use crate::Options;
 use crate::cli::Registry;
 use crate::collect::Track;
 use crate::measure::plan::{Load, Trial};
-use crate::measure::replay::Replay;
+use crate::measure::replay::{self, Replay};
 use crate::measure::round::Pass;
 use crate::recording::{self, Recording};
 use crate::workload::Shape;
@@ -29,7 +29,7 @@ pub fn replay(bytes: &[u8]) -> Option<BTreeMap<u32, Vec<u32>>> {
     let barrier = barriers[bytes.len() % barriers.len()];
     let remset = remsets[bytes.len() / barriers.len() % remsets.len()];
     let options = Options { remset, refiners: 0, ..Options::default() };
-    let replayed = (barrier.replay)(&Replay { log: &log, mutators: 1, options });
+    let replayed = replay::run(barrier, &Replay { log: &log, mutators: 1, options });
     let replayed = replayed.expect("a valid log replays");
     assert!(replayed.failure.is_none(), "{:?}", replayed.failure);
     Some(replayed.sets)
@@ -56,7 +56,7 @@ pub fn play(bytes: &[u8]) -> Option<()> {
     }
     let load = Arc::new(Load::new("fuzzed", Arc::new(workload), None, 0));
     let options = Options { refiners: 0, pause_threads: Some(1), ..Options::default() };
-    let round = (barrier.round)(&Trial::new(barrier, options, load), Pass::Timed);
+    let round = Trial::new(barrier, options, load).round(Pass::Timed);
     assert_eq!(round.expect("a valid recording plays").check.failure, None);
     Some(())
 }

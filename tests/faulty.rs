@@ -6,7 +6,7 @@
 #[path = "command/hprof.rs"]
 mod hprof;
 
-use std::process::{Command, ExitCode};
+use std::process::{Command, ExitCode, Output};
 use std::{env, thread};
 
 use cardmark::Options;
@@ -32,6 +32,15 @@ const CASES: &[(&str, &str)] = &[
     ("stress --barrier panics --remset bitmap", "panic with seed 1: a mutator panicked"),
     ("run --workload hot --stores 1k --barrier g1 --remset panics", "refinement panicked"),
     ("run --workload hot --stores 1k --barrier g1 --remset unreadable", "panicked"),
+    ("run --workload hot --stores 9k --barrier overlooks", "the root scan missed"),
+    (
+        "run --trace tests/data/recordings/version-1.cmr --barrier overlooks",
+        "in interval 1: the root scan missed",
+    ),
+    (
+        "run --workload scatter --sources 1 --stores 9k --barrier g1 --backlog 0 --refiners 0 --remset forgets",
+        "the root scan missed",
+    ),
     ("run --workload hot --stores 1k --barrier panics", "a mutator panicked"),
     (
         "run --workload churn --stores 400k --young 2MiB --barrier g1 --remset forgets",
@@ -53,9 +62,7 @@ fn main() -> ExitCode {
     std::fs::write(&dump, hprof::ring(12, 1 << 20, 20).file(None)).unwrap();
     for (arguments, cause) in CASES {
         let arguments = arguments.replace("DUMP", dump.path().to_str().unwrap());
-        let mut command = Command::new(env::current_exe().unwrap());
-        command.args(arguments.split(' ')).env(AS_COMMAND, "1").env("RUST_BACKTRACE", "0");
-        let output = command.current_dir(env!("CARGO_MANIFEST_DIR")).output().unwrap();
+        let output = run(&arguments);
         let message = String::from_utf8_lossy(&output.stderr);
         let status = output.status;
         assert!(
@@ -64,7 +71,17 @@ fn main() -> ExitCode {
         );
         println!("{arguments} ... fails as it should");
     }
+    let output = run("run --workload hot --stores 9k --barrier overlooks --rounds 1 --json");
+    let row = &serde_json::from_slice::<serde_json::Value>(&output.stdout).unwrap()["results"][0];
+    assert!(row["lost"].as_u64() > Some(0), "{row}");
+    assert!(row["root_scan_ms"].is_null() && row["cpu_ns_per_store"].is_null(), "{row}");
     ExitCode::SUCCESS
+}
+
+fn run(arguments: &str) -> Output {
+    let mut command = Command::new(env::current_exe().unwrap());
+    command.args(arguments.split(' ')).env(AS_COMMAND, "1").env("RUST_BACKTRACE", "0");
+    command.current_dir(env!("CARGO_MANIFEST_DIR")).output().unwrap()
 }
 
 fn registry() -> Registry {
@@ -79,7 +96,7 @@ fn registry() -> Registry {
     ];
     let registry =
         Registry::builtin().with_barrier::<Flawed<true>>().with_barrier::<Flawed<false>>();
-    sets.into_iter().fold(registry, Registry::with_remset)
+    sets.into_iter().fold(registry.with_barrier::<Overlooking>(), Registry::with_remset)
 }
 
 fn hang() {
@@ -134,6 +151,23 @@ impl<const PANICS: bool> Barrier for Flawed<PANICS> {
             marker.mark(slot);
         }
         Fenceless::after_store(marker, slot, value)
+    }
+
+    fn after_copy(marker: &mut Marker<'_>, slots: Slots) {
+        Fenceless::after_copy(marker, slots);
+    }
+}
+
+/// `fenceless`, but it overlooks every store of a reference that is not null.
+struct Overlooking;
+
+impl Barrier for Overlooking {
+    const NAME: &'static str = "overlooks";
+    const DESCRIPTION: &'static str = "";
+    const PROTOCOL: Protocol = Protocol::Handshaken;
+
+    fn after_store(marker: &mut Marker<'_>, slot: Slot, _: Ref) -> Exit {
+        Fenceless::after_store(marker, slot, Ref::NULL)
     }
 
     fn after_copy(marker: &mut Marker<'_>, slots: Slots) {

@@ -2,7 +2,7 @@
 
 pub const ALL: &str = "\
 Examples:
-  cardmark                                 # compare the main barriers
+  cardmark                                 # compare the main barriers on real programs
   cardmark list                            # every barrier, set and workload
   cardmark run --help                      # each command has examples of its own
 

@@ -9,7 +9,7 @@ use super::{Registry, Verdict, output, values};
 use crate::Options;
 use crate::barrier::{Barrier, Fenceless};
 use crate::measure::machine::cores;
-use crate::measure::replay::{Replay, Replayed};
+use crate::measure::replay::{self, Replay, Replayed};
 use crate::workload::log::WriteLog;
 
 #[derive(clap::Args)]
@@ -47,7 +47,8 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Verdict> {
     let mutators = arguments.mutators.unwrap_or(cores().saturating_sub(refiners).max(1));
     let log = WriteLog::open(&arguments.file)?;
 
-    let Replayed { sets, failure } = (barrier.replay)(&Replay { log: &log, mutators, options })?;
+    let Replayed { sets, failure } =
+        replay::run(barrier, &Replay { log: &log, mutators, options })?;
     if let Some(report) = failure {
         output::note(format_args!("error: the pipeline lost entries: {report}"));
         return Ok(Verdict::Failed);

@@ -27,10 +27,13 @@ pub const ROWS_ONLY: &str = "CARDMARK_ROWS_ONLY";
 
 const ROUNDS: usize = 7;
 
+/// The built-in programs' rounds are short, and this many of them take about half a minute.
+const ROUNDS_OF_PROGRAMS: usize = 15;
+
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Arguments {
-    /// Timed rounds of each combination, after one to warm up [default: 7, or to suit a study]
+    /// Timed rounds of each combination, after one to warm up [default: 7; 15 for the default programs; or to suit a study]
     #[arg(long, value_name = "COUNT", value_parser = values::rounds)]
     rounds: Option<usize>,
     /// The barrier or set that times are divided by [default: g1, or the first of those compared]
@@ -84,7 +87,9 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
     let clock = is_study.then(|| study::Clock::start(latency));
     let cut = clock.filter(|_| stores.is_none()).and_then(|clock| clock.shorten(&mut trials));
     let rounds = arguments.rounds.map(Rounds::Exactly).or(clock.map(Rounds::ByTheClock));
-    let rounds = rounds.unwrap_or(Rounds::Exactly(ROUNDS));
+    let is_default = selection.workload.is_empty() && selection.trace.is_empty();
+    let usual = if is_default && !selection.compares_sets() { ROUNDS_OF_PROGRAMS } else { ROUNDS };
+    let rounds = rounds.unwrap_or(Rounds::Exactly(usual));
     if (stores.is_some() || latency) && trials.iter().any(|it| it.load.workload.dumped().is_some())
     {
         output::note("warning: --stores and --latency have no effect on a heap dump");

@@ -135,6 +135,7 @@ fn loads(
         workload: Vec::new(),
         trace: Vec::new(),
         needs_stores: true,
+        studies_sets: true,
         ..selection.clone()
     };
     if unnamed.mutators.is_empty() {

@@ -22,6 +22,13 @@ pub enum Switch {
     On,
 }
 
+/// How a card's slots are found.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Scan {
+    Bitmap,
+    Objects,
+}
+
 fn count_in(text: &str, range: RangeInclusive<u64>) -> Result<u64, String> {
     let count = units::count(text)?;
     if !range.contains(&count) {

@@ -74,6 +74,8 @@ pub use roots::Root;
 pub use scope::Scope;
 #[cfg(any(feature = "whitebox", cardmark_loom))]
 pub(crate) use space::Space;
+#[cfg(feature = "cli")]
+pub(crate) use totals::PauseTimes;
 pub use totals::{Collection, Totals};
 
 use crate::barrier::{Barrier, Fenceless, Properties};

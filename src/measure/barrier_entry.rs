@@ -1,20 +1,18 @@
 //! The measuring code that is compiled once for each barrier.
 
-use anyhow::Result;
-
-use super::plan::Trial;
-use super::replay::{self, Replay, Replayed};
-use super::round::{self, Pass, Round};
+use super::stores::{self, Observed, Open, Stock};
 use crate::barrier::{Barrier, Properties};
 
-/// A barrier with its type erased, and the instrument compiled for it.
+/// A barrier with its type erased, and the store loops compiled for it.
 #[derive(Clone, Copy)]
 pub(crate) struct BarrierEntry {
     pub name: &'static str,
     pub description: &'static str,
     pub properties: Properties,
-    pub round: fn(&Trial, Pass) -> Result<Round>,
-    pub replay: fn(&Replay<'_>) -> Result<Replayed>,
+    pub(super) open: Open,
+    pub(super) stock: Stock,
+    /// For the passes that watch each store.
+    pub(super) stock_observed: Stock,
 }
 
 impl BarrierEntry {
@@ -23,8 +21,9 @@ impl BarrierEntry {
             name: B::NAME,
             description: B::DESCRIPTION,
             properties: Properties::of::<B>(),
-            round: round::run::<B>,
-            replay: replay::run::<B>,
+            open: stores::open::<B>,
+            stock: stores::stock::<B>,
+            stock_observed: stores::stock::<Observed<B>>,
         }
     }
 }

@@ -12,14 +12,15 @@ use super::statistics::Ratio;
 use crate::barrier::{Barrier, G1, NoBarrier};
 
 /// Only some barriers heed the first, and only some sets the second. Deferral's default depends on
-/// the barrier, and one with no concurrent refinement has none of the last.
+/// the barrier, and one with no concurrent refinement has no settings for that. `none` has no sets.
 const OBJECT: &[&str] = &["object"];
 const OF_SETS: &[&str] = &["shards", "remset_budget"];
+const OF_ANY_SET: &[&str] = &["remset", "group"];
 const DEFERRAL: &[&str] = &["defer_young"];
 const OF_REFINEMENT: &[&str] = &["refiners", "backlog", "buffer", "pause_goal_ms"];
 
 /// What a row and its baseline may differ in, the closest first.
-const OVERLOOKED: [&[&[&str]]; 7] = [
+const OVERLOOKED: [&[&[&str]]; 8] = [
     &[],
     &[OBJECT],
     &[OBJECT, DEFERRAL],
@@ -27,6 +28,7 @@ const OVERLOOKED: [&[&[&str]]; 7] = [
     &[OBJECT, DEFERRAL, OF_SETS],
     &[OBJECT, DEFERRAL, OF_REFINEMENT],
     &[OBJECT, DEFERRAL, OF_REFINEMENT, OF_SETS],
+    &[OBJECT, DEFERRAL, OF_REFINEMENT, OF_SETS, OF_ANY_SET],
 ];
 
 #[derive(Clone, Copy)]
@@ -76,9 +78,13 @@ impl Baseline {
     }
 
     /// What a trial has in common with its baseline: all the other settings or, failing that, most.
-    fn keys(self, trial: &Trial) -> [String; 7] {
+    fn keys(self, trial: &Trial) -> [String; 8] {
         OVERLOOKED.map(|overlooked| {
-            let (mut settings, overlooked) = (trial.settings(), overlooked.concat());
+            let (mut settings, mut overlooked) = (trial.settings(), overlooked.concat());
+            // A set that is swept over its shards is the baseline only at the first count.
+            if self.setting == "remset" {
+                overlooked.extend(OF_SETS);
+            }
             settings.retain(|name, _| name != self.setting && !overlooked.contains(&name.as_str()));
             Value::Object(settings).to_string()
         })

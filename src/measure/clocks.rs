@@ -1,47 +1,67 @@
-//! What the clocks read over a round's timed spans, each of which ends with a drain.
+//! What the clocks and the scheduler say of a round's timed spans.
 
+use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use super::latency::Latency;
-use super::round::{Exits, Notes, Pass};
+use super::scheduler::{self, Scheduled};
 use super::team::{self, Finished};
-use crate::Pause;
+
+/// A thread that wanted a core for less than this share of a round is taken to have wanted one for
+/// so long. Otherwise the time that it takes to wake up would pass for a crowded machine.
+const BRIEFEST_SHARE: f64 = 0.25;
 
 #[derive(Default)]
 pub(super) struct Clocks {
     pub wall: Duration,
     pub cpu: Duration,
     pub mutator_cpu: Duration,
-    pub drains: Vec<Duration>,
-    pub exits: Exits,
-    /// In the two passes that record it.
-    pub latency: Option<Latency>,
+    threads: HashMap<Thread, Scheduled>,
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Thread {
+    /// It has a new thread in each span.
+    Mutator(usize),
+    Other(u32),
 }
 
 impl Clocks {
-    pub fn new(pass: Pass) -> Self {
-        let latency = matches!(pass, Pass::Operations | Pass::Lag).then(Latency::default);
-        Self { latency, ..Self::default() }
-    }
-
-    /// Ends the span that `team` began, now that `pause` has drained.
-    pub fn stop(&mut self, team: &Finished<Notes>, drain_start: Instant, pause: &Pause<'_>) {
-        let end = Instant::now();
-        // The kernel adds a running thread's time to the process's only when that thread asks for it.
-        pause.refinery.pool.broadcast(|| {
-            team::thread_cpu_time();
-        });
+    /// Ends the span that `team` began. Its wall time ran until `end`, and its CPU time until now.
+    pub fn stop<T>(&mut self, team: &Finished<T>, end: Instant) {
         self.cpu += team::process_cpu_time().saturating_sub(team.cpu_at_start);
         self.wall += end - team.start;
         self.mutator_cpu += team.mutator_cpu;
-        self.drains.push(end - drain_start);
-        for notes in &team.outcomes {
-            self.exits.iter_mut().zip(notes.exits).for_each(|(sum, count)| *sum += count);
-        }
-        if let Some(latency) = &mut self.latency {
-            latency.pause.record(end - drain_start);
-            let operations = team.outcomes.iter().filter_map(|notes| notes.operations.as_ref());
-            operations.for_each(|operations| latency.operation.add(operations));
+        let mutators = team.scheduled.iter().enumerate().map(|(at, &it)| (Thread::Mutator(at), it));
+        let others = scheduler::all_threads().into_iter().filter_map(|(id, now)| {
+            Some((Thread::Other(id), now.since(*team.others_at_start.get(&id)?)))
+        });
+        for (thread, span) in mutators.chain(others) {
+            let sum = self.threads.entry(thread).or_default();
+            (sum.running, sum.waiting) = (sum.running + span.running, sum.waiting + span.waiting);
         }
     }
+
+    /// The least share, of the time that a thread wanted a core, for which it had one.
+    pub fn core_share(&self) -> Option<f64> {
+        let briefest = self.wall.mul_f64(BRIEFEST_SHARE);
+        let share = |&Scheduled { running, waiting }: &Scheduled| {
+            1.0 - waiting.div_duration_f64(briefest.max(running + waiting))
+        };
+        self.threads.values().filter(|it| !it.running.is_zero()).map(share).reduce(f64::min)
+    }
+}
+
+#[test]
+fn the_core_share_is_that_of_the_thread_that_waited_most() {
+    let share = |threads: &[[u64; 2]]| {
+        let scheduled = |times: &[u64; 2]| {
+            let [running, waiting] = times.map(Duration::from_secs);
+            Scheduled { running, waiting }
+        };
+        let threads = (0..).map(Thread::Other).zip(threads.iter().map(scheduled)).collect();
+        Clocks { wall: Duration::from_secs(128), threads, ..Clocks::default() }.core_share()
+    };
+    assert_eq!(share(&[[128, 0], [64, 64], [96, 32]]), Some(0.5));
+    assert_eq!(share(&[[128, 0], [1, 1]]), Some(31.0 / 32.0));
+    assert_eq!(share(&[[0, 0]]), None);
 }

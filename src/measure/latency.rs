@@ -8,11 +8,8 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use super::play::{Accompaniment, Thinking};
-use crate::barrier::Exit;
 use crate::heap::{Card, Geometry, Slot, Slots};
 use crate::remset::{Entry, RegionSet, RemSet, Tally};
-use crate::workload::stream::Write;
 
 /// Longer times are recorded as this.
 const LONGEST_NS: u64 = 24 * 3600 * 1_000_000_000;
@@ -93,7 +90,7 @@ impl Latency {
     }
 }
 
-/// Times sampled cards from the store that dirties them to their next insert.
+/// Times sampled cards from the store that dirties them to their next insert or root scan.
 pub(super) struct LagProbe {
     geometry: Geometry,
     /// A card is sampled if this many of its number's low bits are 0.
@@ -122,54 +119,31 @@ impl LagProbe {
     }
 
     /// The first stamp stands, since some barriers mark a card that is dirty already.
-    #[inline]
-    fn marked(&self, card: Card) {
-        if let Some(stamp) = self.stamp_of(card).filter(|stamp| stamp.load(Relaxed) == 0) {
+    pub fn marked(&self, slots: Slots) {
+        let card = |index| self.geometry.card_at(slots.at(index).0).0;
+        let stamps = (card(0)..=card(slots.len() - 1)).filter_map(|card| self.stamp_of(Card(card)));
+        for stamp in stamps.filter(|stamp| stamp.load(Relaxed) == 0) {
             stamp.store(self.epoch.elapsed().as_nanos() as u64, Relaxed);
         }
     }
 
-    #[inline]
-    pub fn marked_at(&self, slot: Slot) {
-        self.marked(self.geometry.card_at(slot.0));
-    }
-
-    /// Stops the clocks of cards whose scans found nothing, before the heap is set up anew.
-    pub fn forget_stamps(&self) {
+    /// Ends the lag of the cards in which a root scan had found `roots` by `end`, and forgets those
+    /// in which no scan found anything.
+    pub fn end_span(&self, roots: &[Slot], end: Instant) {
+        let stamps = self.take_stamps(roots.iter().map(|root| self.geometry.card_at(root.0)));
+        self.record(stamps, end);
         self.stamps.iter().for_each(|stamp| stamp.store(0, Relaxed));
     }
 
-    /// Takes the stamps of `entries`' cards.
-    fn take_stamps(&self, entries: &[Entry]) -> Vec<Duration> {
-        let stamps = entries.iter().filter_map(|entry| self.stamp_of(entry.card));
+    fn record(&self, stamps: Vec<Duration>, end: Instant) {
+        let (end, mut lags) = (end - self.epoch, self.lags.lock());
+        stamps.into_iter().for_each(|stamp| lags.record(end.saturating_sub(stamp)));
+    }
+
+    fn take_stamps(&self, cards: impl Iterator<Item = Card>) -> Vec<Duration> {
+        let stamps = cards.filter_map(|card| self.stamp_of(card));
         let taken = stamps.filter(|stamp| stamp.load(Relaxed) != 0).map(|set| set.swap(0, Relaxed));
         taken.filter(|&stamp| stamp != 0).map(Duration::from_nanos).collect()
-    }
-}
-
-/// A mutator's side of a [`LagProbe`].
-pub(super) struct Stamping<'a> {
-    pub probe: &'a LagProbe,
-    pub thinking: Thinking,
-}
-
-impl Accompaniment for Stamping<'_> {
-    #[inline(always)]
-    fn after_store(&mut self, write: Write, exit: Exit) {
-        if exit == Exit::Marked {
-            self.probe.marked_at(write.slot);
-        }
-        self.thinking.after_store(write, exit);
-    }
-
-    fn after_copy(&mut self, to: Slots) {
-        let card = |index| self.probe.geometry.card_at(to.at(index).0).0;
-        (card(0)..=card(to.len() - 1)).for_each(|card| self.probe.marked(Card(card)));
-        self.thinking.after_copy(to);
-    }
-
-    fn after_elided(&mut self, stores: usize) {
-        self.thinking.after_elided(stores);
     }
 }
 
@@ -181,12 +155,10 @@ struct Watched {
 impl RemSet for Watched {
     fn insert(&self, entries: &[Entry]) -> Tally {
         // A card that is dirtied during the insert belongs to a later one.
-        let stamps = self.probe.take_stamps(entries);
+        let stamps = self.probe.take_stamps(entries.iter().map(|entry| entry.card));
         let tally = self.sets.insert(entries);
         if !stamps.is_empty() {
-            let now = self.probe.epoch.elapsed();
-            let mut lags = self.probe.lags.lock();
-            stamps.into_iter().for_each(|stamp| lags.record(now.saturating_sub(stamp)));
+            self.probe.record(stamps, Instant::now());
         }
         tally
     }

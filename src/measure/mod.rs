@@ -2,24 +2,24 @@
 
 mod barrier_entry;
 pub(crate) mod baseline;
+mod check;
 mod clocks;
-mod collected;
 mod dumped;
 pub(crate) mod footprint;
 mod latency;
 pub(crate) mod machine;
-mod paced;
+mod meter;
 pub(crate) mod placement;
 pub(crate) mod plan;
-mod play;
-mod recorded;
 pub(crate) mod replay;
 pub(crate) mod results;
+mod roots;
 pub(crate) mod round;
-mod sited;
+mod runner;
+mod scheduler;
 pub(crate) mod statistics;
+mod stores;
 mod team;
-mod usage;
 
 pub(crate) use barrier_entry::BarrierEntry;
-pub(crate) use collected::Observed;
+pub(crate) use stores::Observed;

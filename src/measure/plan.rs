@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 use parking_lot::Mutex;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Map, Value, json};
 
 use super::footprint::{self, Demand};
 use super::placement::Placement;
-use super::round::{Pass, Round, milliseconds};
+use super::round::milliseconds;
 use super::{BarrierEntry, dumped};
-use crate::heap::Heap;
+use crate::heap::{Heap, Slot};
 use crate::refine::{Costs, Refinery};
 use crate::remset::{Entry, RemSet};
 use crate::workload::stream::Block;
@@ -28,9 +28,18 @@ pub(crate) struct Trial {
     pub barrier: BarrierEntry,
     pub options: Options,
     pub load: Arc<Load>,
-    /// What its last round learnt under a pause goal. Rounds follow one another as the intervals
-    /// of one program do.
-    pub(super) costs: Arc<Mutex<Option<Costs>>>,
+    pub(super) learnt: Arc<Mutex<Learnt>>,
+}
+
+/// What a trial's rounds hand on to the next.
+#[derive(Default)]
+pub(super) struct Learnt {
+    /// Under a pause goal, rounds follow one another as the intervals of one program do.
+    pub costs: Option<Costs>,
+    /// The most roots that one scan has handed over.
+    pub most_visits: usize,
+    /// For barrier `none`, the roots of each span, by its interval and its count of stores.
+    pub true_roots: FxHashMap<(usize, u64), Vec<Slot>>,
 }
 
 /// The stores of a round, which all trials that are compared with each other share.
@@ -68,11 +77,6 @@ impl Load {
     /// The most stores that a round at `rate` has by default.
     pub fn most_stores_at(rate: u64) -> u64 {
         rate.div_ceil(PACED_ROUNDS_PER_SECOND)
-    }
-
-    /// How long the stores of a paced round are meant to take.
-    pub fn span(&self) -> Option<Duration> {
-        self.rate.map(|rate| Duration::from_secs_f64(self.stores as f64 / rate as f64))
     }
 
     pub fn pages(&self) -> Pages {
@@ -114,7 +118,7 @@ impl Load {
 
 impl Trial {
     pub fn new(barrier: BarrierEntry, options: Options, load: Arc<Load>) -> Self {
-        Self { barrier, options, load, costs: Arc::default() }
+        Self { barrier, options, load, learnt: Arc::default() }
     }
 
     /// The pause goal, if the barrier can do anything about it.
@@ -124,7 +128,7 @@ impl Trial {
 
     /// Has `refinery` go on from what the last round learnt.
     pub(super) fn teach(&self, refinery: &Refinery) {
-        if let Some(costs) = self.costs.lock().clone() {
+        if let Some(costs) = self.learnt.lock().costs.clone() {
             refinery.assume(costs);
         }
     }
@@ -145,13 +149,6 @@ impl Trial {
     /// Empty sets for a round.
     pub(super) fn new_sets(&self) -> Result<Box<dyn RemSet>> {
         Ok(self.options.build_sets(self.load.workload.geometry)?)
-    }
-
-    pub fn round(&self, pass: Pass) -> Result<Round> {
-        match self.load.workload.dumped() {
-            Some(dump) => dumped::run(self, dump),
-            None => (self.barrier.round)(self, pass),
-        }
     }
 
     /// The mutators, and the refiners if the barrier starts any.
@@ -180,26 +177,31 @@ impl Trial {
     /// The settings in force, as a result row has them. One that has no effect here is null.
     pub fn settings(&self) -> Map<String, Value> {
         let Self { barrier, options, load, .. } = self;
-        let refines = self.has_refinement();
+        let (has_sets, refines) = (barrier.properties.remembers, self.has_refinement());
         let has_fixed_backlog = refines && options.pause_goal.is_none();
         let backlog = options.backlog.map_or(json!("unbounded"), Value::from);
+        // The designs on slots and objects always leave young targets to the pause.
+        let may_defer = has_fixed_backlog && !barrier.properties.ships_unrefined;
         let deferral = if options.defer_young { "on" } else { "off" };
         let Shape { mutators, region, card, sources, targets, skew, collected, seed, .. } =
             load.workload.shape;
         let Shape { object, track, site_copies, .. } = load.workload.shape;
         let settings = [
             ("barrier", json!(barrier.name)),
-            ("remset", json!(options.remset.name())),
+            ("remset", json!(has_sets.then_some(options.remset.name()))),
             ("workload", json!(load.name)),
             ("mutators", json!(mutators)),
             ("refiners", json!(refines.then_some(options.refiners))),
             ("pause_threads", json!(options.pause_thread_count())),
-            ("shards", json!(options.remset.takes_shards().then_some(options.shards))),
+            (
+                "shards",
+                json!((has_sets && options.remset.takes_shards()).then_some(options.shards)),
+            ),
             ("backlog", json!(has_fixed_backlog.then_some(backlog))),
-            ("defer_young", json!(has_fixed_backlog.then_some(deferral))),
+            ("defer_young", json!(may_defer.then_some(deferral))),
             ("pause_goal_ms", json!(self.goal().map(milliseconds))),
-            ("remset_budget", json!(self.budget())),
-            ("group", json!(options.group.to_string())),
+            ("remset_budget", json!(self.budget().filter(|_| has_sets))),
+            ("group", json!(has_sets.then(|| options.group.to_string()))),
             ("region", json!(region)),
             ("card", json!(card)),
             ("buffer", json!(refines.then_some(options.buffer))),
@@ -211,6 +213,7 @@ impl Trial {
             ("heap", json!(collected.heap)),
             ("young", json!(collected.young)),
             ("track", json!(track.to_string())),
+            ("scan", json!("bitmap")),
             ("object", json!(object.filter(|_| barrier.properties.uses_holder))),
             ("site_copies", json!(site_copies)),
             ("pin", json!(load.placement.as_ref().map(|placement| &placement.name))),

@@ -8,15 +8,15 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
 
-use super::play::play;
+use super::BarrierEntry;
+use super::stores::{Conduct, Fittings, Player};
 use super::team::{self, Job};
-use crate::barrier::{Barrier, Properties};
 use crate::heap::{Geometry, Heap};
 use crate::verify::Report;
 use crate::workload::DEFAULT_OBJECT;
 use crate::workload::log::WriteLog;
 use crate::workload::stream::{Share, Tiling, Write};
-use crate::{Mutator, Options, Pipeline};
+use crate::{Options, Pause};
 
 /// Writes that share a heap. Each can touch a page of the heap and one of the sets, so a fresh
 /// pipeline for each part is what bounds the memory of a large, sparse log.
@@ -44,11 +44,11 @@ pub(crate) struct Replayed {
     pub failure: Option<Report>,
 }
 
-pub(super) fn run<B: Barrier>(replay: &Replay<'_>) -> Result<Replayed> {
+pub(crate) fn run(barrier: BarrierEntry, replay: &Replay<'_>) -> Result<Replayed> {
     ensure!(
-        Properties::of::<B>().remembers,
+        barrier.properties.remembers,
         "barrier {} keeps no sets, so it cannot replay",
-        B::NAME
+        barrier.name
     );
     let Replay { log, mutators, options } = replay;
     // With the usual sizes a short log would leave the workers nothing to do.
@@ -61,17 +61,18 @@ pub(super) fn run<B: Barrier>(replay: &Replay<'_>) -> Result<Replayed> {
     let mut replayed = Replayed::default();
     for part in distinct_writes(log).chunks(PART) {
         let heap = Heap::new(geometry, &log.kinds)?;
-        let heap = if B::YOUNG_ONLY { heap.tracking_young_only() } else { heap };
-        let pipeline = Pipeline::<B>::new(heap, &options)?;
-        let mut handles: Vec<_> = (0..*mutators).map(|_| pipeline.mutator()).collect();
+        let heap = if barrier.properties.young_only { heap.tracking_young_only() } else { heap };
+        let (sets, options) = (options.build_sets(geometry)?, options.clone());
+        let stage = (barrier.open)(heap, Fittings { sets, options, refiner_cpus: Vec::new() })?;
+        let mut handles: Vec<_> = (0..*mutators).map(|_| stage.player()).collect();
         let mut play_and_drain = |(rank, wave): (usize, &Vec<Write>)| {
-            wave.iter().for_each(|write| pipeline.heap().declare(write.slot.into()));
+            wave.iter().for_each(|write| stage.refinery().heap.declare(write.slot.into()));
             if rank < THREADED_WAVES || wave.len() >= LONG_WAVE {
                 store_on_threads(&mut handles, wave, tiling)?;
             } else {
-                play(&mut handles[rank % mutators], Share::of(wave, tiling), 0)?;
+                play(&mut *handles[rank % mutators], wave, tiling)?;
             }
-            anyhow::Ok(pipeline.drain()?)
+            anyhow::Ok(Pause::begin(stage.refinery())?)
         };
         // The shortest wave goes first, so that a sweeping drain has few slots to cover until then.
         let waves = waves(part);
@@ -109,17 +110,21 @@ fn waves(by_slot: &[Write]) -> Vec<Vec<Write>> {
     waves
 }
 
+fn play(mutator: &mut dyn Player, writes: &[Write], tiling: Tiling) -> crate::Result<()> {
+    mutator.play_share(Share::of(writes, tiling), &mut Conduct::default())
+}
+
 /// Deals the writes out one at a time, so that mutators meet on cards.
-fn store_on_threads<B: Barrier>(
-    mutators: &mut [Mutator<B>],
+fn store_on_threads(
+    mutators: &mut [Box<dyn Player>],
     wave: &[Write],
     tiling: Tiling,
 ) -> Result<()> {
     let threads = mutators.len().min(wave.len());
     let jobs = mutators[..threads].iter_mut().enumerate().map(|(index, mutator)| {
         let writes: Vec<Write> = wave[index..].iter().step_by(threads).copied().collect();
-        Box::new(move || play(mutator, Share::of(&writes, tiling), 0)) as Job<'_, ()>
+        Box::new(move || play(&mut **mutator, &writes, tiling)) as Job<'_, ()>
     });
-    team::run_together(jobs.collect())?;
+    team::run(jobs.collect(), &[], || ())?;
     Ok(())
 }

@@ -4,14 +4,15 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::baseline::Baseline;
+use super::check::Check;
 use super::latency::Latency;
 use super::plan::Trial;
-use super::round::{Check, Exits, Pass, Round};
+use super::round::{Exits, Pass, Round};
 use super::statistics::{median, median_interval};
 use super::{dumped, placement};
 
 /// The version of the result file's format.
-pub(crate) const FORMAT: u32 = 1;
+pub(crate) const FORMAT: u32 = 2;
 
 /// In the order of [`Exit`](crate::barrier::Exit).
 const EXIT_NAMES: [&str; 5] = ["null", "same_region", "young", "dirty", "marked"];
@@ -48,7 +49,7 @@ impl Outcome {
         }
     }
 
-    pub(super) fn add_check(&mut self, check: Check) {
+    fn add_check(&mut self, check: Check) {
         self.lost += check.lost;
         self.spurious += check.spurious;
         self.failure = self.failure.take().or(check.failure);
@@ -71,14 +72,9 @@ impl Outcome {
         rounds.map(|round| round.times.wall_ns_per_store).collect()
     }
 
-    /// The stores a second that the mutators made, the drain aside.
+    /// The stores a second that the mutators made, the root scans after them aside.
     pub fn mutators_rate(&self) -> Option<f64> {
-        let rate = |Round { times, counts, .. }: &Round| {
-            let made = counts.collections.as_ref().map(|counts| counts.stores_made);
-            let stores = made.unwrap_or(self.trial.load.stores) as f64;
-            1e9 / (times.wall_ns_per_store - times.total_drain_ms * 1e6 / stores)
-        };
-        median(&self.timed.iter().map(rate).collect::<Vec<_>>())
+        median(&self.timed.iter().map(|round| round.mutators_rate).collect::<Vec<_>>())
     }
 
     /// The row, once there has been a timed round.
@@ -93,13 +89,8 @@ impl Outcome {
             intervals.insert(figure.clone(), json!(median_interval(&numbers)));
         }
         let has_sets = self.trial.barrier.properties.remembers;
-        let collects = self.trial.load.workload.allocating().is_some();
-        let is_dump = self.trial.load.workload.dumped().is_some();
-        let is_fast_path_only =
-            !collects && !is_dump && row["cards_refined"] == row["cards_drained"];
         row.insert("lost".into(), json!(has_sets.then_some(self.lost)));
         row.insert("spurious".into(), json!(has_sets.then_some(self.spurious)));
-        row.insert("fast_path_only".into(), json!(is_fast_path_only));
         row.extend(self.goal_fields());
         row.insert("exits".into(), json!(self.exit_shares().filter(|_| has_sets)));
         if let Some(latency) = &self.latency {
@@ -113,22 +104,22 @@ impl Outcome {
         Some(Value::Object(row))
     }
 
-    /// Under a pause goal, how the drains of all rounds stood to it.
+    /// Under a pause goal, how the root scans of all rounds stood to it.
     fn goal_fields(&self) -> Map<String, Value> {
         let Some(goal) = self.trial.goal().filter(|_| self.failure.is_none()) else {
             return Map::new();
         };
-        let drains = self.timed.iter().flat_map(|round| &round.drains);
-        let (all, within) = (drains.clone().count(), drains.filter(|&&it| it <= goal).count());
+        let scans = self.timed.iter().flat_map(|round| &round.root_scans);
+        let (all, within) = (scans.clone().count(), scans.filter(|&&it| it <= goal).count());
         let is_missed = 10 * within < 9 * all;
         fields(
-            &json!({"drains": all, "drains_within_goal": within, "pause_goal_missed": is_missed}),
+            &json!({"root_scans_timed": all, "root_scans_within_goal": within, "pause_goal_missed": is_missed}),
         )
     }
 
     fn sample(&self, round: &Round) -> Map<String, Value> {
         let mut sample = fields(&round.times);
-        // Sets that are wrong were not made in a time worth knowing.
+        // Roots or sets that are wrong were not found in a time worth knowing.
         if self.failure.is_some() {
             sample.values_mut().for_each(|time| *time = Value::Null);
         }

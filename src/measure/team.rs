@@ -1,5 +1,6 @@
 //! Starting mutator threads together, and the clocks that time them.
 
+use std::collections::HashMap;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -8,6 +9,7 @@ use parking_lot::RwLock;
 use rustix::time::{ClockId, clock_gettime};
 
 use super::placement::confined;
+use super::scheduler::{self, Scheduled};
 use crate::{Error, Result};
 
 /// What one mutator thread does.
@@ -22,15 +24,19 @@ pub(super) struct Finished<T> {
     pub cpu_at_start: Duration,
     /// The CPU time of the mutators together.
     pub mutator_cpu: Duration,
+    /// How each mutator was scheduled.
+    pub scheduled: Vec<Scheduled>,
+    /// How the process's other threads had been, by the start.
+    pub others_at_start: HashMap<u32, Scheduled>,
 }
 
-/// Runs each job on a thread of its own. None begins until all the threads are up.
-pub(super) fn run_together<T: Send>(jobs: Vec<Job<'_, T>>) -> Result<Finished<T>> {
-    run_pinned(jobs, &[])
-}
-
-/// The same, with each thread on its one of `cpus`, unless there are none.
-pub(super) fn run_pinned<T: Send>(jobs: Vec<Job<'_, T>>, cpus: &[usize]) -> Result<Finished<T>> {
+/// Runs each job on a thread of its own, and on its one of `cpus` unless there are none. When all
+/// the threads are up, it calls `release` and lets them begin.
+pub(super) fn run<T: Send>(
+    jobs: Vec<Job<'_, T>>,
+    cpus: &[usize],
+    release: impl FnOnce(),
+) -> Result<Finished<T>> {
     let gate = RwLock::new(false);
     thread::scope(|scope| {
         let mut may_start = gate.write();
@@ -41,9 +47,12 @@ pub(super) fn run_pinned<T: Send>(jobs: Vec<Job<'_, T>>, cpus: &[usize]) -> Resu
             let body = move || {
                 drop(ready);
                 let may_start = *gate.read();
-                may_start.then(|| {
+                may_start.then(|| -> Result<_> {
+                    let before = scheduler::this_thread();
                     let (cpu, start) = (thread_cpu_time(), Instant::now());
-                    job().map(|outcome| (outcome, start, thread_cpu_time() - cpu))
+                    let outcome = job()?;
+                    let cpu = thread_cpu_time() - cpu;
+                    Ok((outcome, start, cpu, scheduler::this_thread().since(before)))
                 })
             };
             let builder = thread::Builder::new().name(format!("mutator-{index}"));
@@ -52,7 +61,9 @@ pub(super) fn run_pinned<T: Send>(jobs: Vec<Job<'_, T>>, cpus: &[usize]) -> Resu
             threads.push(thread.map_err(Error::no_thread)?);
         }
         ready.wait();
+        let others_at_start = scheduler::all_threads();
         let cpu_at_start = process_cpu_time();
+        release();
         *may_start = true;
         drop(may_start);
         // All are joined before any error is returned, or the scope would panic on their behalf.
@@ -63,10 +74,13 @@ pub(super) fn run_pinned<T: Send>(jobs: Vec<Job<'_, T>>, cpus: &[usize]) -> Resu
             start: Instant::now(),
             cpu_at_start,
             mutator_cpu: Duration::ZERO,
+            scheduled: Vec::new(),
+            others_at_start,
         };
         for mutator in joined {
-            let (outcome, start, cpu) = mutator.ok_or(Error::MutatorPanicked)??;
+            let (outcome, start, cpu, scheduled) = mutator.ok_or(Error::MutatorPanicked)??;
             finished.outcomes.push(outcome);
+            finished.scheduled.push(scheduled);
             finished.start = finished.start.min(start);
             finished.mutator_cpu += cpu;
         }

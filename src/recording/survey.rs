@@ -22,6 +22,8 @@ pub(crate) struct Survey {
     pub threads: FxHashMap<u32, usize>,
     /// Whether any interval needs each region, which it does if it touches the object there.
     pub is_needed: Vec<bool>,
+    /// Whether any of those regions is ever young.
+    pub has_young: bool,
     /// The most that any interval has: of copied references, of pages with slots, and of huge ones.
     pub most_copied: u64,
     pub most_pages: u64,
@@ -78,6 +80,7 @@ impl Survey {
             remembered: FxHashMap::default(),
             threads: FxHashMap::default(),
             is_needed: Vec::new(),
+            has_young: false,
             most_copied: 0,
             most_pages: 0,
             most_huge_pages: 0,
@@ -90,6 +93,7 @@ impl Survey {
             survey.is_needed.resize(survey.is_needed.len().max(ending.kinds.len()), false);
             for region in reader.needed(&ending) {
                 survey.is_needed[region] = true;
+                survey.has_young |= ending.kinds[region] == RegionKind::Young;
             }
         }
         survey.sites.iter_mut().zip(reader.sites).for_each(|(site, name)| site.site = name);

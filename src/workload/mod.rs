@@ -191,6 +191,10 @@ impl Workload {
         if let Plan::Dumped(dump) = &self.plan { Some(dump) } else { None }
     }
 
+    pub fn has_young_regions(&self) -> bool {
+        self.recorded().map_or(self.kinds.contains(&RegionKind::Young), |it| it.survey().has_young)
+    }
+
     pub fn has_streams(&self) -> bool {
         matches!(self.plan, Plan::Synthetic(_) | Plan::Logged(_))
     }

@@ -14,15 +14,27 @@ fn each_collects_and_keeps_its_data() {
         assert_eq!((&row["lost"], &row["heap"]), (&0.into(), &(64 << 20).into()), "{row}");
         assert!(row["collections"].as_u64() > Some(0), "{row}");
         assert!(row["pause_ms"].as_f64() > Some(0.0), "{row}");
-        assert_eq!(row["fast_path_only"], false, "{row}");
+        assert!(row["root_scans"].as_u64() > Some(1), "{row}");
         assert!(row["longest_pause_ms"].as_f64() >= row["pause_ms"].as_f64(), "{row}");
     }
 }
 
 #[test]
+fn sources_sets_the_size_of_lrus_cache() {
+    let flags = "--workload lru --barrier card --mutators 1 --rounds 1 --stores 10 --region 64KiB";
+    let rows = rows(&format!("{flags} --heap 16MiB --track all --sources 4,16"));
+    assert_eq!([&rows[0]["sources"], &rows[1]["sources"]], [4, 16]);
+    let [small, large] = [0, 1].map(|index| rows[index]["remset_entries"].as_u64().unwrap());
+    assert!(large > 3 * small && small > 0, "{small} and {large}");
+    let too_large = with_input("run --workload lru --sources 16384", "");
+    assert_refused(&too_large, "a cache of 16384 regions fits in no heap");
+}
+
+#[test]
 fn churn_large_remembers_every_card_of_its_table() {
-    let row =
-        &rows("--workload churn-large --barrier card --rounds 1 --stores 10k --heap 256MiB")[0];
+    let row = &rows(
+        "--workload churn-large --barrier card --rounds 1 --stores 10k --heap 256MiB --track all",
+    )[0];
     assert_eq!((&row["lost"], &row["young"]), (&0.into(), &(64 << 20).into()));
     assert!(row["remset_entries"].as_u64() > Some(1 << 15));
 }
@@ -38,7 +50,7 @@ fn pauses_reach_the_latencies_and_the_table() {
     let arguments = format!("--workload churn --barrier g1 --latency {SMALL}");
     let row = &rows(&arguments)[0];
     let count = |histogram: &str| row["latency"][histogram]["count"].as_u64().unwrap();
-    // Two passes record latency, and each ends in a drain.
+    // Two passes record latency, and each ends in a root scan.
     assert_eq!(count("pause_ns"), 2 * (row["collections"].as_u64().unwrap() + 1));
     assert!(count("operation_ns") >= 300_000 / 64 && count("lag_ns") > 0);
     assert!(row["exits"]["dirty"].as_f64() > Some(0.9));

@@ -190,9 +190,9 @@ fn rows_carry_nothing_of_barriers_or_refinement() {
     for field in ["barrier", "refiners", "backlog", "buffer", "work", "seed", "cards_refined"] {
         assert_eq!(row[field], Value::Null, "{field}");
     }
-    assert_eq!((&row["stores"], &row["fast_path_only"]), (&json!(120), &json!(false)));
+    assert_eq!((&row["stores"], &row["root_scan_ms"]), (&json!(120), &Value::Null));
     // Regions 0 and 10 each have three cards in two others.
-    assert!(row["use_cards"] == 12 && row["use_ms"].as_f64() > Some(0.0));
+    assert_eq!(row["root_scan_cards"], 12);
 }
 
 #[test]
@@ -291,7 +291,8 @@ fn stress_and_replay_refuse_a_dump() {
 fn coarse_sets_are_remarked_on() {
     let flags = "--workload mesh --stores 40k --sources 16 --targets 16 --barrier fenceless \
                  --remset adaptive,bitmap --remset-budget 1 --rounds 1";
-    let cards = Vec::from_iter(crate::rows(flags).iter().map(|row| row["use_cards"].as_u64()));
+    let cards =
+        Vec::from_iter(crate::rows(flags).iter().map(|row| row["root_scan_cards"].as_u64()));
     assert!(cards[0].unwrap() > 2 * cards[1].unwrap(), "{cards:?}");
     let output = with_input(&format!("run {flags}"), "");
     assert!(text(&output.stdout).contains("× the entries"), "{}", text(&output.stdout));

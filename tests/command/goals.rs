@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::{assert_refused, rows, with_input};
 
 #[test]
-fn a_long_goal_leaves_the_work_to_the_drain_and_a_missed_one_is_reported() {
+fn a_long_goal_leaves_the_work_to_the_pause_and_a_missed_one_is_reported() {
     let flags = "--mutators 1 --refiners 0 --workload scatter --stores 100k --rounds 2";
     let rows = rows(&format!("--barrier cond-card,g1 --pause-goal 10us,1h {flags}"));
     let [swept, short, long] = &rows[..] else { panic!("{rows:?}") };
@@ -14,12 +14,13 @@ fn a_long_goal_leaves_the_work_to_the_drain_and_a_missed_one_is_reported() {
     }
     assert_eq!(swept["baseline"]["name"], "g1");
     assert_eq!((&long["pause_goal_ms"], &long["backlog"]), (&json!(3.6e6), &Value::Null));
-    assert_eq!((&long["drains"], &long["drains_within_goal"]), (&json!(2), &json!(2)));
     assert_eq!(
-        (&long["pause_goal_missed"], &long["fast_path_only"]),
-        (&json!(false), &json!(true))
+        (&long["root_scans_timed"], &long["root_scans_within_goal"]),
+        (&json!(2), &json!(2))
     );
-    assert!(short["cards_drained"].as_u64() < Some(1000), "{short}");
+    assert_eq!(long["pause_goal_missed"], false);
+    assert_eq!(long["cards_pending"], long["cards_refined"]);
+    assert!(short["cards_pending"].as_u64() < Some(1000), "{short}");
 
     // Scanning the cards of one buffer that never fills takes longer than that.
     let unfilled = crate::rows(&format!("--barrier g1 --pause-goal 10us --buffer 1M {flags}"));

@@ -32,7 +32,7 @@ fn a_sparse_log_is_imported_however_it_is_encoded() {
         "7 stores from 2 threads in 1 interval, which dirty 3 cards; regions: 2 old, 2 young";
     assert!(text(&output.stderr).contains(summary), "{output:?}");
     assert_eq!(intervals(&out), [[7, 3]]);
-    let row = &rows(&format!("--trace {} --barrier g1 --rounds 1", out.display()))[0];
+    let row = &rows(&format!("--trace {} --barrier g1 --track all --rounds 1", out.display()))[0];
     assert_eq!([&row["stores"], &row["remset_entries"], &row["lost"]], [7, 3, 0]);
 
     let recording = fs::read(&out).unwrap();

@@ -12,7 +12,7 @@ fn at(row: &Value, histogram: &str, field: &str) -> u64 {
 fn every_barrier_has_three_histograms() {
     let flags = "--barrier all --workload scatter --sources 1 --mutators 2 --stores 64k --rounds 3";
     for row in rows(&format!("{flags} --latency")) {
-        // Two rounds time operations, two time lag, and each of the four ends in a drain.
+        // Two rounds time operations, two time lag, and each of the four ends in a root scan.
         assert_eq!((at(&row, "operation_ns", "count"), at(&row, "pause_ns", "count")), (2000, 4));
         assert_eq!(row["samples"].as_array().unwrap().len(), 3);
         if row["barrier"] == "none" {

@@ -47,7 +47,8 @@ fn a_round_plays_it_once_under_each_setting() {
     for row in &rows {
         assert_eq!([&row["workload"], &row["stores"]], [&json!("version-1"), &stores]);
         assert_eq!([&row["lost"], &row["spurious"]], [0, 0]);
-        assert!(row["longest_drain_ms"].as_f64() >= row["drain_ms"].as_f64());
+        assert!(row["root_scan_ms"].as_f64() >= row["mean_root_scan_ms"].as_f64());
+        assert_eq!(row["root_scans"], 2);
     }
     let most_entries = |track| {
         let rows = rows.iter().filter(|row| row["track"] == track);
@@ -119,11 +120,29 @@ fn the_embedded_programs_that_dirty_many_cards_agree_with_hotspot() {
 }
 
 #[test]
-fn on_cache_most_cards_are_refined_before_the_drains() {
+fn on_cache_most_cards_are_refined_before_the_pauses() {
     for row in rows("--workload cache --barrier g1,fenceless --rounds 1 --mutators 1 --refiners 1")
     {
-        let [refined, drained] =
-            ["cards_refined", "cards_drained"].map(|it| row[it].as_u64().unwrap());
-        assert!(refined >= 2 * drained && drained > 0, "{drained} of {refined}");
+        let [refined, pending] =
+            ["cards_refined", "cards_pending"].map(|it| row[it].as_u64().unwrap());
+        assert!(refined >= 2 * pending && pending > 0, "{pending} of {refined}");
     }
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn many_intervals_do_not_each_keep_the_entries_of_all_before_them() {
+    // 32,000 entries between old regions outlive 1,000 collections. Copies would take 256 MB.
+    let store = |index: u64| {
+        let slot = 0x1000_0000 + index / 64 * 512 + index % 64 * 8;
+        format!("{slot:#x},{:#x}\n", 0x2000_0000 + index % 64 * 0x10_0000)
+    };
+    let rest = "gc\n0x10000000,0x70000040\n".repeat(1000);
+    let log = format!("young,0x70000000,0x70100000\n{}{rest}", (0..32_000).map(store).join(""));
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("many.cmr").display().to_string();
+    assert!(with_input(&format!("import - --out {path}"), log).status.success());
+    let run = format!("run --trace {path} --barrier none --track all --rounds 1");
+    let peak = crate::peak_memory(&mut crate::cardmark(&run));
+    assert!(peak < 100 << 20, "{peak}");
 }

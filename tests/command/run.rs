@@ -16,8 +16,8 @@ fn rows_carry_their_settings_figures_and_samples() {
     let [none, g1] = &rows(flags)[..] else { panic!("two rows") };
     let expected = json!({
         "barrier": "g1", "remset": "bitmap", "workload": "hot", "mutators": 2, "refiners": 1, "shards": null,
-        "backlog": 4096, "stores": 100_000, "cards_refined": 64, "cards_drained": 64, "handshakes": 0,
-        "remset_entries": 64, "lost": 0, "fast_path_only": true,
+        "backlog": 4096, "stores": 100_000, "cards_refined": 64, "cards_pending": 64, "handshakes": 0,
+        "remset_entries": 64, "lost": 0, "root_scans": 1, "root_scan_cards": 64, "scan": "bitmap",
     });
     for (field, value) in expected.as_object().unwrap() {
         assert_eq!(&g1[field], value, "{field}");
@@ -26,13 +26,50 @@ fn rows_carry_their_settings_figures_and_samples() {
         g1["samples"].as_array().unwrap().iter().map(|s| number(s, "wall_ns_per_store")).collect();
     samples.sort_by(f64::total_cmp);
     assert_eq!((samples.len(), samples[1]), (3, number(g1, "wall_ns_per_store")));
-    assert!(number(g1, "drain_ms") * 1e6 < number(g1, "wall_ns_per_store") * 100_000.0);
+    assert!(number(g1, "root_scan_ms") * 1e6 < number(g1, "wall_ns_per_store") * 100_000.0);
     assert!(number(g1, "mutator_ns_per_store") <= number(g1, "cpu_ns_per_store"));
+    assert_eq!(g1["last_root_scan_ms"], g1["root_scan_ms"]);
+    let cpu_ms = number(g1, "cpu_ns_per_store") / 10.0;
+    assert!((number(g1, "cpu_ms_per_collection") / cpu_ms - 1.0).abs() < 1e-9);
+    assert!(g1["core_share"].as_f64().is_none_or(|share| (0.0..=1.0).contains(&share)));
+    assert_eq!([&none["remset"], &none["group"]], [&Value::Null; 2]);
+    assert_eq!(none["baseline"]["name"], "g1");
     assert_eq!(g1["exits"]["marked"], 64.0 / 100_000.0);
     assert_eq!(
         [&none["lost"], &none["remset_entries"], &none["remset_bytes"]],
         [&json!(null), &json!(0), &json!(0)]
     );
+}
+
+#[test]
+fn every_design_finds_the_same_roots_in_its_own_way() {
+    // Three roots in two cards. The other slots end up pointing at an old region, or are young.
+    let writes = [[8, 2048], [16, 2056], [24, 2048], [24, 1024], [640, 2048], [2052, 2048]];
+    let log = json!({"region_size": 1024, "card": 128, "kinds": ["old", "old", "young"], "writes": writes});
+    let run = "run --barrier all --trace - --stores 6 --mutators 1 --rounds 1 --json";
+    for row in json(&with_input(run, log.to_string()))["results"].as_array().unwrap() {
+        let name = row["barrier"].as_str().unwrap();
+        assert_eq!([&row["roots"], &row["root_scans"]], [3, 1], "{name}");
+        assert!(number(row, "root_scan_ms") > 0.0, "{name}");
+        assert_eq!(number(row, "barrier_bytes") > 0.0, name != "none", "{name}");
+        match name {
+            "card" | "cond-card" | "g1" | "dual-table" => assert_eq!(row["root_scan_cards"], 2),
+            "none" | "field-log" | "slot-bitmap" => assert_eq!(row["root_scan_cards"], 0),
+            _ => {}
+        }
+    }
+}
+
+#[test]
+fn with_no_young_region_every_tenth_is_collected() {
+    // The last is inside the collection set, and the one before it points elsewhere.
+    let writes = [[1024, 0], [2048, 10 * 1024], [3072, 1024], [8, 10 * 1024]];
+    let log = json!({"region_size": 1024, "card": 128, "kinds": vec!["old"; 12], "writes": writes});
+    let run = "run --barrier none,card,g1 --trace - --stores 4 --mutators 1 --rounds 1 --json";
+    for row in json(&with_input(run, log.to_string()))["results"].as_array().unwrap() {
+        assert_eq!(row["roots"], 2, "{row}");
+        assert_eq!(row["remset_entries"], if row["barrier"] == "none" { 0 } else { 4 });
+    }
 }
 
 #[test]
@@ -44,7 +81,7 @@ fn the_table_is_ranked_and_the_file_is_the_json() {
     );
     let table = command.arg(&path).output().unwrap();
     let saved: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
-    assert_eq!(saved["format"], 1);
+    assert_eq!(saved["format"], 2);
     let time = |index: usize| number(&saved["results"][index], "cpu_ns_per_store");
     let expected =
         if time(0) <= time(2) { ["none", "g1", "fenceless"] } else { ["none", "fenceless", "g1"] };
@@ -52,7 +89,7 @@ fn the_table_is_ranked_and_the_file_is_the_json() {
     let names: Vec<_> =
         table.lines().skip(2).take(3).map(|line| line.split_whitespace().next().unwrap()).collect();
     assert_eq!(names, expected, "{table}");
-    assert!(table.contains("fast path only") && table.contains("same region"), "{table}");
+    assert!(table.contains("same region"), "{table}");
 }
 
 #[test]
@@ -61,23 +98,23 @@ fn workers_refine_most_cards_of_scatter() {
     let flags =
         "--barrier g1,dual-table,fenceless --workload scatter --stores 300k --work 400 --rounds 1";
     for row in rows(&format!("{flags} --mutators 1 --refiners 2 --defer-young off")) {
-        let by_drain = number(&row, "cards_drained") / number(&row, "cards_refined");
-        assert!(by_drain + number(&row, "mutator_refined_share") < 0.5, "{row}");
+        let by_pause = number(&row, "cards_pending") / number(&row, "cards_refined");
+        assert!(by_pause + number(&row, "mutator_refined_share") < 0.5, "{row}");
         assert_eq!(number(&row, "handshakes") > 0.0, row["barrier"] != "g1");
     }
 }
 
 #[test]
-fn the_backlog_bounds_what_is_left_to_the_drain() {
+fn the_backlog_bounds_what_is_left_to_the_pause() {
     let flags =
         "--barrier g1,dual-table,field-log,fenceless --workload scatter --stores 200k --rounds 1";
     for row in rows(&format!(
         "{flags} --mutators 1 --refiners 0 --backlog 1000,unbounded --defer-young off"
     )) {
         if row["backlog"] == "unbounded" {
-            assert_eq!(row["cards_drained"], row["cards_refined"]);
+            assert_eq!(row["cards_pending"], row["cards_refined"]);
         } else {
-            assert!(number(&row, "cards_drained") <= 4.0 * 1000.0 + 320.0, "{row}");
+            assert!(number(&row, "cards_pending") <= 4.0 * 1000.0 + 320.0, "{row}");
         }
     }
 }

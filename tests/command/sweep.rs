@@ -25,7 +25,7 @@ fn figures_and_ratios_have_intervals() {
     let rows = rows(&format!("{QUICK} --barrier card,g1 --mutators 1,2 --rounds 3"));
     for pair in rows.chunks(2) {
         let [card, g1] = pair else { panic!("two barriers") };
-        for figure in ["wall_ns_per_store", "stores_per_sec", "drain_ms", "remset_bytes"] {
+        for figure in ["wall_ns_per_store", "stores_per_sec", "root_scan_ms", "remset_bytes"] {
             assert!(holds(&card["intervals"][figure], &card[figure]), "{figure} in {card}");
         }
         let mut ratios: Vec<f64> =
@@ -48,6 +48,15 @@ fn a_set_without_shards_is_the_baseline_of_every_count() {
         assert_eq!(row["baseline"]["interval"], Value::Null);
     }
     assert_refused(&with_input(&format!("{flags} g1"), ""), "fenceless, striped, bitmap");
+}
+
+#[test]
+fn a_set_with_shards_is_the_baseline_at_its_first_count_only() {
+    let rows = rows(&format!("{QUICK} --remset striped,by-source --shards 2,4 --rounds 1"));
+    for row in &rows {
+        let ratio = wall_times(row)[0] / wall_times(&rows[0])[0];
+        assert!((row["baseline"]["ratio"].as_f64().unwrap() / ratio - 1.0).abs() < 1e-9, "{row}");
+    }
 }
 
 #[test]

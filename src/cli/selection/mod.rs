@@ -9,7 +9,7 @@ use std::time::Duration;
 pub use trials::choose;
 
 use super::units;
-use super::values::{self, Backlog, Rate, Switch};
+use super::values::{self, Backlog, Rate, Scan, Switch};
 use crate::collect::Track;
 use crate::measure::machine;
 use crate::measure::placement::Placement;
@@ -23,13 +23,13 @@ const BACKLOG_PER_MUTATOR: usize = 1024;
 #[derive(clap::Args, Clone)]
 #[command(next_help_heading = "Settings (each takes a comma-separated list)")]
 pub struct Selection {
-    /// Barriers, or `all` [default: none,card,g1,dual-table,fenceless; fenceless when sets are compared]
+    /// Barriers, or `all` [default: none,card,cond-card,g1,dual-table,fenceless; fenceless when sets are compared]
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     pub barrier: Vec<String>,
     /// Remembered sets, or `all` [default: adaptive; all for a heap dump]
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     pub remset: Vec<String>,
-    /// Workloads, or `all` [default: cache,compiler,hot,mixed,scatter; scatter,mesh,popular when sets are compared]
+    /// Workloads, or `all` [default: cache,compiler,concurrent,database; scatter,mesh,popular when sets are compared]
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     pub workload: Vec<String>,
     /// A recording, a heap dump or a write log, as a workload named after the file; may be repeated
@@ -41,16 +41,16 @@ pub struct Selection {
     /// Refinement threads [default: a quarter of the cores, or those that mutators leave]
     #[arg(long, value_delimiter = ',', value_name = "COUNTS", value_parser = values::refiners)]
     pub refiners: Vec<usize>,
-    /// Threads for the drain and for collections [default: the cores]
+    /// Threads for root scans and for collections [default: the cores]
     #[arg(long, value_delimiter = ',', value_name = "COUNTS", value_parser = values::pause_threads)]
     pub pause_threads: Vec<usize>,
     /// Shards, for the sets that have a count [default: 256]
     #[arg(long, value_delimiter = ',', value_name = "COUNTS", value_parser = values::shards)]
     pub shards: Vec<u64>,
-    /// Queued cards that wake the refiners, or `unbounded` [default: 4096, or 1024 a mutator]
+    /// Queued cards that wake the refiners, or `unbounded` [default: 4096, or 1024 a mutator; unbounded for a barrier that ships with no refinement]
     #[arg(long, value_delimiter = ',', value_name = "CARDS", value_parser = values::backlog)]
     pub backlog: Vec<Backlog>,
-    /// Leave cards that point into young regions to the drain [default: on for dual-table, else off]
+    /// Leave cards that point into young regions to the root scan [default: on for dual-table, else off]
     #[arg(
         long,
         value_delimiter = ',',
@@ -59,7 +59,7 @@ pub struct Selection {
         hide_possible_values = true
     )]
     pub defer_young: Vec<Switch>,
-    /// The longest that a drain should take, as in 2ms; the pipeline then chooses its backlog and deferral
+    /// The longest that a root scan should take, as in 2ms; the pipeline then chooses its backlog and deferral
     #[arg(
         long,
         value_delimiter = ',',
@@ -71,7 +71,7 @@ pub struct Selection {
     /// Memory past which adaptive and card-set coarsen [default: exact sets]
     #[arg(long, value_delimiter = ',', value_name = "SIZES", value_parser = units::size)]
     pub remset_budget: Vec<u64>,
-    /// Regions that share one set: all young ones, and with N also each N old ones [default: none]
+    /// Regions that share one set: all young ones, and with N also each N old ones [default: young; none with --track all, or when sets are compared]
     #[arg(long, value_delimiter = ',', value_name = "none|young|N")]
     pub group: Vec<crate::remset::Group>,
     /// Region size; a recording or a write log keeps its own [default: 1MiB, or what a dump's addresses show]
@@ -83,7 +83,7 @@ pub struct Selection {
     /// Cards in a mutator's buffer [default: 256]
     #[arg(long, value_delimiter = ',', value_name = "CARDS", value_parser = values::buffer)]
     pub buffer: Vec<usize>,
-    /// Regions that hold a synthetic workload's shared slots
+    /// Regions that hold a synthetic workload's shared slots, or the live data of trees or lru
     #[arg(long, value_delimiter = ',', value_name = "COUNTS", value_parser = values::regions)]
     pub sources: Vec<u64>,
     /// Regions that hold a synthetic workload's values
@@ -110,15 +110,27 @@ pub struct Selection {
     /// The young regions' part of that heap [default: 64MiB, or a quarter of it]
     #[arg(long, value_delimiter = ',', value_name = "SIZES", value_parser = units::size)]
     pub young: Vec<u64>,
-    /// The regions that have sets: all; young and humongous ones; or also a collector's candidates [default: all]
+    /// The regions that have sets: all; young and humongous ones; or also a collector's candidates [default: young; candidates on the collector; all with no young region, or when sets are compared]
     #[arg(long, value_delimiter = ',', value_name = "all|young|candidates")]
     pub track: Vec<Track>,
+    /// How a card's slots are found: by the side bitmap, or by walking a recording's objects [default: bitmap]
+    #[arg(
+        long,
+        value_delimiter = ',',
+        value_name = "bitmap|objects",
+        ignore_case = true,
+        hide_possible_values = true
+    )]
+    pub scan: Vec<Scan>,
     /// Give each mutator, then each refiner, a CPU, as in 0-3,8; repeat the flag to sweep it
     #[arg(long, value_name = "compact|spread|CPULIST")]
     pub pin: Vec<Placement>,
     /// Whether a heap dump is refused.
     #[arg(skip)]
     pub needs_stores: bool,
+    /// Whether the sets are under study, even if only one is named.
+    #[arg(skip)]
+    pub studies_sets: bool,
 }
 
 impl Selection {
@@ -130,9 +142,10 @@ impl Selection {
                 *setting = default;
             }
         }
+        self.studies_sets = true;
         fill(&mut self.remset, vec!["all".to_owned()]);
         fill(&mut self.refiners, vec![0]);
-        // The usual default grows with the mutators, until it leaves everything to the drain.
+        // The usual default grows with the mutators, until it leaves everything to the pause.
         fill(&mut self.backlog, vec![Backlog(Some(BACKLOG))]);
         let refiners = self.refiners.iter().copied().max().unwrap_or(0);
         let most = self.cores().saturating_sub(refiners).max(1);
@@ -161,6 +174,7 @@ impl Selection {
                 self.pause_goal.is_empty() || trials.iter().any(|it| it.goal().is_some()),
             ),
             ("--buffer", self.buffer.is_empty() || any_stores),
+            ("--scan", self.scan.is_empty() || any_stores),
             ("--work", self.work.is_empty() || any_stores),
             ("--rate", self.rate.is_empty() || any_stores),
             ("--shards", self.shards.is_empty() || any_set(|set| set.takes_shards())),

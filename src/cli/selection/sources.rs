@@ -15,7 +15,7 @@ use crate::registry::Registry;
 use crate::workload::{Shape, TraceFile, Workload, WorkloadEntry};
 
 /// What runs when barriers are being compared, and when sets are.
-const BARRIER_WORKLOADS: &[&str] = &["cache", "compiler", "hot", "mixed", "scatter"];
+const BARRIER_WORKLOADS: &[&str] = &["cache", "compiler", "concurrent", "database"];
 const SET_WORKLOADS: &[&str] = &["scatter", "mesh", "popular"];
 
 /// A workload that can be built in any shape.

@@ -7,22 +7,23 @@ use anyhow::{Result, bail, ensure};
 use itertools::{Itertools, iproduct};
 use serde_json::Value;
 
+use super::sources::Source;
 use super::{BACKLOG, BACKLOG_PER_MUTATOR, Selection};
 use crate::Options;
 use crate::barrier::{Barrier, Fenceless};
-use crate::cli::values::{Backlog, Rate, Switch};
+use crate::cli::values::{Backlog, Rate, Scan, Switch};
 use crate::cli::{Registry, output};
 use crate::collect::Track;
 use crate::measure::plan::{Load, Trial};
 use crate::measure::{BarrierEntry, machine};
-use crate::remset::Strategy;
+use crate::remset::{Group, Strategy};
 use crate::workload::allocating::Collected;
 use crate::workload::{Shape, Workload};
 
 const MAX_COMBINATIONS: usize = 100_000;
 
 /// What runs when barriers are being compared.
-const BARRIERS: &[&str] = &["none", "card", "g1", "dual-table", Fenceless::NAME];
+const BARRIERS: &[&str] = &["none", "card", "cond-card", "g1", "dual-table", Fenceless::NAME];
 
 impl Selection {
     /// Every distinct combination. Those that share a load are adjacent, and so run close in time.
@@ -44,7 +45,13 @@ impl Selection {
 
         let placeholder = vec![BarrierEntry::of::<Fenceless>()];
         let (mut trials, mut seen) = (Vec::new(), HashSet::new());
-        for (source, (track, barriers)) in iproduct!(&sources, self.tracks(&barriers)?) {
+        let barriers = self.able_to_track(barriers)?;
+        let mut tracked = Vec::new();
+        for source in &sources {
+            let tracks = self.tracks(&barriers, self.default_track(source, seed)?);
+            tracked.extend(tracks.into_iter().map(|(track, barriers)| (source, track, barriers)));
+        }
+        for (source, track, barriers) in tracked {
             // Only sets can be compared on a dump. Its trials have a barrier that they never run.
             let (barriers, remsets) = match source.is_dump {
                 true if self.remset.is_empty() => (&placeholder, &registry.remsets),
@@ -53,6 +60,11 @@ impl Selection {
             };
             for shape in self.shapes(track, seed) {
                 let workload = Arc::new(self.build(source, shape)?);
+                ensure!(
+                    !self.scan.contains(&Scan::Objects),
+                    "--scan objects needs a recording that has its objects, and workload {} has none",
+                    source.name
+                );
                 // A collector would lose objects behind a barrier that remembers nothing.
                 let mut barriers = barriers.clone();
                 barriers.retain(|it| it.properties.remembers || workload.allocating().is_none());
@@ -73,28 +85,55 @@ impl Selection {
         self.without_refused(trials)
     }
 
-    /// Each way of tracking, with the barriers that run under it. One that remembers only young
-    /// targets brings `young` as the default: for all if it was named, or else for its own kind.
-    fn tracks(&self, barriers: &[BarrierEntry]) -> Result<Vec<(Track, Vec<BarrierEntry>)>> {
-        let (young_only, others): (Vec<BarrierEntry>, Vec<_>) =
-            barriers.iter().partition(|barrier| barrier.properties.young_only);
-        let are_named = !young_only.is_empty() && !self.barrier.iter().any(|name| is_all(name));
-        if self.track.is_empty() && !are_named {
-            let both = [(Track::All, others), (Track::Young, young_only)];
-            return Ok(both.into_iter().filter(|(_, barriers)| !barriers.is_empty()).collect());
+    /// What a collector would track: its candidates if it is ours, or else the young regions if there
+    /// are any.
+    fn default_track(&self, source: &Source, seed: u64) -> Result<Track> {
+        if !self.track.is_empty() || self.keeps_every_set() || source.is_dump {
+            return Ok(Track::All);
         }
-        let tracks = or(&self.track, Track::Young);
-        if !young_only.is_empty() && !tracks.contains(&Track::Young) {
-            let names = young_only.iter().map(|barrier| barrier.name).join(" and ");
+        Ok(match self.build(source, self.shapes(Track::All, seed)[0])? {
+            workload if workload.allocating().is_some() => Track::Candidates,
+            workload if workload.has_young_regions() => Track::Young,
+            _ => Track::All,
+        })
+    }
+
+    fn names_barriers(&self) -> bool {
+        !self.barrier.iter().any(|name| is_all(name))
+    }
+
+    /// Leaves out those that remember only young targets, if `--track` rules them out.
+    fn able_to_track(&self, barriers: Vec<BarrierEntry>) -> Result<Vec<BarrierEntry>> {
+        let allows_young = self.track.is_empty() || self.track.contains(&Track::Young);
+        let (able, unable): (Vec<_>, Vec<_>) =
+            barriers.into_iter().partition(|it| allows_young || !it.properties.young_only);
+        if !unable.is_empty() {
+            let names = unable.iter().map(|barrier| barrier.name).join(" and ");
             let reason = format!("{names} can remember only young targets, with --track young");
-            if are_named || others.is_empty() {
+            if self.names_barriers() || able.is_empty() {
                 bail!(reason);
             }
             output::note(format_args!("warning: left out, since {reason}"));
         }
-        let with_barriers =
+        Ok(able)
+    }
+
+    /// Each way of tracking, with the barriers that run under it. One that remembers only young
+    /// targets brings `young` as the default: for all if it was named, or else for its own kind.
+    fn tracks(&self, barriers: &[BarrierEntry], default: Track) -> Vec<(Track, Vec<BarrierEntry>)> {
+        let (young_only, others): (Vec<BarrierEntry>, Vec<_>) =
+            barriers.iter().partition(|barrier| barrier.properties.young_only);
+        let under =
             |track| (track, if track == Track::Young { barriers.to_vec() } else { others.clone() });
-        Ok(tracks.into_iter().map(with_barriers).filter(|(_, it)| !it.is_empty()).collect())
+        let mut tracks = if !self.track.is_empty() || young_only.is_empty() {
+            or(&self.track, default).into_iter().map(under).collect()
+        } else if self.names_barriers() || default == Track::Young {
+            vec![under(Track::Young)]
+        } else {
+            vec![under(default), (Track::Young, young_only)]
+        };
+        tracks.retain(|(_, barriers)| !barriers.is_empty());
+        tracks
     }
 
     fn combine(
@@ -107,7 +146,11 @@ impl Selection {
             |(options, deferral, &remset, &barrier): (_, Option<Switch>, _, &BarrierEntry)| {
                 let defer_young =
                     deferral.map_or(barrier.properties.defers_young, |it| it == Switch::On);
-                Trial::new(barrier, Options { remset, defer_young, ..options }, Arc::clone(load))
+                let mut options = Options { remset, defer_young, ..options };
+                options
+                    .backlog
+                    .take_if(|_| barrier.properties.ships_unrefined && self.backlog.is_empty());
+                Trial::new(barrier, options, Arc::clone(load))
             };
         iproduct!(self.options(load), or_none(&self.defer_young), remsets, barriers)
             .map(trial)
@@ -141,6 +184,11 @@ impl Selection {
         self.remset.len() > 1
             || self.shards.len() > 1
             || self.remset.iter().any(|name| is_all(name))
+    }
+
+    /// Whether the sets are by default the contract's, with one for every region.
+    fn keeps_every_set(&self) -> bool {
+        self.studies_sets || self.compares_sets()
     }
 
     fn check_size(&self, named: usize) -> Result<()> {
@@ -256,9 +304,10 @@ impl Selection {
             shards: shards as usize,
             ..defaults
         };
+        let is_like_g1 = !self.keeps_every_set() && load.workload.shape.track != Track::All;
         iproduct!(
             combinations.map(options),
-            or(&self.group, defaults.group),
+            or(&self.group, if is_like_g1 { Group::Young } else { Group::None }),
             or_none(&self.pause_goal)
         )
         .map(|(options, group, pause_goal)| Options { group, pause_goal, ..options })

@@ -2,24 +2,41 @@
 
 use std::collections::BTreeMap;
 
+use anyhow::ensure;
+
 use super::{Kind, Program, expect, present, rooted};
 use crate::Result;
 use crate::barrier::Barrier;
 use crate::collect::{self, Object, Root, Scope};
+use crate::heap::WORD;
 use crate::workload::stream::{Random, upper};
-use crate::workload::{Recipe, Shape};
+use crate::workload::{Recipe, Shape, Workload};
 
 pub(super) const RECIPE: Recipe = Recipe {
     name: "lru",
     description: "A linked LRU cache for each mutator: old objects that are relinked and die",
-    build: |shape| {
-        let live = u64::from(CAPACITY) * (ENTRY.size() + VALUE.size()) + 4 * u64::from(KEYS);
-        super::build(shape, Kind::Lru, live * shape.mutators as u64, 32_000_000)
-    },
+    build,
 };
 
-const CAPACITY: u32 = 1 << 16;
-const KEYS: u32 = 2 * CAPACITY;
+/// A mutator's entries, unless `--sources` is given. There are twice as many keys.
+const CAPACITY: u64 = 1 << 16;
+
+/// The mutators' caches together fill the `--sources` regions.
+fn build(shape: &Shape) -> anyhow::Result<Workload> {
+    let bytes_for_each = (ENTRY.size() + VALUE.size() + 2 * WORD) * shape.mutators as u64;
+    let bytes =
+        shape.sources.map_or(CAPACITY * bytes_for_each, |it| it.saturating_mul(shape.region));
+    let sources = bytes.div_ceil(shape.region);
+    ensure!(bytes < 16 << 30, "a cache of {sources} regions fits in no heap");
+    let capacity = (bytes / bytes_for_each) as u32;
+    ensure!(
+        capacity > 0,
+        "a cache of {bytes} bytes has no entry for each mutator; raise --sources"
+    );
+    let mut workload = super::build(shape, Kind::Lru { capacity }, bytes, 32_000_000)?;
+    workload.shape.sources = Some(sources);
+    Ok(workload)
+}
 
 /// Both hold their key.
 const ENTRY: collect::Shape = collect::Shape::new(3, 4);
@@ -38,6 +55,7 @@ pub(super) struct Cache {
     index: Root,
     /// Closes the ring of entries: the newest is older than this, and the oldest newer.
     sentinel: Root,
+    capacity: u32,
     first: Random,
     random: Random,
     accesses: usize,
@@ -49,18 +67,20 @@ impl Cache {
         scope: &mut Scope<'_, B>,
         shape: &Shape,
         mutator: usize,
+        capacity: u32,
     ) -> Result<Self> {
         let random = Random::new(shape.seed, mutator);
         let cache = Self {
-            index: rooted(scope, collect::Shape::reference_array(KEYS as usize))?,
+            index: rooted(scope, collect::Shape::reference_array(2 * capacity as usize))?,
             sentinel: rooted(scope, ENTRY)?,
+            capacity,
             first: random,
             random,
             accesses: 0,
         };
         let sentinel = present(cache.sentinel.get(scope))?;
         join(scope, sentinel, sentinel);
-        (0..CAPACITY).try_for_each(|key| cache.insert(scope, key))?;
+        (0..capacity).try_for_each(|key| cache.insert(scope, key))?;
         Ok(cache)
     }
 
@@ -92,13 +112,13 @@ impl Cache {
 
     /// The keys that should be cached, newest first: those that were used last.
     fn expected_keys(&self) -> impl Iterator<Item = u32> {
-        let (mut random, mut last_uses) = (self.first, vec![None; KEYS as usize]);
-        let accessed = (0..self.accesses).map(|_| upper(random.next(), KEYS));
-        for (time, key) in (0..CAPACITY).chain(accessed).enumerate() {
+        let (mut random, mut last_uses) = (self.first, vec![None; 2 * self.capacity as usize]);
+        let accessed = (0..self.accesses).map(|_| upper(random.next(), 2 * self.capacity));
+        for (time, key) in (0..self.capacity).chain(accessed).enumerate() {
             last_uses[key as usize] = Some(time);
         }
         let by_time: BTreeMap<_, _> = last_uses.into_iter().zip(0..).collect();
-        by_time.into_values().rev().take(CAPACITY as usize)
+        by_time.into_values().rev().take(self.capacity as usize)
     }
 }
 
@@ -129,7 +149,7 @@ impl<B: Barrier> Program<B> for Cache {
     fn operate(&mut self, scope: &mut Scope<'_, B>, stores: usize) -> Result<usize> {
         let mut made = 0;
         while made < stores {
-            let key = upper(self.random.next(), KEYS);
+            let key = upper(self.random.next(), 2 * self.capacity);
             made += self.access(scope, key)?;
             self.accesses += 1;
         }

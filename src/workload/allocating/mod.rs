@@ -58,7 +58,7 @@ pub(crate) struct Allocating {
 enum Kind {
     Churn,
     LargeChurn,
-    Lru,
+    Lru { capacity: u32 },
     Trees { long_lived_nodes: u32 },
     Humongous,
     Outside,
@@ -74,7 +74,9 @@ impl Allocating {
         match self.kind {
             Kind::Churn => churn::start::<B, { churn::SLOTS }>(scope, shape),
             Kind::LargeChurn => churn::start::<B, { churn::LARGE_SLOTS }>(scope, shape),
-            Kind::Lru => each_mutator(shape, |mutator| lru::Cache::new(scope, shape, mutator)),
+            Kind::Lru { capacity } => {
+                each_mutator(shape, |mutator| lru::Cache::new(scope, shape, mutator, capacity))
+            }
             Kind::Trees { long_lived_nodes } => trees::start(scope, shape, long_lived_nodes),
             Kind::Outside => self.compiled.start(scope, shape),
             Kind::Humongous => {

@@ -1,5 +1,6 @@
 //! A recording's intervals, one at a time, each with the bounds of its sets.
 
+use std::hint::black_box;
 use std::io::Read;
 use std::sync::OnceLock;
 
@@ -21,18 +22,23 @@ use crate::workload::{entry_for, fill, new_heap};
 const BATCH: usize = 4096;
 
 pub(crate) struct Interval {
-    /// Whether all of it is played, from one collection to the next.
-    pub is_whole: bool,
+    /// Its place in the recording.
+    pub index: usize,
+    /// Whether the round takes its figures of the sets from this one: the last that is played from
+    /// one collection to the next or, failing that, the last.
+    pub stands_for_round: bool,
     /// A region that the interval does not touch is free.
     kinds: Vec<RegionKind>,
     /// The regions whose sets are emptied before it.
     cleared: Vec<Region>,
     /// What slots hold before it: the recording's held references, and what its copies read.
     pub initial: Vec<Write>,
-    /// What those call for. The collection before would have left it in the sets.
+    /// The held references into young regions, which the collection before left pointing at survivors.
+    survivors: Vec<Slot>,
+    /// What the other held references call for, which that collection left in the sets.
     initial_entries: Vec<Entry>,
-    /// All that exact sets may hold at its end, sorted.
-    pub allowed_entries: Vec<Entry>,
+    /// What its own held references and stores call for, sorted.
+    called_for: Vec<Entry>,
     /// One for each mutator.
     pub parts: Vec<Part>,
     holders: OnceLock<Vec<Vec<Slots>>>,
@@ -56,20 +62,34 @@ impl Interval {
         heap.uncommit_free_regions();
     }
 
-    /// Then gives it the slots too, with every page touched.
-    pub fn set_up(&self, pause: &mut Pause<'_>) {
+    /// Leaves all as the collection before this interval did, with every page touched.
+    pub fn set_up(&self, pause: &mut Pause<'_>, remembers: bool) {
         self.set_up_regions(pause);
         let heap = &pause.refinery.heap;
         self.for_each_destination(|slots| {
             slots.iter().for_each(|slot| fill(heap, &[Write { slot, value: Ref::NULL }]));
         });
         fill(heap, &self.initial);
+        if remembers {
+            let mut sets = pause.refinery.sets.write();
+            self.initial_entries.chunks(BATCH).for_each(|batch| _ = sets.insert(batch));
+            sets.settle();
+            drop(sets);
+            pause.remember(&self.survivors);
+        }
+        // That work differs by design, so the caches are last filled by some that does not.
+        let load = |slot| _ = black_box(heap.load(slot));
+        self.initial.iter().for_each(|write| load(write.slot));
+        self.for_each_destination(|slots| slots.iter().for_each(load));
     }
 
-    pub fn enter_initial_entries(&self, pause: &mut Pause<'_>) {
-        let mut sets = pause.refinery.sets.write();
-        self.initial_entries.chunks(BATCH).for_each(|batch| _ = sets.insert(batch));
-        sets.settle();
+    /// Takes `allowed`, all that exact sets may hold, from the end of the last interval to the end
+    /// of this one. It stays sorted.
+    pub fn bound_sets<'a>(&self, allowed: &'a mut Vec<Entry>) -> &'a [Entry] {
+        let cleared: FxHashSet<Region> = self.cleared.iter().copied().collect();
+        let earlier = allowed.iter().filter(|entry| !cleared.contains(&entry.target));
+        *allowed = earlier.merge(&self.called_for).dedup().copied().collect();
+        allowed
     }
 
     /// Visits all that is stored to, at least once.
@@ -110,7 +130,8 @@ pub(super) struct Intervals<'a> {
     remaining: u64,
     is_sample: bool,
     previous: Option<Ending>,
-    allowed_entries: Vec<Entry>,
+    /// The intervals that come before the one which stands for the round.
+    until_standing: isize,
 }
 
 impl<'a> Intervals<'a> {
@@ -122,7 +143,7 @@ impl<'a> Intervals<'a> {
             remaining: stores,
             is_sample: false,
             previous: None,
-            allowed_entries: Vec::new(),
+            until_standing: standing_interval(playback, stores),
         }
     }
 
@@ -160,12 +181,14 @@ impl<'a> Intervals<'a> {
             }
         }
         let mut interval = Interval {
-            is_whole: ending.is_whole && self.remaining >= stores,
+            index: self.index,
+            stands_for_round: self.until_standing == 0,
             kinds,
             cleared: self.cleared_before(&ending),
             initial: held,
             initial_entries: Vec::new(),
-            allowed_entries: Vec::new(),
+            called_for: Vec::new(),
+            survivors: Vec::new(),
             parts,
             holders: OnceLock::new(),
         };
@@ -173,43 +196,27 @@ impl<'a> Intervals<'a> {
             drop_unmet_neighbours(&mut interval, &heap);
         }
         if !self.is_sample {
-            self.bound_entries(&mut interval, &staged, &heap);
+            find_entries(&mut interval, &staged, &heap);
         }
         interval.initial.extend(staged);
+        self.until_standing -= 1;
         self.remaining = self.remaining.saturating_sub(stores);
         (self.index, self.previous) = (self.index + 1, Some(ending));
         Ok(interval)
     }
 
-    /// The regions that the last collection emptied, and any that have changed their kind by some
-    /// other way. Before the first interval, that is all of them.
+    /// The regions that the last collection emptied, the young ones, whose roots a scan has
+    /// taken, and any that have changed their kind. Before the first interval, that is all of them.
     fn cleared_before(&self, ending: &Ending) -> Vec<Region> {
         let Some(previous) = &self.previous else {
             return self.playback.geometry.all_regions().collect();
         };
         let places = &self.playback.places;
-        let changed = (0..places.len()).filter(|&it| previous.kind(it) != ending.kind(it));
+        let changed = (0..places.len()).filter(|&it| {
+            previous.kind(it) != ending.kind(it) || ending.kind(it) == RegionKind::Young
+        });
         let collected = previous.collected.iter().map(|&region| region as usize);
         collected.chain(changed).filter_map(|region| places[region].map(Region)).collect()
-    }
-
-    fn bound_entries(&mut self, interval: &mut Interval, staged: &[Write], heap: &Heap) {
-        let entry = |write: &Write| entry_for(heap, write.slot, write.value);
-        interval.initial_entries = sorted(interval.initial.iter().filter_map(entry).dedup());
-
-        let copies = interval.parts.iter().flat_map(|part| &part.operations).filter_map(|it| {
-            if let Operation::Copy { from, to, .. } = *it { Some((from, to)) } else { None }
-        });
-        let copied = copies.flat_map(|(from, to)| {
-            let values = &staged[(from.first - staged[0].slot.0) as usize..];
-            to.iter().zip(values).map(|(slot, staged)| Write { slot, value: staged.value })
-        });
-        let stored = interval.parts.iter().flat_map(|part| &part.writes).copied().chain(copied);
-        let cleared: FxHashSet<Region> = interval.cleared.iter().copied().collect();
-        let earlier = self.allowed_entries.drain(..).filter(|it| !cleared.contains(&it.target));
-        let entries = earlier.chain(interval.initial_entries.iter().copied());
-        self.allowed_entries = sorted(entries.chain(stored.filter_map(|it| entry(&it)).dedup()));
-        interval.allowed_entries = self.allowed_entries.clone();
     }
 }
 
@@ -219,6 +226,40 @@ impl Iterator for Intervals<'_> {
     fn next(&mut self) -> Option<Self::Item> {
         (self.remaining > 0).then(|| self.decode_next())
     }
+}
+
+/// Which interval of a round of `stores` stands for it, counted from 0.
+fn standing_interval(playback: &Playback, stores: u64) -> isize {
+    let (mut remaining, mut last_whole, mut last) = (stores, None, 0);
+    for (number, interval) in (0..).zip(playback.survey().intervals.iter().cycle()) {
+        if remaining == 0 {
+            break;
+        }
+        if interval.is_whole && remaining >= interval.counts.stores {
+            last_whole = Some(number);
+        }
+        (remaining, last) = (remaining.saturating_sub(interval.counts.stores), number);
+    }
+    last_whole.unwrap_or(last)
+}
+
+fn find_entries(interval: &mut Interval, staged: &[Write], heap: &Heap) {
+    let entry = |write: &Write| entry_for(heap, write.slot, write.value);
+    let held = || interval.initial.iter().filter_map(|write| Some((write.slot, entry(write)?)));
+    let is_young = |&(_, entry): &(Slot, Entry)| heap.kind(entry.target) == RegionKind::Young;
+    interval.survivors = held().filter(is_young).map(|(slot, _)| slot).collect();
+    interval.initial_entries = sorted(held().filter(|it| !is_young(it)).map(|it| it.1).dedup());
+
+    let copies = interval.parts.iter().flat_map(|part| &part.operations).filter_map(|it| {
+        if let Operation::Copy { from, to, .. } = *it { Some((from, to)) } else { None }
+    });
+    let copied = copies.flat_map(|(from, to)| {
+        let values = &staged[(from.first - staged[0].slot.0) as usize..];
+        to.iter().zip(values).map(|(slot, staged)| Write { slot, value: staged.value })
+    });
+    let stored = interval.parts.iter().flat_map(|part| &part.writes).copied().chain(copied);
+    let written = interval.initial.iter().copied().chain(stored);
+    interval.called_for = sorted(written.filter_map(|it| entry(&it)).dedup());
 }
 
 fn sorted(entries: impl Iterator<Item = Entry>) -> Vec<Entry> {

@@ -11,7 +11,7 @@ use crate::recording::{Ending, Origin};
 use crate::registry::Registry;
 use crate::{Options, remset};
 
-/// Each barrier here compiles the whole instrument again. The command's tests take them all.
+/// Each barrier here compiles the store loops again. The command's tests take them all.
 fn registry() -> Registry {
     Registry::empty().with_barrier::<G1>().with_barrier::<CardMark>()
 }
@@ -24,7 +24,7 @@ fn workload(intervals: &tests::Intervals, shape: &Shape) -> Arc<Workload> {
 fn play(workload: &Arc<Workload>, barrier: &str, stores: Option<u64>, options: Options) -> Round {
     let barrier = registry().barrier(barrier).unwrap();
     let load = Arc::new(Load::new("test", Arc::clone(workload), stores, 0));
-    (barrier.round)(&Trial::new(barrier, options, load), Pass::Timed).unwrap()
+    Trial::new(barrier, options, load).round(Pass::Timed).unwrap()
 }
 
 fn entries(intervals: &tests::Intervals, shape: &Shape) -> u64 {
@@ -73,7 +73,21 @@ fn a_scan_meets_the_held_references() {
     let records = vec![Record::Held(4, REGION), store(0, 2 * REGION)];
     let workload = workload(&vec![(records, ending(&[Old, Old, Young], &[]))], &Shape::DEFAULT);
     let counts = play(&workload, "g1", None, Options::default()).counts;
-    assert_eq!((counts.cards_refined, counts.inserts, counts.duplicate_inserts), (1, 2, 1));
+    assert_eq!((counts.roots, counts.inserts, counts.duplicate_inserts), (1, 1, 1));
+}
+
+#[test]
+fn a_held_reference_into_a_young_region_is_a_root_of_every_design() {
+    let records = vec![Record::Held(512, REGION), store(0, REGION)];
+    let interval = (records, ending(&[Old, Young], &[1]));
+    let workload = workload(&vec![interval; 3], &Shape::DEFAULT);
+    for barrier in ["g1", "card"] {
+        let Round { counts, check, .. } = play(&workload, barrier, None, Options::default());
+        assert_eq!(check.failure, None);
+        assert_eq!((counts.root_scans, counts.roots, counts.root_scan_cards), (3, 6, 6));
+        // A card mark finds both cards dirty, and builds no set.
+        assert!(barrier == "g1" || (counts.cards_pending, counts.inserts) == (6, 0));
+    }
 }
 
 #[test]

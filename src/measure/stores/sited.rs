@@ -5,8 +5,8 @@
 
 use std::arch::asm;
 
-use super::paced::Pace;
-use super::play::{Accompaniment, Thinking};
+use super::conduct::{Accompaniment, Conduct, Observing, Thinking};
+use super::pace::Pace;
 use crate::barrier::{Barrier, Exit};
 use crate::heap::{Heap, Slots};
 use crate::sync::Ordering::Relaxed;
@@ -15,71 +15,61 @@ use crate::workload::stream::Write;
 use crate::{Mutator, Result, Running};
 
 /// One mutator's part of an interval.
-pub(super) struct Task<'a> {
+pub(in crate::measure) struct Recorded<'a> {
     pub heap: &'a Heap,
     pub part: &'a Part,
     /// One for each of the part's writes, if the barrier uses them.
     pub holders: &'a [Slots],
 }
 
-/// Plays `task`, with `work` steps of computation after each store.
+/// Plays `part`, in the plainest loop that `conduct` allows.
 pub(super) fn play<B: Barrier>(
     mutator: &mut Mutator<B>,
-    task: Task<'_>,
-    pace: Pace<'_>,
-    work: u32,
+    part: Recorded<'_>,
+    conduct: &mut Conduct,
 ) -> Result<()> {
-    // With no clock and no work to keep, the loop has registers for all that a barrier reads.
-    if work == 0 && pace.is_idle() {
-        #[cfg(target_arch = "x86_64")]
-        if is_x86_feature_detected!("bmi2") {
-            // SAFETY: this CPU has BMI2.
-            return unsafe { play_with_bmi2(mutator, task) };
-        }
-        #[cfg(not(target_arch = "x86_64"))]
-        return play_with::<B, _, true>(mutator, task, None, ());
+    if conduct.is_plain() {
+        // SAFETY: on x86-64, `is_plain` has found that this CPU has BMI2.
+        return unsafe { play_plainly(mutator, part) };
     }
-    play_with::<B, _, true>(mutator, task, Some(pace), Thinking::new(work)).map(drop)
+    let (pace, thinking) = (Some(&mut conduct.pace), Thinking::new(conduct.work));
+    match &mut conduct.observer {
+        Some(observer) => play_with(mutator, part, pace, Observing(observer, thinking)),
+        None => play_with(mutator, part, pace, thinking),
+    }
 }
 
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "bmi2")]
-fn play_with_bmi2<B: Barrier>(mutator: &mut Mutator<B>, task: Task<'_>) -> Result<()> {
-    play_with::<B, _, true>(mutator, task, None, ())
-}
-
-/// Plays `task` through one copy of the barrier, for a pass that is not timed.
-pub(super) fn observe<B: Barrier, A: Accompaniment>(
-    mutator: &mut Mutator<B>,
-    task: Task<'_>,
-    pace: Pace<'_>,
-    accompaniment: A,
-) -> Result<A> {
-    play_with::<B, A, false>(mutator, task, Some(pace), accompaniment)
+/// With no clock and no work to keep, the loop has registers for all that a barrier reads.
+///
+/// # Safety
+/// On x86-64, the CPU has BMI2.
+#[cfg_attr(target_arch = "x86_64", target_feature(enable = "bmi2"))]
+#[inline(never)]
+unsafe fn play_plainly<B: Barrier>(mutator: &mut Mutator<B>, part: Recorded<'_>) -> Result<()> {
+    play_with(mutator, part, None, ())
 }
 
 #[inline(always)]
-fn play_with<B: Barrier, A: Accompaniment, const BY_SITE: bool>(
+fn play_with<B: Barrier, A: Accompaniment>(
     mutator: &mut Mutator<B>,
-    Task { heap, part, holders }: Task<'_>,
-    mut pace: Option<Pace<'_>>,
+    Recorded { heap, part, holders }: Recorded<'_>,
+    mut pace: Option<&mut Pace>,
     mut accompaniment: A,
-) -> Result<A> {
+) -> Result<()> {
     let holder = |index: usize| B::USES_HOLDER.then(|| holders[index]);
     mutator.enter(
         #[inline(always)]
         |m| {
             for operation in &part.operations {
-                let began = match &pace {
-                    Some(pace) => pace.wait(m),
-                    None => None,
-                };
+                if let Some(pace) = &mut pace {
+                    pace.wait(m);
+                }
                 let stores = match *operation {
                     Operation::Stores(ref run) => {
                         let run = run.start as usize..run.end as usize;
                         let writes = part.writes[run.clone()].iter().zip(&part.copies[run.clone()]);
                         for (index, (&write, &copy)) in (run.start..).zip(writes) {
-                            store::<B, BY_SITE>(m, copy, holder(index), write, &mut accompaniment);
+                            store(m, copy, holder(index), write, &mut accompaniment);
                         }
                         run.len()
                     }
@@ -96,24 +86,20 @@ fn play_with<B: Barrier, A: Accompaniment, const BY_SITE: bool>(
                 };
                 m.poll();
                 if let Some(pace) = &mut pace {
-                    pace.finish(began, stores);
+                    pace.finish(stores);
                 }
             }
-            if let Some(pace) = &pace {
-                pace.wait(m);
-            }
-            accompaniment
         },
     )
 }
 
 #[inline(always)]
-fn store<B: Barrier, const BY_SITE: bool>(
+fn store<B: Barrier, A: Accompaniment>(
     m: &mut Running<'_, B>,
     copy: u8,
     holder: Option<Slots>,
     write: Write,
-    accompaniment: &mut impl Accompaniment,
+    accompaniment: &mut A,
 ) {
     macro_rules! copies {
         ($($copy:literal)+) => {{
@@ -124,7 +110,7 @@ fn store<B: Barrier, const BY_SITE: bool>(
                     m.words().word(write.slot).store(write.value.0, Relaxed);
                     return accompaniment.after_elided(1);
                 }
-                $($copy if BY_SITE => store_at::<B, $copy>(m, holder, write),)+
+                $($copy if A::IS_TIMED => store_at::<B, $copy>(m, holder, write),)+
                 _ => store_at::<B, 1>(m, holder, write),
             }
         }};
@@ -134,7 +120,7 @@ fn store<B: Barrier, const BY_SITE: bool>(
         34 35 36 37 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63
         64 65
     );
-    accompaniment.after_store(write, exit);
+    accompaniment.after_store(write.slot, exit);
 }
 
 /// A debug build would take minutes to compile all the copies, so it calls them.
