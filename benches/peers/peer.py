@@ -139,6 +139,7 @@ class Peer:
             "stores_per_sec": stores * 1e9 / wall,
             "wall_ns_per_store": wall / stores,
             "cpu_ns_per_store": cpu / stores,
+            card_work.WITHOUT_PAUSE: wall / stores,
             "next_pause_ms": pause,
             **counts,
         }
@@ -148,21 +149,13 @@ class Peer:
 
 
 class Jvm(Peer):
-    def counts(self):
-        collections = self.ask("collections")
-        if self.row["workload"] in ALLOCATING:
-            return {"collections": collections}
-        if collections:
-            raise Failure(f"{self.row['barrier']} collected during {self.row['workload']}")
-        return {}
+    """Logs its pauses."""
 
-
-class G1(Jvm):
-    """Logs the phases of its pauses, and so needs no control."""
+    LOGGED = "gc"
 
     def __init__(self, command: list[str], row: dict[str, object]) -> None:
-        self.log = tempfile.NamedTemporaryFile("r", prefix="g1-phases-")
-        logging = f"-Xlog:gc+phases=debug:file={self.log.name}:none:filecount=0"
+        self.log = tempfile.NamedTemporaryFile("r", prefix="pauses-")
+        logging = f"-Xlog:{self.LOGGED}:file={self.log.name}:none:filecount=0"
         super().__init__([*command[:-1], logging, command[-1]], row)
 
     def __exit__(self, *_: object) -> None:
@@ -172,10 +165,25 @@ class G1(Jvm):
     def begin_round(self) -> None:
         self.log.read()
 
+    def counts(self):
+        collections = self.ask("collections")
+        self.span_log = self.log.read()
+        if self.row["workload"] in ALLOCATING:
+            return {"collections": collections, **card_work.whole_pauses(self.span_log)}
+        if collections:
+            raise Failure(f"{self.row['barrier']} collected during {self.row['workload']}")
+        return {}
+
+
+class G1(Jvm):
+    """Logs the phases of its pauses too, and so needs no control."""
+
+    LOGGED = "gc,gc+phases=debug"
+
     def card_pauses(self, wall: float, cpu: float) -> list[tuple[float, float]]:
-        if not (pauses := card_work.in_g1_log(self.log.read())):
+        if not (last := card_work.in_g1_log(self.log.read())):
             raise Failure(f"{self.row['barrier']} logged no phases for {self.row['workload']}")
-        return pauses
+        return card_work.in_g1_log(self.span_log) + last
 
 
 def shared_settings(ours):

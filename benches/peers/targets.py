@@ -6,12 +6,12 @@ from statistics import median
 from typing import Any, NamedTuple
 
 import goals
-from card_work import CPU, WALL, WITH_PAUSE, WITHOUT_PAUSE
+from card_work import CPU, ROOT_SCAN, WALL, WITHOUT_PAUSE
 
 Row = dict[str, Any]
 
 OURS = "fenceless"
-CLOCKS = {WALL: "wall", CPU: "CPU", WITHOUT_PAUSE: "no pause"}
+CLOCKS = {WALL: "wall", CPU: "CPU", WITHOUT_PAUSE: "no scan"}
 
 
 class Target(NamedTuple):
@@ -29,15 +29,18 @@ class Target(NamedTuple):
 
 
 TARGETS = [
-    Target("scatter", f"{OURS} 1ms", "cond-card", most=1.5, figure=CPU),
+    Target("scatter", OURS, "cond-card", most=1.5, figure=CPU),
     Target("scatter", "jdk26-g1", OURS, 1.2),
     Target("scatter", "jdk26-g1", OURS, 1, figure=CPU),
+    Target("scatter", "jdk26-g1", OURS, 1, figure=WITHOUT_PAUSE),
     Target("bulk", OURS, "jdk26-g1", most=1.25),
+    Target("bulk", OURS, "jdk26-g1", most=1.25, figure=WITHOUT_PAUSE),
     Target("hot", OURS, "none", most=1.25),
     Target("hot", "jdk26-g1", OURS, 2),
     Target("filtered", OURS, "dual-table", most=1.1),
     *(
-        Target(workload, peer, OURS, least)
+        # Parallel does not tell its root scan, so neither side has the one that ends the round.
+        Target(workload, peer, OURS, least, figure=WITHOUT_PAUSE)
         for workload, least in [("churn-large", 1.5), ("lru", 1.5), ("churn", 1), ("trees", 1)]
         for peer in ["jdk26-g1", "jdk26-parallel"]
     ),
@@ -61,8 +64,8 @@ def sides(workload: str) -> set[str]:
 
 
 def print_rows(rows: list[Row]) -> None:
-    columns = {WALL: "wall ns", CPU: "CPU ns", WITHOUT_PAUSE: "no pause", WITH_PAUSE: "with pause"}
-    columns |= {"longest_drain_ms": "drain ms", "next_pause_ms": "pause ms"}
+    columns = {WALL: "wall ns", CPU: "CPU ns", WITHOUT_PAUSE: "no scan"}
+    columns |= {ROOT_SCAN: "scan ms", "pause_ms": "pause ms"}
     print(f"{'':34}" + "".join(f"{title:>11}" for title in columns.values()))
     for row in rows:
         cells = ("" if row.get(figure) is None else f"{row[figure]:.2f}" for figure in columns)

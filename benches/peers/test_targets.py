@@ -45,8 +45,15 @@ class Pauses(unittest.TestCase):
         """
         pauses = card_work.in_g1_log(pause.format(7, 8.0, 16.0) + pause.format(8, 3.0, 6.0))
         times = card_work.of_peer({targets.WALL: 10, targets.CPU: 20}, 1e6, pauses)
-        self.assertEqual(list(times.values()), [4, 9, 10, 4, 14, 27])
+        self.assertEqual(list(times.values()), [14, 27, 1e9 / 14, 9, 6.5, 2, 13.5])
 
-    def test_our_drain_is_counted_once(self):
-        sample = {targets.WALL: 10, targets.CPU: 20, "drain_ms": 1, "use_ms": 2}
-        self.assertEqual(list(card_work.of_ours(sample, 1e6).values()), [9, 3, 12, 22])
+    def test_whole_pauses_are_read_from_either_collector_s_log(self):
+        log = """GC(3) Pause Young (Normal) (G1 Evacuation Pause) 70M->20M(256M) 12.500ms
+GC(3)   Other: 0.20ms
+GC(4) Pause Young (Allocation Failure) 52M->9M(248M) 7.500ms
+"""
+        self.assertEqual(list(card_work.whole_pauses(log).values()), [10, 12.5, 20])
+
+    def test_only_the_scan_that_ends_our_round_is_taken_off(self):
+        sample = {targets.WALL: 10, "root_scan_ms": 3, "last_root_scan_ms": 1}
+        self.assertEqual(card_work.of_ours(sample, 1e6), {targets.WITHOUT_PAUSE: 9})
