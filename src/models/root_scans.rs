@@ -11,12 +11,12 @@ const ALL_YOUNG: &[u32] = &[1, 2, 3];
 
 pub(super) fn models<B: Barrier>() -> Vec<Model> {
     vec![
-        Model::new("scan_meets_a_worker", 2, || scan_meets_a_worker::<B>(false)).bounded(2),
-        Model::new("scan_meets_deferral", 2, || scan_meets_a_worker::<B>(true)).bounded(2),
-        Model::new("scan_meets_an_assist", 2, scan_meets_an_assist::<B>).bounded(2),
+        Model::new("scan_meets_a_worker", 2, || scan_meets_a_worker::<B>(false)).bounded(3),
+        Model::new("scan_meets_deferral", 2, || scan_meets_a_worker::<B>(true)).bounded(3),
+        Model::new("scan_meets_an_assist", 2, scan_meets_an_assist::<B>).bounded(3),
         Model::new("scan_meets_an_exit", 2, scan_meets_an_exit::<B>).bounded(3),
-        Model::new("scan_meets_a_note", 2, scan_meets_a_note::<B>).bounded(2),
-        Model::new("scan_meets_what_was_put_off", 2, scan_meets_what_was_put_off::<B>).bounded(2),
+        Model::new("scan_meets_a_note", 2, scan_meets_a_note::<B>).bounded(3),
+        Model::new("scan_meets_what_was_put_off", 2, scan_meets_what_was_put_off::<B>).bounded(3),
     ]
 }
 

@@ -1,4 +1,7 @@
 //! One thread's part in a root scan: the loops over cards, slots and runs.
+//!
+//! Cards and runs are sifted for *candidates*, and a batch of those is then looked up exactly. Where
+//! a card's roots are cannot be predicted, so neither step branches on it.
 
 use std::ops::Range;
 
@@ -10,13 +13,16 @@ use crate::refine::ScanPath;
 use crate::refine::scan::{Kernel, LINE_WORDS, Loop, prefetch_words};
 use crate::remset::Entry;
 use crate::sync::Ordering::Relaxed;
-use crate::sync::prefetch;
+use crate::sync::{AtomicU64, prefetch};
 
-/// Roots are handed over once there are this many, while their cache lines are near.
+/// Candidates are looked up once there are this many, while their cache lines are near.
 const BATCH: usize = 64;
 
 /// A batch, and the 64 slots of one more group.
 const ROOM: usize = 2 * BATCH;
+
+/// The candidates of a group that are written out whether or not it has so many.
+const USUAL: usize = 3;
 
 /// How far ahead the heap is prefetched, to cover a miss to memory: in lines of cards, and in
 /// slots or runs.
@@ -38,145 +44,168 @@ impl Default for Finder {
     }
 }
 
-type Visit<'a> = &'a mut dyn FnMut(&[Slot]);
+/// A finder at work on one piece.
+pub(super) struct Search<'a> {
+    pub(super) finder: &'a mut Finder,
+    pub(super) scan: &'a RootScan<'a>,
+    pub(super) visit: &'a mut dyn FnMut(&[Slot]),
+}
 
-impl Finder {
-    pub(super) fn scan_cards(&mut self, scan: &RootScan<'_>, part: Range<usize>, visit: Visit<'_>) {
-        let path = self.path;
-        path.run(Cards(Batch::new(self, scan, visit), part));
+impl<'a> Search<'a> {
+    pub(super) fn cards(self, cards: &'a [u32]) {
+        self.finder.path.run(Cards(self, cards));
     }
 
-    pub(super) fn scan_runs(&mut self, scan: &RootScan<'_>, part: Range<usize>, visit: Visit<'_>) {
-        let path = self.path;
-        path.run(Runs(Batch::new(self, scan, visit), part));
+    pub(super) fn runs(self, runs: &'a [Pair]) {
+        self.finder.path.run(Runs(self, runs));
     }
 
-    pub(super) fn scan_slots(&mut self, scan: &RootScan<'_>, part: Range<usize>, visit: Visit<'_>) {
-        let (mut batch, mut roots) = (Batch::new(self, scan, visit), [Slot(0); ROOM]);
-        let (words, ends, shift) = (batch.words, &scan.ends[..], batch.region_shift);
-        let slots = &scan.places.slots[..part.end];
-        slots[part.start..].iter().take(SLOTS_AHEAD).for_each(|&it| prefetch(words.word(Slot(it))));
-        for first in part.step_by(BATCH) {
-            let mut count = 0;
-            for index in first..slots.len().min(first + BATCH) {
-                prefetch(words.word(Slot(slots[(index + SLOTS_AHEAD).min(slots.len() - 1)])));
-                let slot = slots[index];
-                let is_source =
-                    ends.get((slot >> shift) as usize).is_some_and(|&end| (slot as usize) < end);
-                batch.consider(slot, u8::from(is_source) * u8::MAX, &mut roots, &mut count);
-            }
-            batch.hand_over(&roots, count);
+    pub(super) fn slots(mut self, slots: &[u32]) {
+        let (scan, words) = (self.scan, self.scan.heap.view());
+        let (ends, shift) = (&scan.ends[..], scan.heap.geometry().region_shift);
+        let fetch = |&slot: &u32| prefetch(words.word(Slot(slot)));
+        slots.iter().take(SLOTS_AHEAD).for_each(fetch);
+        for (first, batch) in (SLOTS_AHEAD..).step_by(ROOM).zip(slots.chunks(ROOM)) {
+            let upcoming = slots.get(first..).unwrap_or_default();
+            self.look_up(batch, |index, slot| {
+                upcoming.get(index).map(fetch);
+                ends.get((slot >> shift) as usize).is_some_and(|&end| (slot as usize) < end)
+            });
         }
     }
 
     #[inline(never)]
-    fn put_off(&mut self, scan: &RootScan<'_>, slot: u32, value: u32) {
-        let geometry = scan.heap.geometry();
-        let (card, target) = (geometry.card_at(slot), geometry.region_at(value));
-        if self.last_cards.is_empty() {
-            self.last_cards.resize(geometry.regions(), u32::MAX);
-        }
-        let is_new = std::mem::replace(&mut self.last_cards[target.index()], card.0) != card.0;
-        fault!(ScanPutsNothingOff => return);
-        if is_new && geometry.region_at(slot) != target {
-            self.put_off.push(Entry { card, target });
-        }
-    }
-}
-
-/// What the loops keep in registers.
-struct Batch<'a, 'v> {
-    finder: &'a mut Finder,
-    scan: &'a RootScan<'a>,
-    visit: Visit<'v>,
-    words: WordView<'a>,
-    targets: &'a [u8],
-    region_shift: u32,
-}
-
-impl<'a, 'v> Batch<'a, 'v> {
-    #[inline(always)]
-    fn new(finder: &'a mut Finder, scan: &'a RootScan<'a>, visit: Visit<'v>) -> Self {
-        let (words, region_shift) = (scan.heap.view(), scan.heap.geometry().region_shift);
-        Self { finder, scan, visit, words, targets: &scan.targets, region_shift }
+    fn look_up_sifted(&mut self, candidates: &[u32]) {
+        self.look_up(candidates, |_, _| true);
     }
 
-    /// Counts `slot` among the roots or puts it off, if its target has any of the `wanted` flags.
+    /// Hands over the roots among `candidates`, and puts off their references to other regions.
     #[inline(always)]
-    fn consider(&mut self, slot: u32, wanted: u8, roots: &mut [Slot; ROOM], count: &mut usize) {
-        let value = self.words.word(Slot(slot)).load(Relaxed);
-        let flags = self.targets[(value >> self.region_shift) as usize] & wanted;
-        // No branch here, since it could not be predicted.
-        roots[*count % ROOM] = Slot(slot);
-        *count += usize::from(flags & COLLECTED);
-        if flags & TRACKED != 0 {
-            self.finder.put_off(self.scan, slot, value);
+    fn look_up(&mut self, candidates: &[u32], may_be_root: impl Fn(usize, u32) -> bool) {
+        let (scan, words) = (self.scan, self.scan.heap.view());
+        let (targets, shift) = (&scan.targets[..], scan.heap.geometry().region_shift);
+        let (mut roots, mut count, mut all_flags) = ([Slot(0); ROOM], 0, 0);
+        for (index, &slot) in candidates.iter().enumerate() {
+            if may_be_root(index, slot) {
+                let flags = targets[(words.word(Slot(slot)).load(Relaxed) >> shift) as usize];
+                roots[count % ROOM] = Slot(slot);
+                count += usize::from(flags & COLLECTED);
+                all_flags |= flags;
+            }
         }
-    }
-
-    #[inline(always)]
-    fn hand_over(&mut self, roots: &[Slot; ROOM], count: usize) {
+        if all_flags & TRACKED != 0 {
+            self.put_off(candidates);
+        }
         if count > 0 {
             self.finder.roots += count as u64;
             (self.visit)(&roots[..count]);
         }
     }
 
-    /// Considers the slots among `words` that get through `sieve`, and reads no other cache line.
-    #[inline(always)]
-    fn scan_words(
-        &mut self,
-        kernel: impl Kernel,
-        words: Range<usize>,
-        (sieve, wanted): (&Sieve, u8),
-        roots: &mut [Slot; ROOM],
-        count: &mut usize,
-    ) {
-        let end = self.scan.ends.get(words.start >> self.region_shift).copied().unwrap_or(0);
-        let heap = self.scan.heap;
-        for (group, lanes) in bits::words(words.start..words.end.min(end)) {
-            let slots = heap.slot_bits()[group].load(Relaxed) & lanes;
-            for lane in bits::ones(slots & kernel.sift(self.words, group, lanes, sieve)) {
-                self.consider((group * 64 + lane) as u32, wanted, roots, count);
-            }
-            if *count >= BATCH {
-                self.hand_over(roots, std::mem::take(count));
+    #[inline(never)]
+    fn put_off(&mut self, candidates: &[u32]) {
+        fault!(ScanPutsNothingOff => return);
+        let (scan, geometry) = (self.scan, self.scan.heap.geometry());
+        let Finder { put_off, last_cards, .. } = self.finder;
+        last_cards.resize(geometry.regions(), u32::MAX);
+        for &slot in candidates {
+            let value = scan.heap.load(Slot(slot)).0;
+            let is_tracked = scan.targets[(value >> geometry.region_shift) as usize] == TRACKED;
+            if is_tracked && (slot as usize) < scan.end_of(slot as usize) {
+                let (card, target) = (geometry.card_at(slot), geometry.region_at(value));
+                let is_new = std::mem::replace(&mut last_cards[target.index()], card.0) != card.0;
+                if is_new && geometry.region_at(slot) != target {
+                    put_off.push(Entry { card, target });
+                }
             }
         }
     }
 }
 
-struct Cards<'a, 'v>(Batch<'a, 'v>, Range<usize>);
+/// Gathers candidates.
+struct Sifter<'a, K> {
+    kernel: K,
+    words: WordView<'a>,
+    slot_bits: &'a [AtomicU64],
+    candidates: &'a mut [u32; ROOM + USUAL],
+    count: usize,
+}
 
-impl Loop for Cards<'_, '_> {
+impl<'a, K: Kernel> Sifter<'a, K> {
+    #[inline(always)]
+    fn new(kernel: K, scan: &RootScan<'a>, candidates: &'a mut [u32; ROOM + USUAL]) -> Self {
+        let (words, slot_bits) = (scan.heap.view(), scan.heap.slot_bits());
+        Self { kernel, words, slot_bits, candidates, count: 0 }
+    }
+
+    /// Reads no cache line but those under `words`.
+    #[inline(always)]
+    fn sift(&mut self, search: &mut Search<'_>, words: Range<usize>, sieve: &Sieve) {
+        if (words.start | words.end).is_multiple_of(64) {
+            for group in words.start / 64..words.end / 64 {
+                self.sift_group(search, group, u64::MAX, sieve);
+            }
+        } else {
+            for (group, lanes) in bits::words(words) {
+                self.sift_group(search, group, lanes, sieve);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn sift_group(&mut self, search: &mut Search<'_>, group: usize, lanes: u64, sieve: &Sieve) {
+        let slots = self.slot_bits[group].load(Relaxed) & lanes;
+        let mut sifted = slots & self.kernel.sift(self.words, group, lanes, sieve);
+        let (first, places) = ((group * 64) as u32, &mut self.candidates[self.count % BATCH..]);
+        self.count += sifted.count_ones() as usize;
+        for place in &mut places[..USUAL] {
+            *place = first.wrapping_add(sifted.trailing_zeros());
+            sifted &= sifted.wrapping_sub(1);
+        }
+        for (lane, place) in bits::ones(sifted).zip(&mut places[USUAL..]) {
+            *place = first + lane as u32;
+        }
+        if self.count >= BATCH {
+            self.finish(search);
+        }
+    }
+
+    #[inline(always)]
+    fn finish(&mut self, search: &mut Search<'_>) {
+        search.look_up_sifted(&self.candidates[..std::mem::take(&mut self.count)]);
+    }
+}
+
+struct Cards<'a>(Search<'a>, &'a [u32]);
+
+impl Loop for Cards<'_> {
     #[inline(always)]
     fn run(self, kernel: impl Kernel) {
-        let (Self(mut batch, part), mut roots, mut count) = (self, [Slot(0); ROOM], 0);
-        let (scan, shift) = (batch.scan, batch.scan.heap.geometry().card_shift);
-        let (cards, first_word) =
-            (&scan.places.cards[part], |card: u32| (card as usize >> 1) << shift);
+        let (Self(mut search, cards), mut candidates) = (self, [0; ROOM + USUAL]);
+        let (scan, shift) = (search.scan, search.scan.heap.geometry().card_shift);
+        let mut sifter = Sifter::new(kernel, scan, &mut candidates);
+        let first_word = |card: u32| (card as usize >> 1) << shift;
         let ahead = (LINES_AHEAD / (1usize << shift).div_ceil(LINE_WORDS)).clamp(4, SLOTS_AHEAD);
         let fetch = |&card: &u32| prefetch_words(scan.heap, first_word(card), 1 << shift);
         cards.iter().take(ahead).for_each(fetch);
         for (index, &card) in cards.iter().enumerate() {
             cards.get(index + ahead).map(fetch);
-            let is_remembered = card as usize & 1;
-            let test = (&scan.sieves[is_remembered], (COLLECTED | TRACKED) >> is_remembered);
-            let words = first_word(card)..first_word(card) + (1 << shift);
-            batch.scan_words(kernel, words, test, &mut roots, &mut count);
+            let first = first_word(card);
+            let words = first..scan.end_of(first).min(first + (1 << shift));
+            sifter.sift(&mut search, words, &scan.sieves[card as usize & 1]);
         }
-        batch.hand_over(&roots, count);
+        sifter.finish(&mut search);
     }
 }
 
-struct Runs<'a, 'v>(Batch<'a, 'v>, Range<usize>);
+struct Runs<'a>(Search<'a>, &'a [Pair]);
 
-impl Loop for Runs<'_, '_> {
+impl Loop for Runs<'_> {
     #[inline(always)]
     fn run(self, kernel: impl Kernel) {
-        let (Self(mut batch, part), mut roots, mut count) = (self, [Slot(0); ROOM], 0);
-        let (scan, region_words) = (batch.scan, 1 << batch.region_shift);
-        let runs = &scan.places.runs[part];
+        let (Self(mut search, runs), mut candidates) = (self, [0; ROOM + USUAL]);
+        let (scan, region_words) = (search.scan, 1 << search.scan.heap.geometry().region_shift);
+        let mut sifter = Sifter::new(kernel, scan, &mut candidates);
         let fetch = |run: &Pair| {
             let first = run.first() as usize;
             prefetch_words(scan.heap, first, first % LINE_WORDS + run.second() as usize);
@@ -184,16 +213,15 @@ impl Loop for Runs<'_, '_> {
         runs.iter().take(SLOTS_AHEAD / 2).for_each(fetch);
         for (index, run) in runs.iter().enumerate() {
             runs.get(index + SLOTS_AHEAD / 2).map(fetch);
-            let (mut first, end) =
-                (run.first() as usize, run.first() as usize + run.second() as usize);
+            let mut first = run.first() as usize;
+            let end = first + run.second() as usize;
             // A humongous object's run may go on into the next region.
             while first < end {
-                let border = (first + 1).next_multiple_of(region_words).min(end);
-                let test = (&scan.sieves[0], COLLECTED | TRACKED);
-                batch.scan_words(kernel, first..border, test, &mut roots, &mut count);
+                let border = ((first | (region_words - 1)) + 1).min(end);
+                sifter.sift(&mut search, first..border.min(scan.end_of(first)), &scan.sieves[0]);
                 first = border;
             }
         }
-        batch.hand_over(&roots, count);
+        sifter.finish(&mut search);
     }
 }

@@ -8,12 +8,12 @@ mod finder;
 mod places;
 mod sieve;
 
-use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 pub(crate) use finder::Finder;
+use finder::Search;
 pub(super) use places::Places;
 pub(super) use sieve::Sieve;
 
@@ -148,19 +148,26 @@ impl<'a> RootScan<'a> {
 
     /// Hands `visit` the roots of one piece, in batches.
     pub(crate) fn scan(&self, piece: usize, finder: &mut Finder, visit: &mut dyn FnMut(&[Slot])) {
-        let [cards, slots, _] = self.piece_counts();
-        let part = |index: usize, size: usize, len: usize| -> Range<usize> {
-            fault!(PieceDropsItsFirst => return (index * size + index.min(1)).min(len)..len.min((index + 1) * size));
-            index * size..len.min((index + 1) * size)
-        };
-        let places = &self.places;
-        if piece < cards {
-            finder.scan_cards(self, part(piece, PIECE, places.cards.len()), visit);
-        } else if piece < cards + slots {
-            finder.scan_slots(self, part(piece - cards, PIECE_SLOTS, places.slots.len()), visit);
-        } else {
-            finder.scan_runs(self, part(piece - cards - slots, PIECE, places.runs.len()), visit);
+        fn part<T>(items: &[T], size: usize, index: usize) -> &[T] {
+            let part = &items[index * size..items.len().min((index + 1) * size)];
+            fault!(PieceDropsItsFirst => return &part[index.min(1)..]);
+            part
         }
+        let ([cards, slots, _], places) = (self.piece_counts(), &self.places);
+        let search = Search { finder, scan: self, visit };
+        if piece < cards {
+            search.cards(part(&places.cards, PIECE, piece));
+        } else if piece < cards + slots {
+            search.slots(part(&places.slots, PIECE_SLOTS, piece - cards));
+        } else {
+            search.runs(part(&places.runs, PIECE, piece - cards - slots));
+        }
+    }
+
+    /// Where the slots that may be roots end, in the region of `word`.
+    #[inline(always)]
+    fn end_of(&self, word: usize) -> usize {
+        self.ends.get(word >> self.heap.geometry().region_shift).copied().unwrap_or(0)
     }
 
     /// Scans every piece on the pause's threads, and returns each thread's finder.

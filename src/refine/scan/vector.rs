@@ -92,9 +92,13 @@ impl<V: Vector> Kernel for V {
     fn find_dirty(self, table: &[AtomicU8], cards: Range<usize>, dirty: &mut Vec<Unit>) {
         let (groups, rest) = table[cards.clone()].as_chunks();
         for (group, first) in groups.iter().zip(cards.clone().step_by(64)) {
-            for lane in bits::ones(self.dirty_cards(group)) {
-                dirty.push((first + lane) as Unit);
-            }
+            // A counted range is appended with one check of the capacity.
+            let mut lanes = self.dirty_cards(group);
+            dirty.extend((0..lanes.count_ones()).map(|_| {
+                let lane = lanes.trailing_zeros();
+                lanes &= lanes - 1;
+                first as Unit + lane
+            }));
         }
         Scalar.find_dirty(table, cards.end - rest.len()..cards.end, dirty);
     }

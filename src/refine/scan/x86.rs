@@ -92,6 +92,39 @@ fn load_eight_256(words: &[AtomicU32; 64]) -> [__m256i; 8] {
     [a, b, c, d, e, f, g, h]
 }
 
+/// Sifts 64 bytes of atomics. A shift by 32 or more gives zero, but the compiler would test for one.
+#[inline]
+#[target_feature(enable = "avx2")]
+fn sift_512(line: &[AtomicU32; LINE_WORDS], sieve: &Sieve) -> u16 {
+    let (low, high): (u32, u32);
+    // SAFETY: reads only the 64 bytes that `line` borrows, and needs no alignment. Eight integers
+    // are one vector.
+    unsafe {
+        asm!(
+            "vpaddd {a}, {below}, [{line}]",
+            "vpaddd {b}, {below}, [{line} + 32]",
+            "vpsrlvd {a}, {a}, {shift}",
+            "vpsrlvd {b}, {b}, {shift}",
+            "vpermd {c}, {a}, {bits}",
+            "vpsrld {a}, {a}, 3",
+            "vpsllvd {a}, {c}, {a}",
+            "vpermd {c}, {b}, {bits}",
+            "vpsrld {b}, {b}, 3",
+            "vpsllvd {b}, {c}, {b}",
+            "vmovmskps {low:e}, {a}",
+            "vmovmskps {high:e}, {b}",
+            line = in(reg) line,
+            below = in(ymm_reg) _mm256_set1_epi32(sieve.lowest.wrapping_neg() as i32),
+            shift = in(ymm_reg) _mm256_set1_epi32(sieve.shift as i32),
+            bits = in(ymm_reg) transmute::<[u32; 8], __m256i>(sieve.bits),
+            a = out(ymm_reg) _, b = out(ymm_reg) _, c = out(ymm_reg) _,
+            low = lateout(reg) low, high = lateout(reg) high,
+            options(nostack, readonly, preserves_flags),
+        );
+    }
+    (low | high << 8) as u16
+}
+
 /// Loads 64 bytes of atomics.
 #[inline]
 #[target_feature(enable = "avx512f")]
@@ -158,21 +191,8 @@ impl Vector for Avx2 {
 
     #[inline(always)]
     fn sift_line(self, line: &[AtomicU32; LINE_WORDS], sieve: &Sieve) -> u16 {
-        let mut lanes = 0;
-        for (half, words) in line.as_chunks::<8>().0.iter().enumerate() {
-            // SAFETY: `self` proves AVX2. Eight integers are one vector.
-            let signs = unsafe {
-                let above =
-                    _mm256_sub_epi32(load_256(words), _mm256_set1_epi32(sieve.lowest as i32));
-                let granules = _mm256_srlv_epi32(above, _mm256_set1_epi32(sieve.shift as i32));
-                let bits = transmute::<[u32; 8], __m256i>(sieve.bits);
-                let bits = _mm256_permutevar8x32_epi32(bits, granules);
-                let bits = _mm256_sllv_epi32(bits, _mm256_srli_epi32::<3>(granules));
-                _mm256_movemask_ps(_mm256_castsi256_ps(bits))
-            };
-            lanes |= (signs as u16) << (8 * half);
-        }
-        lanes
+        // SAFETY: `self` proves AVX2.
+        unsafe { sift_512(line, sieve) }
     }
 
     #[inline(always)]
