@@ -115,6 +115,38 @@ proptest! {
         }
     }
 
+    /// Up to 256 regions, the sieve is exact. The heap reaches past 8 GiB, where signs could hurt.
+    #[test]
+    fn sieves_let_every_wanted_reference_through(
+        first in 1usize..60_000,
+        wanted in vec(prop::bool::weighted(0.2), 1..900),
+        words in vec((0usize..1000, any::<u32>()), 64),
+        (lowest_lane, lanes) in (0usize..64, 1usize..=64),
+    ) {
+        struct Sift<'a>(&'a Heap, u64, &'a Sieve, &'a mut u64);
+        impl Loop for Sift<'_> {
+            fn run(self, kernel: impl Kernel) {
+                *self.3 = self.1 & kernel.sift(self.0.view(), 0, self.1, self.2);
+            }
+        }
+        let geometry = Geometry::new(1 << 18, 512, 65_535).unwrap();
+        let flags = [vec![0; first], wanted.iter().map(|&it| it.into()).collect()].concat();
+        let heap = Heap::new(Geometry::new(256, 256, 1).unwrap(), &[RegionKind::Old]).unwrap();
+        let (lanes, mut expected) = (u64::MAX >> (64 - lanes) << lowest_lane, 0);
+        for (lane, (region, random)) in (0..).zip(words) {
+            let near = ((first + region).saturating_sub(50) << 16) as u32 | random >> 16;
+            let word = [near, near, 0, random][random as usize % 4];
+            heap.view().word(Slot(lane)).store(word, Relaxed);
+            expected |= u64::from(flags.get(word as usize >> 16) == Some(&1)) << lane;
+        }
+        for path in ScanPath::available().skip(1) {
+            let mut sifted = 0;
+            path.run(Sift(&heap, lanes, &Sieve::new(geometry, &flags, 1), &mut sifted));
+            let compared = if wanted.len() <= 256 { sifted } else { sifted & expected };
+            prop_assert_eq!(compared, expected & lanes, "{}", path.name());
+        }
+    }
+
     #[test]
     fn sweeps_agree(states in vec(0u8..4, 0..400), skipped in 0usize..70) {
         let table: Vec<_> = states.iter().copied().map(AtomicU8::new).collect();
