@@ -18,6 +18,8 @@ pub struct Pause<'a> {
     stopping: Option<Duration>,
     /// Entries that have been found in this pause, and that workers will insert after it.
     pub(crate) put_off: Vec<Entry>,
+    /// Whether a root scan has taken every mark, and none has been made since.
+    is_unmarked: bool,
     _world: Stopped<'a>,
 }
 
@@ -30,7 +32,14 @@ impl<'a> Pause<'a> {
         refinery.backlog.count_pause();
         refinery.contain_panic(|| refinery.sets.write().settle());
         refinery.check()?;
-        Ok(Self { refinery, requested, stopping, put_off: Vec::new(), _world: world })
+        Ok(Self {
+            refinery,
+            requested,
+            stopping,
+            put_off: Vec::new(),
+            is_unmarked: false,
+            _world: world,
+        })
     }
 
     /// Finds the *roots* of `collection_set`: the slots that point into it from regions that are
@@ -88,7 +97,13 @@ impl<'a> Pause<'a> {
                 _ => {}
             }
         }
-        self.refinery.remember_young(&young);
+        self.remember_young(&young);
+    }
+
+    /// The same, for slots that are known to point into young regions.
+    pub(crate) fn remember_young(&mut self, slots: &[Slot]) {
+        self.is_unmarked &= slots.is_empty();
+        self.refinery.remember_young(slots);
     }
 
     /// The most threads that a root scan or a drain runs on.
@@ -103,6 +118,7 @@ impl<'a> Pause<'a> {
 
     pub(crate) fn merge(&mut self, collection_set: &[Region]) -> RootScan<'a> {
         let regions = self.region_set(collection_set.iter().copied());
+        self.is_unmarked = true;
         RootScan::merge(self.refinery, &regions, &mut self.put_off)
     }
 
@@ -163,6 +179,10 @@ impl Pause<'_> {
 
     /// A drain that lets a panic through.
     pub(crate) fn complete_sets(&mut self) {
+        // A second sweep would be charged to the designs that have tables.
+        if self.is_unmarked {
+            return self.refinery.enter(&std::mem::take(&mut self.put_off));
+        }
         let request = self.stopping.take().map(|stopping| (self.requested, stopping));
         self.refinery.drain(std::mem::take(&mut self.put_off), request);
     }

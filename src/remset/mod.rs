@@ -62,7 +62,7 @@ pub trait RemSet: Send + Sync {
     /// Adds entries, on many threads at once. They come close to card order, and most repeat.
     fn insert(&self, entries: &[Entry]) -> Tally;
 
-    /// Ends a drain, and is timed with it: the place to merge, or to free what readers could hold.
+    /// Begins a pause and ends a drain, and is timed with them: the place to merge, or to free what readers could hold.
     fn settle(&mut self) {}
 
     /// Visits each entry in the sets of `targets` once, in any order.

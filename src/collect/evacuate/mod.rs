@@ -91,7 +91,7 @@ impl World<'_> {
             self.free(&collection_set);
             self.reclaim_eagerly(humongous, |region| reached[region.index() + 1].load(Relaxed));
             // Only now, since nothing may be pending for a humongous object that has been freed.
-            self.engine.refinery().remember_young(&to_survivors);
+            self.pause.remember_young(&to_survivors);
             self.space.renew_allowances();
         }
         was_parallel
