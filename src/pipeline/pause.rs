@@ -164,6 +164,7 @@ impl<'a> Pause<'a> {
 impl Drop for Pause<'_> {
     fn drop(&mut self) {
         self.hand_on();
+        self.refinery.backlog.wake_watcher();
     }
 }
 

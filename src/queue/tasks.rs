@@ -151,7 +151,7 @@ impl Backlog {
         waking
     }
 
-    /// Has the watcher start again, after a drain.
+    /// Has the watcher start again, as a pause ends.
     pub(crate) fn wake_watcher(&self) {
         if self.is_watched() {
             self.tasks.lock().has_drained = true;

@@ -89,7 +89,6 @@ impl Refinery {
     /// put off, and that no worker has reached, join `put_off`.
     pub(super) fn clean_all(&self, put_off: &mut Vec<Entry>) -> Work {
         let pending = self.backlog.take_all(put_off);
-        self.backlog.wake_watcher();
         fault!(DrainLeavesDirty => return pending.into_work());
         self.protocol.drain(pending)
     }
