@@ -24,6 +24,8 @@ pub(super) struct Facts {
     pub overruns: Option<String>,
     /// The least share of its running time for which a timed thread had a core.
     pub core_share: Option<f64>,
+    /// Where the file does not record them, they were most likely one for each core.
+    pub pause_threads: Option<f64>,
     /// Whether nothing was inserted into its sets while the mutators ran.
     pub has_idle_sets: bool,
     /// Whether it is another system's, whose time stops short of the pause that scans its cards.
@@ -43,6 +45,7 @@ impl Facts {
             stopped_ms: scans.map_or(0.0, |(mean, count)| mean * count),
             overruns: overruns(row, "root_scans_timed", "root_scans_within_goal", "root scans"),
             core_share: number("core_share"),
+            pause_threads: number("pause_threads"),
             has_idle_sets: number("inserts") == Some(0.0),
             leaves_out_its_pause: false,
         }
@@ -60,6 +63,7 @@ impl Facts {
             stopped_ms: number("total_drain_ms").or(number("drain_ms")).unwrap_or(0.0),
             overruns: overruns(row, "drains", "drains_within_goal", "drains"),
             core_share: cores.zip(threads).map(|(cores, threads)| cores / threads),
+            pause_threads: number("pause_threads").or(cores),
             has_idle_sets: row["fast_path_only"] == true,
             leaves_out_its_pause: has_next_pause.is_some() && !is_ours(row) && row["floor"] != true,
         }

@@ -6,8 +6,8 @@ use super::results::Row;
 const SAMPLES_BEYOND: f64 = 10.0;
 
 /// Each one's field, its name, and the samples that there are for each one above it.
-pub(super) const PERCENTILES: [(&str, &str, f64); 3] =
-    [("p50", "p50", 2.0), ("p99", "p99", 100.0), ("p999", "p99.9", 1000.0)];
+pub(super) const PERCENTILES: [(&str, &str, f64); 4] =
+    [("p50", "p50", 2.0), ("p99", "p99", 100.0), ("p999", "p99.9", 1000.0), ("max", "max", 0.0)];
 
 /// What paced rows are ranked by: the first that they all have.
 pub(super) const RANKING: [&str; 2] = ["latency.operation_ns.p99", "latency.operation_ns.p50"];

@@ -5,7 +5,7 @@ use super::gap::{self, Gap};
 use super::load::{self, Load};
 use super::panel::{self, Panel};
 use super::results::Row;
-use super::{group, percentile, text};
+use super::{group, percentile, shortfall, text};
 
 /// The settings that can be chosen for a load.
 pub(super) const CHOICES: [&str; 8] =
@@ -62,6 +62,8 @@ pub(super) struct Ranking<'a> {
     /// paced rows whose latency was not recorded.
     pub field: Option<&'static str>,
     pub subject: Subject,
+    /// Why no row may be called the best, if so.
+    pub objection: Option<String>,
     /// The longest pause goal of any row.
     goal: Option<f64>,
     /// A row whose sets have no budget.
@@ -150,7 +152,8 @@ impl<'a> Ranking<'a> {
         let is_exact =
             |row: &&Row| row.is_rival() && !row.failed() && row.number("remset_budget").is_none();
         let exact = panel.rows.iter().copied().find(is_exact);
-        Self { panel, naming, field, subject, goal, exact }
+        let objection = shortfall::objection(&panel.rows, subject == Subject::Barriers);
+        Self { panel, naming, field, subject, objection, goal, exact }
     }
 
     /// The rows that have a barrier and a time, best first.
@@ -172,6 +175,7 @@ impl<'a> Ranking<'a> {
         }
         let (best, field) = row.time().and(self.best()).zip(self.field)?;
         Some(match Gap::between(row, best, field) {
+            _ if self.objection.is_some() => return None,
             _ if row.identity() == best.identity() => match self.subject {
                 Subject::Latency => "lowest latency",
                 _ if field == CPU_TIME => "cheapest",

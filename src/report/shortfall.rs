@@ -2,7 +2,7 @@
 
 use super::fields::WALL_TIME;
 use super::results::Row;
-use super::text;
+use super::{group, text};
 
 /// Mutators that make less than this share of `--rate` did not reach it.
 pub(crate) const RATE_REACHED: f64 = 0.95;
@@ -65,9 +65,10 @@ impl Row {
     }
 }
 
-/// Why these rivals' times cannot bear advice, if they cannot. One spoilt row is enough, since it
-/// might have been the best.
-pub(super) fn objection(rivals: &[&Row], weighs_pauses: bool) -> Option<String> {
+/// Why the times of the rivals among these rows cannot bear advice, if they cannot. One spoilt row
+/// is enough, since it might have been the best.
+pub(super) fn objection(rows: &[&Row], weighs_pauses: bool) -> Option<String> {
+    let rivals = group::matching(rows, Row::is_rival);
     if weighs_pauses && rivals.iter().any(|row| row.facts.is_drained) {
         let cause = "format 1 timed a drain, which is not the pause that a collection would have";
         return Some(format!("No advice: {cause}. Run it again."));

@@ -127,7 +127,7 @@ fn latencies(ranking: &Ranking<'_>) -> impl Iterator<Item = String> {
         let samples = |row: &Row| row.number(&field("count")).filter(|&count| count > 0.0);
         let rows = group::matching(&ranking.panel.rows, |row| samples(row).is_some());
         let mut table = named(ranking, &rows);
-        for (key, name, _) in PERCENTILES.into_iter().chain([("max", "max", 0.0)]) {
+        for (key, name, _) in PERCENTILES {
             let title = format!("{histogram} {name}");
             table = table.figures(&title, |row| fields::latency(row, &field(key)));
         }

@@ -117,8 +117,7 @@ impl TradeOff {
         let points = series.iter().flat_map(|series| &series.points).collect_vec();
         let prices: Vec<Estimate> = points.iter().filter_map(|it| Some(it.x?.into())).collect();
         prices.first()?;
-        let ours = group::matching(&rivals, Row::is_rival);
-        let objection = shortfall::objection(&ours, self == Self::Pause);
+        let objection = shortfall::objection(&rivals, self == Self::Pause);
         let eligible = series[first_rival..].iter().flat_map(|series| &series.points);
         let eligible = eligible.filter(|it| it.miss != Some(Miss::Rate) && objection.is_none());
         let frontier = unbeaten(eligible.filter_map(|it| Some((it.x?, it.y.value))).collect());

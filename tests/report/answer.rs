@@ -201,7 +201,7 @@ fn spoilt_times_bear_no_advice() {
         let rows = [plain("a", 30.0, 8.0), steady("b", 60.0, 2.0, spoilt)];
         let page = page(&rows);
         assert_has(headline(&page), &["No advice: ", cause]);
-        assert!(!page.contains("Choose") && !page.contains("Cheapest"), "{cause}");
+        assert!(!page.contains("Choose") && !page.to_lowercase().contains("cheapest"), "{cause}");
         let figure = report(&file(&rows), "o.svg", "--trade-off pause");
         assert!(figure.contains("No advice") && !figure.contains("frontier"), "{cause}");
     }

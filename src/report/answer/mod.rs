@@ -12,7 +12,7 @@ use self::picks::{Burden, Trade};
 use super::fields::{self, MEMORY, WALL_TIME};
 use super::ranking::{self, Ranking, Subject};
 use super::results::Row;
-use super::{group, shortfall, text};
+use super::{group, text};
 
 const SHORT_PAUSE_MS: f64 = 1.0;
 const LITTLE_MEMORY: f64 = (1 << 20) as f64;
@@ -104,8 +104,7 @@ impl<'a> Contest<'a> {
     }
 
     fn answer(self) -> Answer<'a> {
-        let objection = shortfall::objection(&self.entrants, self.subject() == Subject::Barriers);
-        let (verdict, figures, reasons) = match objection {
+        let (verdict, figures, reasons) = match self.ranking.objection.clone() {
             Some(objection) => (objection.into(), None, self.exclusions()),
             None => {
                 let is_ranked = self.ranking.field.is_some();

@@ -11,7 +11,7 @@ use anyhow::{Result, bail};
 use serde_json::Value;
 
 pub(crate) use self::explain::EXPLAINING;
-use self::partners::{Matcher, OVERLOOKED, pause_threads};
+use self::partners::{Matcher, OVERLOOKED};
 use super::gap::NEAR;
 use super::results::{ResultFile, Row};
 use super::{cautions, text};
@@ -143,8 +143,7 @@ impl<'a> Diff<'a> {
         );
         warn_of(
             &|pair| {
-                let threads =
-                    pause_threads(self.old, pair.old).zip(pause_threads(self.new, pair.new));
+                let threads = pair.old.facts.pause_threads.zip(pair.new.facts.pause_threads);
                 threads.is_some_and(|(old, new)| old != new)
             },
             "had different pause threads, if the file that does not record them used every core",

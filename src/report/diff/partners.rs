@@ -74,8 +74,7 @@ impl<'a> Matcher<'a> {
         }
         let settings = self.passes(&OVERLOOKED).pop().unwrap_or_default();
         let differences = |row: &'a Row| -> Vec<&str> {
-            let differs =
-                |name: &&'static str| self.key(old, row, name) != self.key(new, &new.rows[0], name);
+            let differs = |name: &&'static str| self.key(row, name) != self.key(&new.rows[0], name);
             settings.iter().copied().filter(differs).collect()
         };
         let fewest = old.rows.iter().map(differences).min_by_key(Vec::len).unwrap_or_default();
@@ -103,15 +102,15 @@ impl<'a> Matcher<'a> {
     }
 
     fn keys(&self, file: &'a ResultFile, settings: &[&'static str]) -> Vec<Vec<Key<'a>>> {
-        let keys = |row| settings.iter().map(|setting| self.key(file, row, setting)).collect();
+        let keys = |row| settings.iter().map(|setting| self.key(row, setting)).collect();
         file.rows.iter().map(keys).collect()
     }
 
-    fn key(&self, file: &ResultFile, row: &'a Row, setting: &'static str) -> Key<'a> {
+    fn key(&self, row: &'a Row, setting: &'static str) -> Key<'a> {
         match (setting, row.key(setting)) {
             _ if self.moot.contains(&(row.key("barrier"), setting)) => Key::Null,
             (PAUSE_THREADS, Key::Null) => {
-                pause_threads(file, row).map_or(Key::Null, |threads| Key::Number(threads.to_bits()))
+                row.facts.pause_threads.map_or(Key::Null, |threads| Key::Number(threads.to_bits()))
             }
             (_, key) => key,
         }
@@ -145,9 +144,4 @@ fn moot_settings(file: &ResultFile) -> impl Iterator<Item = (Key<'_>, &'static s
         }
     }
     is_moot.into_iter().filter_map(|(pair, is_moot)| is_moot.then_some(pair))
-}
-
-/// Where a row does not record them, they were most likely one for each core.
-pub(super) fn pause_threads(file: &ResultFile, row: &Row) -> Option<f64> {
-    row.number(PAUSE_THREADS).or_else(|| file.machine.get("cores")?.as_f64())
 }

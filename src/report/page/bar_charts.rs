@@ -50,6 +50,7 @@ pub(super) fn times(rows: &[&Row]) -> Charts {
             let note = "‡ Its next pause is left out.";
             caption.notes.push(Note::Plain(note.into()));
         }
+        caption.notes.extend(ranking.objection.clone().map(Note::Plain));
         let bars: Vec<_> = ranking.panel.rows.iter().map(|row| bar(&ranking, row, field)).collect();
         for bars in bars.chunks(MOST_BARS) {
             let chart = bars::with_intervals(&caption, fields::title(field), bars);

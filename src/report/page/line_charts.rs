@@ -11,6 +11,7 @@ use crate::report::chart::{Note, sheet};
 use crate::report::fields::{self, WALL_TIME};
 use crate::report::group;
 use crate::report::panel::{self, Panel};
+use crate::report::percentile::PERCENTILES;
 use crate::report::plot::{Heights, Legend, Recipe, estimate, miss};
 use crate::report::results::Row;
 
@@ -21,9 +22,6 @@ const HISTOGRAMS: [(&str, &str); 3] = [
     ("latency.lag_ns", "Refinement lag (ns)"),
     ("latency.pause_ns", "Pause (ns)"),
 ];
-
-const PERCENTILES: [(&str, &str); 4] =
-    [("p50", "50%"), ("p99", "99%"), ("p999", "99.9%"), ("max", "max")];
 
 /// Plots that are yet to be given their kinds of scale, each with its rows.
 type Plots<'a> = Vec<(Plot, Panel<'a>)>;
@@ -124,7 +122,7 @@ pub(super) fn latencies(rows: &[&Row]) -> Charts {
             let y = Axis::fitting(title.into(), &Vec::from_iter(points.map(|point| point.y)));
             let x = Axis::of_names(
                 "Percentile".into(),
-                PERCENTILES.map(|(_, name)| name.into()).into(),
+                PERCENTILES.map(|(_, name, _)| name.into()).into(),
             );
             let mut caption = panel.caption(&[legend.field]);
             if series.iter().any(|series| series.points.len() < PERCENTILES.len()) {
@@ -149,7 +147,7 @@ fn percentiles(row: &Row, histogram: &str) -> Vec<Point> {
     if row.get(histogram)["count"] == 0 || row.failed() {
         return Vec::new();
     }
-    let point = |(index, (key, name)): (usize, (&str, &str))| {
+    let point = |(index, (key, name, _)): (usize, (&str, &str, f64))| {
         let field = format!("{histogram}.{key}");
         let y = estimate(row, &field)?;
         let tip = format!("{name}: {}", Heights::absolute(&field).show(y));

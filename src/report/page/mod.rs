@@ -15,6 +15,7 @@ use serde_json::Value;
 use super::chart::{Chart, style};
 use super::collection::Collection;
 use super::results::{ResultFile, Row};
+use super::table::Table;
 use super::{answer, overview, text};
 use charted::Charted;
 use sections::Section;
@@ -150,21 +151,13 @@ fn results_table(rows: &[&Row]) -> Markup {
 
 fn machines_table(files: &[ResultFile]) -> Markup {
     let keys: IndexSet<&String> = files.iter().flat_map(|file| file.machine.keys()).collect();
-    html! {
-        @if keys.is_empty() {
-            p { "The result files do not describe their machines." }
-        } @else {
-            div.scroll { table {
-                thead { tr { th { "File" } @for file in files { th { (file.name) } } } }
-                @for key in keys {
-                    tr {
-                        th { (key) }
-                        @for file in files {
-                            td { (file.machine.get(key).map(text::plain).unwrap_or_default()) }
-                        }
-                    }
-                }
-            } }
-        }
+    if keys.is_empty() {
+        return html! { p { "The result files do not describe their machines." } };
     }
+    let keys = Vec::from_iter(keys);
+    let mut table = Table::new(&keys).words("File", |key| Some(text::printable(key)));
+    for file in files {
+        table = table.words(&file.name, |key| file.machine.get(*key).map(text::plain));
+    }
+    table.html(|_| false)
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::report::chart::heat::{self, Matrix};
 use crate::report::chart::{Caption, Chart, Note, bars};
+use crate::report::table::Table;
 use crate::report::text;
 
 /// More intervals than this are averaged, several to a bar.
@@ -25,20 +26,15 @@ pub(super) fn render(program: &Value) -> Markup {
 
 /// The sites or classes that make the most work, with their shares of the `whole`.
 fn causes(causes: &Value, [name, work, size]: [&str; 3], whole: f64) -> Markup {
+    let table = Table::new(items(causes))
+        .figures("share", |cause| Some(text::percentage(count(&cause[work]) / whole.max(1.0))))
+        .figures(work, |cause| Some(count(&cause[work]).to_string()))
+        .figures(size, |cause| Some(count(&cause[size]).to_string()))
+        .words(name, |cause| Some(text::plain(&cause[name])));
     html! {
         @if !items(causes).is_empty() {
             h3 { "Where the " (work) " come from" }
-            div.scroll { table {
-                thead { tr { th.n { "share" } th.n { (work) } th.n { (size) } th { (name) } } }
-                @for cause in items(causes) {
-                    tr {
-                        td.n { (format!("{:.1}%", 100.0 * count(&cause[work]) / whole.max(1.0))) }
-                        td.n { (count(&cause[work])) }
-                        td.n { (count(&cause[size])) }
-                        td.name { (text::plain(&cause[name])) }
-                    }
-                }
-            } }
+            div.causes { (table.html(|_| false)) }
         }
     }
 }
