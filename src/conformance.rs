@@ -18,7 +18,6 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::Options;
 use crate::cli::Registry;
 use crate::collect::Track;
 use crate::heap::{Card, Geometry, Region, RegionKind};
@@ -31,6 +30,7 @@ use crate::workload::allocating::Collected;
 use crate::workload::log::WriteLog;
 use crate::workload::stream::{Random, lower, upper};
 use crate::workload::{self, Shape, WorkloadEntry};
+use crate::{Options, stress};
 
 /// Small regions keep each round's heap to a few megabytes.
 const SHAPE: Shape = Shape {
@@ -47,8 +47,11 @@ const STORES: u64 = 100_000;
 const YOUNG: u64 = 1 << 20;
 const ALLOCATING_STORES: u64 = 400_000;
 
-/// Checks each strategy against a plain model. Then, for each pair of a barrier and a strategy,
-/// replays the contract's cases and runs every stream of stores. The recordings and the allocating
+/// The epochs of `stress` that each barrier gets, with about one root scan in each.
+const EPOCHS: usize = 24;
+
+/// Checks each strategy against a plain model. Runs scripts of stores, swaps, exchanges, copies and
+/// root scans behind each barrier. Then, for each pair of a barrier and a strategy, replays the contract's cases and runs every stream of stores. The recordings and the allocating
 /// workloads, whose heaps are slow to fill, run with each barrier and with each strategy, though not
 /// with each pair. Workloads have 8 mutators and 3 refiners, and track only young regions for a
 /// barrier that remembers no others.
@@ -73,6 +76,10 @@ fn check_pairs(registry: &Registry) -> Result<()> {
     let (slow, loads): (Vec<_>, Vec<_>) = loads.into_iter().partition(is_slow);
     for &remset in &registry.remsets {
         check_against_model(remset).with_context(|| format!("remset {}", remset.name()))?;
+    }
+    let stressed = registry.stressed.iter().copied().filter(|it| it.properties.remembers);
+    stress::run_epochs(&Vec::from_iter(stressed), &registry.remsets, EPOCHS)?;
+    for &remset in &registry.remsets {
         for &&barrier in &barriers {
             check_cases(barrier, remset, &cases)
                 .and_then(|()| check_loads(barrier, remset, false, &loads))

@@ -148,6 +148,20 @@ faults! {
     BarrierMissesTracking = "barrier-misses-tracking",
     /// Eager reclaim frees a humongous object whose references marking has yet to trace.
     ReclaimIgnoresMarking = "reclaim-ignores-marking",
+    /// Where a humongous object lies across two sweeps, the second leaves out its first card.
+    SweepDropsItsFirst = "sweep-drops-its-first",
+    /// A full piece of refinement, or a drain's share, leaves out its last unit.
+    RefinementDropsItsLast = "refinement-drops-its-last",
+    /// A batch that leaves work in the queue leaves out its last buffer too.
+    BatchDropsItsLast = "batch-drops-its-last",
+    /// Each piece of a long copy but the first leaves out its first slot.
+    CopyDropsItsFirst = "copy-drops-its-first",
+    /// Each piece of a new array but the first keeps what its first word held.
+    ZeroingDropsItsFirst = "zeroing-drops-its-first",
+    /// Each step that builds sets from a region, but the first, leaves out its first card.
+    RebuildDropsItsFirst = "rebuild-drops-its-first",
+    /// Each part of a long array but the first is traced without its first slot.
+    TracingDropsItsFirst = "tracing-drops-its-first",
 }
 
 impl Fault {

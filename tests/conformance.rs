@@ -1,8 +1,11 @@
 //! The conformance suite passes on all that is registered, and fails on what is broken.
 
-use cardmark::barrier::{Barrier, Exit, Fenceless, Marker, Protocol};
+use std::ops::Range;
+
+use cardmark::barrier::{Barrier, CardMark, Exit, Fenceless, Marker, Protocol};
 use cardmark::cli::Registry;
-use cardmark::heap::{Ref, Slot, Slots};
+use cardmark::heap::{CardState, Heap, Ref, RegionKind, Slot, Slots};
+use cardmark::protocol::{CardTable, Definition, Reader, Refinement, Schedule, Unit};
 use cardmark::remset::{self, Entry, RegionSet, RemSet, Strategy, Tally};
 use cardmark::{Options, conformance};
 
@@ -15,7 +18,7 @@ fn failure(registry: &Registry) -> String {
     conformance::check(registry).unwrap_err()
 }
 
-/// `fenceless`, but for a range barrier that marks and does not enqueue.
+/// `fenceless`, but its range barrier marks a long copy's cards and does not enqueue them.
 struct MarksCopiesOnly;
 
 impl Barrier for MarksCopiesOnly {
@@ -28,6 +31,10 @@ impl Barrier for MarksCopiesOnly {
     }
 
     fn after_copy(marker: &mut Marker<'_>, slots: Slots) {
+        // No script's copy is so long, so this gets as far as a round's checks.
+        if slots.len() <= 48 {
+            return Fenceless::after_copy(marker, slots);
+        }
         marker.cards_of(slots).for_each(|slot| marker.mark(slot));
     }
 }
@@ -40,6 +47,97 @@ fn a_barrier_that_strands_cards_fails() {
         failure.contains("workload bulk") && failure.contains("is marked but in no queue"),
         "{failure}"
     );
+}
+
+/// `fenceless` before the store. No handshake comes between the two, so that is correct.
+struct MarksFirst;
+
+impl Barrier for MarksFirst {
+    const NAME: &'static str = "marks-first";
+    const DESCRIPTION: &'static str = "";
+    const PROTOCOL: Protocol = Protocol::Handshaken;
+    const READS_OLD_VALUE: bool = true;
+
+    fn before_store(marker: &mut Marker<'_>, slot: Slot, value: Ref) -> Option<Exit> {
+        Some(Fenceless::after_store(marker, slot, value))
+    }
+
+    fn after_store(_: &mut Marker<'_>, _: Slot, _: Ref) -> Exit {
+        Exit::Null
+    }
+
+    fn after_copy(_: &mut Marker<'_>, _: Slots) {}
+}
+
+#[test]
+fn a_barrier_that_works_before_the_store_is_shown_every_store() {
+    let registry = Registry::empty().with_barrier::<MarksFirst>().with_remset(remset::BITMAP);
+    conformance::check(&registry).unwrap();
+}
+
+/// `.ci/faults` runs this.
+#[test]
+#[cfg(cardmark_faults)]
+fn a_swap_that_hides_the_old_value_fails() {
+    let _fault = cardmark::faults::Fault::SwapHidesOldValue.plant();
+    let failure =
+        failure(&Registry::empty().with_barrier::<MarksFirst>().with_remset(remset::BITMAP));
+    assert!(failure.contains("a script") && failure.contains("is not in the set"), "{failure}");
+}
+
+/// Card marks whose drain is right, and whose root scan leaves out each region's last marked card.
+struct DropsARoot(CardTable);
+
+impl Barrier for DropsARoot {
+    const NAME: &'static str = "drops-a-root";
+    const DESCRIPTION: &'static str = "";
+    const PROTOCOL: Protocol = Protocol::Custom;
+    const DEFINITION: Definition = Definition::of::<Self>();
+
+    fn after_store(marker: &mut Marker<'_>, slot: Slot, value: Ref) -> Exit {
+        CardMark::after_store(marker, slot, value)
+    }
+
+    fn after_copy(marker: &mut Marker<'_>, slots: Slots) {
+        CardMark::after_copy(marker, slots);
+    }
+}
+
+impl Refinement for DropsARoot {
+    const SCHEDULE: Schedule = Schedule::AtDrain;
+    const CARDS: Option<fn(&Self, usize) -> &CardTable> = Some(|this, _| &this.0);
+    type Local = ();
+
+    fn new(heap: &Heap) -> cardmark::Result<Self> {
+        CardTable::new(heap).map(Self)
+    }
+
+    fn reset(&self, kind: RegionKind, words: Range<usize>, in_use: Range<usize>) {
+        self.0.reset(kind, words, in_use);
+    }
+
+    fn sweep(&self, _: usize, words: Range<usize>, cards: &mut Vec<Unit>) {
+        self.0.sweep(words, cards);
+    }
+
+    fn scan_roots(&self, reader: &mut Reader<'_>, _: usize, words: Range<usize>) {
+        let mut cards = Vec::new();
+        self.0.sweep(words, &mut cards);
+        // The mark stays, so no set is the worse for it.
+        cards.pop().inspect(|&card| self.0.set(card, CardState::DIRTY));
+        reader.scan_cards(&cards, None);
+    }
+
+    fn state(&self, words: Range<usize>) -> CardState {
+        self.0.state(words)
+    }
+}
+
+#[test]
+fn a_protocol_whose_scan_drops_a_root_fails() {
+    let failure =
+        failure(&Registry::empty().with_barrier::<DropsARoot>().with_remset(remset::BITMAP));
+    assert!(failure.contains("a root scan missed") && failure.contains(" 0 lost"), "{failure}");
 }
 
 /// The default sets, with each batch passed through a function first.

@@ -189,17 +189,19 @@ impl Summary<'_> {
     fn table(&self) -> String {
         let Self { findings, combinations, seconds, .. } = self;
         let width = findings.by_barrier.keys().map(|name| name.len()).fold(7, usize::max);
-        let line = |name: &str, cells: [String; 6]| {
+        let line = |name: &str, cells: [String; 7]| {
             format!("{name:width$}{:>13}\n", cells.iter().format(""))
         };
-        let row = |name, Tally { stores, epochs, pauses, races, collections, lost }| {
+        let row = |name, Tally { stores, epochs, pauses, root_scans, races, collections, lost }| {
             line(
                 name,
-                [stores, epochs, pauses, races, collections, lost].map(|count| count.to_string()),
+                [stores, epochs, pauses, root_scans, races, collections, lost]
+                    .map(|count| count.to_string()),
             )
         };
         let headings =
-            ["stores", "epochs", "pauses", "races", "collections", "losses"].map(String::from);
+            ["stores", "epochs", "pauses", "root scans", "races", "collections", "losses"]
+                .map(String::from);
         let mut table = line("barrier", headings);
         table.extend(findings.by_barrier.iter().map(|(name, &tally)| row(name, tally)));
         table += &row("total", findings.total());

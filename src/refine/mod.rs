@@ -45,7 +45,7 @@ use crate::{Options, Result};
 pub(crate) const PIECE: usize = capacity(256, 1);
 
 /// Cards of the table that one sweep covers, so that refiners can share a large table.
-const SWEEP_CARDS: usize = capacity(1 << 20, 4);
+pub(crate) const SWEEP_CARDS: usize = capacity(1 << 20, 4);
 
 /// All that mutators and refiners share.
 pub(crate) struct Refinery {
@@ -157,13 +157,22 @@ impl Refinery {
     /// Cleans and returns the marks of `regions`, in a side that no mutator is marking.
     fn sweep(&self, side: usize, regions: Range<usize>) -> Vec<Unit> {
         let mut units = Vec::new();
-        for region in self.heap.sources(regions) {
-            self.protocol.sweep(side, self.heap.used_words(region), &mut units);
-        }
+        self.words_to_sweep(regions).for_each(|words| self.protocol.sweep(side, words, &mut units));
         if self.backlog.is_watched() {
             self.backlog.enqueued.add(units.len());
         }
         units
+    }
+
+    /// The words of each of `regions` that can have marks.
+    fn words_to_sweep(&self, regions: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        self.heap.sources(regions.clone()).map(move |region| {
+            let words = self.heap.used_words(region);
+            fault!(SweepDropsItsFirst => if region.index() == regions.start && self.heap.kind(region) == RegionKind::Continuation {
+                return words.end.min(words.start + (1 << self.heap.geometry().card_shift))..words.end;
+            });
+            words
+        })
     }
 
     /// The heap's regions, divided into sweeps.

@@ -111,7 +111,7 @@ impl<B: Barrier> Actor<'_, B> {
         }
     }
 
-    /// A check drains the sets, so only some collections get one: the rest meet pending cards.
+    /// A check drains, so only some collections get one: the next root scan meets pending cards.
     fn collect(&mut self, holds_marking: bool) -> crate::Result<()> {
         if holds_marking {
             self.collector.whitebox().run_marking_to(Phase::Idle)?;

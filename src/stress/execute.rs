@@ -8,9 +8,9 @@ use std::thread;
 use anyhow::{Result, ensure};
 
 use super::script::{ArrayCopy, CleanRace, Operation, SourceRace, Step, Write};
-use super::{Context, Failure, Tally};
+use super::{Context, Failure, Tally, root_scan};
 use crate::barrier::Barrier;
-use crate::heap::{Heap, Ref};
+use crate::heap::{Heap, Ref, Region};
 use crate::workload::stream::mix;
 use crate::{Error, Options, Pause, Pipeline, Running};
 
@@ -24,6 +24,8 @@ const SOURCE_STORES: usize = 1 << 12;
 /// A pipeline with its barrier's type erased.
 pub(crate) trait AnyPipeline: Sync {
     fn heap(&self) -> &Heap;
+
+    fn pause(&self) -> crate::Result<Pause<'_>>;
 
     fn drain(&self) -> crate::Result<Pause<'_>>;
 
@@ -41,6 +43,10 @@ pub(crate) fn open<B: Barrier>(heap: Heap, options: &Options) -> Result<Box<dyn 
 impl<B: Barrier> AnyPipeline for Pipeline<B> {
     fn heap(&self) -> &Heap {
         self.heap()
+    }
+
+    fn pause(&self) -> crate::Result<Pause<'_>> {
+        self.pause()
     }
 
     fn drain(&self) -> crate::Result<Pause<'_>> {
@@ -167,6 +173,7 @@ impl<'a> Interpreter<'a> {
             Step::Yield => thread::yield_now(),
             Step::Block => m.blocking(thread::yield_now),
             Step::Pause => m.blocking(|| self.pause(pipeline))?,
+            Step::ScanRoots(ref regions) => m.blocking(|| self.scan_roots(pipeline, regions))?,
             Step::NewScope | Step::NewHandle | Step::NewThread => unreachable!("parts split here"),
         }
         self.tally.stores += match step {
@@ -198,6 +205,13 @@ impl<'a> Interpreter<'a> {
             }
         }
         self.tally.stores += stores;
+    }
+
+    fn scan_roots(&mut self, pipeline: &dyn AnyPipeline, collection_set: &[Region]) -> Result<()> {
+        root_scan::check(&mut pipeline.pause()?, collection_set)?;
+        self.tally.root_scans += 1;
+        self.context.progress.add(1);
+        Ok(())
     }
 
     fn pause(&mut self, pipeline: &dyn AnyPipeline) -> Result<()> {

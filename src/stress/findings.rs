@@ -18,10 +18,12 @@ pub(crate) struct Tally {
     pub epochs: u64,
     /// Drains that were verified in the middle of an epoch.
     pub pauses: u64,
+    /// Those that were held against a walk of the heap. A collection's own is not.
+    pub root_scans: u64,
     /// Races that ended because a refiner took the card.
     pub races: u64,
     pub collections: u64,
-    /// Missing entries and stranded cards.
+    /// Missing entries and roots, and stranded cards.
     pub lost: u64,
 }
 
@@ -30,6 +32,7 @@ impl AddAssign for Tally {
         self.stores += other.stores;
         self.epochs += other.epochs;
         self.pauses += other.pauses;
+        self.root_scans += other.root_scans;
         self.races += other.races;
         self.collections += other.collections;
         self.lost += other.lost;
@@ -41,6 +44,10 @@ impl AddAssign for Tally {
 pub(crate) enum Failure {
     #[error("{0}")]
     Loss(Report),
+    #[error("a root scan missed {count} roots, such as {first}\nthen a drain gave {report}")]
+    MissedRoots { count: usize, first: String, report: Report },
+    #[error("a root scan gave {0}, and is no root")]
+    FalseRoot(String),
     /// A collected heap, or the data in it, failed a check.
     #[error("{0}")]
     Damage(String),
@@ -66,8 +73,8 @@ impl Failure {
 
     pub fn kind(&self) -> &'static str {
         match self {
-            Self::Loss(_) | Self::Damage(_) => "loss",
-            Self::Spurious(_) => "spurious",
+            Self::Loss(_) | Self::MissedRoots { .. } | Self::Damage(_) => "loss",
+            Self::Spurious(_) | Self::FalseRoot(_) => "spurious",
             Self::Panic(_) => "panic",
             Self::Stall(_) => "stall",
         }
@@ -100,6 +107,7 @@ impl Findings {
     pub(super) fn fail(&mut self, failure: Failure) {
         let lost = match &failure {
             Failure::Loss(report) => (report.lost + report.stranded) as u64,
+            Failure::MissedRoots { count, .. } => *count as u64,
             Failure::Damage(_) => 1,
             _ => 0,
         };

@@ -15,11 +15,13 @@ use crate::Options;
 use crate::collect::Track;
 use crate::heap::Geometry;
 use crate::measure::machine::cores;
+use crate::refine::SWEEP_CARDS;
 use crate::remset::{Group, Strategy};
 use crate::workload::Workload;
 
 /// Every combination of the first four lists is covered. Each run draws one value from each of
 /// the others or, where one is empty, from values that make hand-overs and races frequent.
+#[derive(Default)]
 pub(crate) struct Matrix {
     pub barriers: Vec<StressedBarrier>,
     pub remsets: Vec<Strategy>,
@@ -140,7 +142,10 @@ impl Matrix {
         let sizes = [8, 64, 512, 4096].map(|cards| card.saturating_mul(cards).min(1 << 28));
         let mut region = rng.pick_or(&self.region, &sizes.map(|size| size.max(card)));
         let room = ((Geometry::HEAP_LIMIT / region).saturating_sub(6) / 2).max(1);
-        let sources = rng.pick_or(&self.sources, &[1, 4, 16].map(|count| room.min(count)));
+        // Unless it takes too many, these put the humongous object across the end of a sweep.
+        let before_border = (SWEEP_CARDS as u64 / (region / card).max(1)).saturating_sub(1);
+        let counts = [1, 4, 16, if (1..256).contains(&before_border) { before_border } else { 4 }];
+        let sources = rng.pick_or(&self.sources, &counts.map(|count| room.min(count)));
         let targets = rng.pick_or(&self.targets, &[2, 16, 80].map(|count| room.min(count)));
         // Each region's share of half the limits.
         let shares = 2 * (sources + targets + 6).next_power_of_two();

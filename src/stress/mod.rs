@@ -3,7 +3,7 @@
 //! A test is a series of *runs*, each one pipeline with settings drawn from a [`Matrix`]. A run is
 //! a series of *epochs*: new threads run a short script, a drain follows, the sets are checked, and
 //! the slots and sets are emptied. Nothing is left to saturate, so no later store hides a loss.
-//! Some runs end with an epoch on a collector.
+//! Root scans come between, and must find the roots that a walk of the heap does. Some runs end with an epoch on a collector.
 
 mod barrier_entry;
 mod collections;
@@ -14,6 +14,7 @@ mod holders;
 mod matrix;
 mod random_graph;
 mod rng;
+mod root_scan;
 mod run;
 mod scenarios;
 mod script;
@@ -25,7 +26,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use parking_lot::Mutex;
 
 pub(crate) use barrier_entry::StressedBarrier;
@@ -34,6 +35,8 @@ pub(crate) use matrix::{Matrix, NamedLoad};
 use rng::Rng;
 use slow_stores::SlowStores;
 use watchdog::{Ending, Progress};
+
+use crate::remset::Strategy;
 
 /// Long enough to repay starting a pipeline, and short enough that many settings get a turn.
 const LONGEST_RUN: Duration = Duration::from_millis(25);
@@ -56,16 +59,47 @@ struct Context {
     slow_stores: SlowStores,
 }
 
-impl StressTest {
-    /// Runs until the time is up, something fails or `is_interrupted` says so. The threads of a
-    /// stall are left behind, and after an interruption they finish their run.
-    pub fn run(self, is_interrupted: impl FnMut() -> bool) -> Result<Findings> {
-        let context = Arc::new(Context {
+impl Context {
+    fn new() -> Result<Self> {
+        Ok(Self {
             findings: Mutex::default(),
             progress: Progress::default(),
             is_over: AtomicBool::new(false),
             slow_stores: SlowStores::new()?,
-        });
+        })
+    }
+}
+
+/// Runs so many `epochs` of scenarios behind each of `barriers`, whatever time they take. Each has
+/// settings of its own, and the next of `remsets`.
+pub(crate) fn run_epochs(
+    barriers: &[StressedBarrier],
+    remsets: &[Strategy],
+    epochs: usize,
+) -> Result<()> {
+    let (context, mut rng) = (Context::new()?, Rng::new(1));
+    for &barrier in barriers {
+        let (remsets, defer_young) = (remsets.to_vec(), vec![false, true]);
+        let matrix = Matrix { barriers: vec![barrier], remsets, defer_young, ..Matrix::default() };
+        for combination in matrix.combinations().iter().cycle().take(epochs) {
+            let run = matrix.draw(combination, &mut rng);
+            run.run_scripts(Duration::ZERO, rng.fork(), &context).with_context(|| {
+                format!(
+                    "barrier {} with remset {}: a script",
+                    barrier.name,
+                    run.options.remset.name()
+                )
+            })?;
+        }
+    }
+    Ok(())
+}
+
+impl StressTest {
+    /// Runs until the time is up, something fails or `is_interrupted` says so. The threads of a
+    /// stall are left behind, and after an interruption they finish their run.
+    pub fn run(self, is_interrupted: impl FnMut() -> bool) -> Result<Findings> {
+        let context = Arc::new(Context::new()?);
         let (patience, shared) = (self.patience, Arc::clone(&context));
         let run_all = move || self.run_all(&shared);
         let ending = watchdog::watch(&context.progress, patience, is_interrupted, run_all)?;

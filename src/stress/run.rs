@@ -13,7 +13,7 @@ use super::execute::{AnyPipeline, Interpreter};
 use super::rng::Rng;
 use super::scenarios::{HeapLayout, Scenarios};
 use super::script::{Script, ScriptSource};
-use super::{Context, Failure, NamedLoad, StressedBarrier, Tally};
+use super::{Context, Failure, NamedLoad, StressedBarrier, Tally, root_scan};
 use crate::collect::Track;
 use crate::heap::{Heap, Ref};
 use crate::workload::Shape;
@@ -63,18 +63,26 @@ impl StressRun {
         Some((workload.allocating()?, &workload.shape))
     }
 
-    fn run_scripts(&self, length: Duration, mut rng: Rng, context: &Context) -> Result<()> {
+    pub fn run_scripts(&self, length: Duration, mut rng: Rng, context: &Context) -> Result<()> {
         let start = Instant::now();
         let (heap, mut source) = self.prepare()?;
         let heap = if self.track == Track::Young { heap.tracking_young_only() } else { heap };
         let pipeline = (self.barrier.open)(heap, &self.options)?;
+        // What remembers nothing is left to fail a drain's check.
+        let scans_roots = self.barrier.properties.remembers;
         loop {
             source.begin_epoch(&*pipeline, &mut rng)?;
-            let mut script = Script::new(pipeline.heap(), self.mutators, rng.fork());
+            let mut script = Script::new(pipeline.heap(), self.mutators, scans_roots, rng.fork());
             source.write(&mut script, &mut rng)?;
             self.run_mutators(&*pipeline, &script, context)?;
+            // A second scan has only what the first one remembered or put off to go by.
+            let root_scans = if scans_roots { rng.below(3) } else { 0 };
+            for _ in 0..root_scans {
+                let collection_set = root_scan::draw_collection_set(pipeline.heap(), &mut rng);
+                root_scan::check(&mut pipeline.pause()?, &collection_set)?;
+            }
             self.check_and_clear(&*pipeline, script)?;
-            context.findings.lock().add(Tally { epochs: 1, ..Tally::default() });
+            context.findings.lock().add(Tally { epochs: 1, root_scans, ..Tally::default() });
             context.progress.add(1);
             if start.elapsed() >= length {
                 return Ok(());

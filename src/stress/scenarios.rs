@@ -119,13 +119,17 @@ impl Scenarios {
 impl ScriptSource for Scenarios {
     fn write(&mut self, script: &mut Script<'_>, rng: &mut Rng) -> Result<()> {
         let (layout, scenarios) = (self.layout, rng.pick(&SCENARIOS).min(self.most_scenarios));
+        // Neighbours share words and containers of the sets. Wide steps reach every region.
+        let stride = rng.pick(&[1, (layout.source_cards() / scenarios).max(1)]);
+        // Work is divided between regions, even those of one object.
+        let border = (layout.sources + 1) * (layout.region / layout.card);
+        let firsts = [rng.below(layout.source_cards()), border.saturating_sub(rng.below(8))];
         let mut builder = ScriptBuilder {
             layout,
             mutators: self.mutators,
-            first_card: rng.below(layout.source_cards()),
+            first_card: rng.pick(&firsts),
             cards_passed: 0,
-            // Neighbours share words and containers of the sets. Wide steps reach every region.
-            stride: rng.pick(&[1, (layout.source_cards() / scenarios).max(1)]),
+            stride,
             staged: 0,
             script,
             rng,

@@ -6,6 +6,7 @@ use rustc_hash::FxHashSet;
 use super::execute::AnyPipeline;
 use super::holders::Holders;
 use super::rng::Rng;
+use super::root_scan::draw_collection_set;
 use crate::heap::{Heap, Ref, Region, Slot, Slots};
 use crate::remset::Entry;
 use crate::verify::required_entry;
@@ -22,6 +23,8 @@ pub(crate) enum Step {
     Block,
     /// Drains and verifies, wherever the other mutators are.
     Pause,
+    /// Scans and checks the roots of a collection set, likewise.
+    ScanRoots(Vec<Region>),
     /// Leaves the scope and enters it again.
     NewScope,
     /// Drops the handle and registers another.
@@ -88,6 +91,7 @@ pub(super) struct Script<'a> {
     called_for: FxHashSet<Entry>,
     written: Vec<Slots>,
     holders: Holders,
+    scans_roots: bool,
     rng: Rng,
     /// A write is followed by a poll once in this many, and by a larger interruption likewise.
     poll_odds: u64,
@@ -95,13 +99,14 @@ pub(super) struct Script<'a> {
 }
 
 impl<'a> Script<'a> {
-    pub fn new(heap: &'a Heap, mutators: usize, mut rng: Rng) -> Self {
+    pub fn new(heap: &'a Heap, mutators: usize, scans_roots: bool, mut rng: Rng) -> Self {
         Self {
             heap,
             parts: (0..mutators).map(|_| Vec::new()).collect(),
             called_for: FxHashSet::default(),
             written: Vec::new(),
             holders: Holders::draw(&mut rng),
+            scans_roots,
             poll_odds: rng.pick(&[1, 4, 64]),
             interruption_odds: rng.pick(&[8, 64, 512]),
             rng,
@@ -164,10 +169,13 @@ impl<'a> Script<'a> {
         if self.rng.one_in(self.interruption_odds) {
             part.push(match self.rng.below(32) {
                 0 => Step::Pause,
-                1 => Step::NewThread,
-                2..4 => Step::Yield,
-                4..8 => Step::Block,
-                8..20 => Step::NewHandle,
+                1..3 if self.scans_roots => {
+                    Step::ScanRoots(draw_collection_set(self.heap, &mut self.rng))
+                }
+                3 => Step::NewThread,
+                4..6 => Step::Yield,
+                6..9 => Step::Block,
+                9..20 => Step::NewHandle,
                 _ => Step::NewScope,
             });
         }

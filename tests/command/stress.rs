@@ -18,6 +18,7 @@ fn every_barrier_with_every_set_loses_nothing() {
     assert_eq!((&document["lost"], &document["failure"]), (&0.into(), &Value::Null));
     assert!(document["epochs"].as_u64() >= document["covered"].as_u64());
     assert!(document["stores"].as_u64() > document["epochs"].as_u64());
+    assert!(document["root_scans"].as_u64() > Some(0));
 }
 
 #[test]

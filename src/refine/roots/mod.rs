@@ -221,8 +221,8 @@ impl Refinery {
         });
         let swept = self.pool.map(&self.sweeps_in_pause(), |(side, regions)| {
             list(&|reader| {
-                for region in self.heap.sources(regions.clone()) {
-                    self.protocol.scan_roots(reader, *side, self.heap.used_words(region));
+                for words in self.words_to_sweep(regions.clone()) {
+                    self.protocol.scan_roots(reader, *side, words);
                 }
             })
         });
