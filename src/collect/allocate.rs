@@ -142,6 +142,9 @@ impl<B: Barrier> SlowPath<'_, '_, B> {
 }
 
 fn pieces(words: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    let end = words.end;
-    words.step_by(ZEROED_WORDS).map(move |start| start..end.min(start + ZEROED_WORDS))
+    words.clone().step_by(ZEROED_WORDS).map(move |start| {
+        let end = words.end.min(start + ZEROED_WORDS);
+        fault!(ZeroingDropsItsFirst => let start = start + usize::from(start > words.start));
+        start..end
+    })
 }

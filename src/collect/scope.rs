@@ -175,13 +175,9 @@ impl<'a, B: Barrier> Scope<'a, B> {
         let to = self.root(Some(self.copied(to, at, len).0));
         let mut offsets = (0..len).step_by(COPIED_SLOTS);
         while let Some(offset) = if at < first { offsets.next() } else { offsets.next_back() } {
-            self.copy_piece(
-                &from,
-                first + offset,
-                &to,
-                at + offset,
-                COPIED_SLOTS.min(len - offset),
-            );
+            let end = len.min(offset + COPIED_SLOTS);
+            fault!(CopyDropsItsFirst => let offset = offset + offset.min(1));
+            self.copy_piece(&from, first + offset, &to, at + offset, end - offset);
             self.poll();
         }
     }

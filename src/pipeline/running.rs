@@ -216,6 +216,7 @@ impl<'a, B: Barrier> Running<'a, B> {
             // As within a piece, no slot is overwritten before it has been read.
             let start = COPY_PIECE * if to.first < from.first { turn } else { pieces - 1 - turn };
             let piece = start..to.len().min(start + COPY_PIECE);
+            fault!(CopyDropsItsFirst => let piece = start + start.min(1)..piece.end);
             self.copy_with(holder, from.slice(piece.clone()), to.slice(piece));
             self.poll();
         }

@@ -47,6 +47,7 @@ impl<T> BufferQueue<T> {
             buffers.push(buffer);
         }
         self.count.fetch_sub(taken as isize, Relaxed);
+        fault!(BatchDropsItsLast => if self.count() > 0 { buffers.pop(); });
         buffers
     }
 }

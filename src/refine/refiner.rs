@@ -147,6 +147,7 @@ impl Refiner {
         pairs: &[Pair],
     ) -> Stepped {
         let (start, mut reader) = (Instant::now(), self.reader(refinery));
+        fault!(RefinementDropsItsLast => let units = &units[..units.len() - usize::from(units.len() >= PIECE)]);
         units.chunks(PIECE).for_each(|piece| refinery.protocol.refine(&mut reader, piece));
         pairs.chunks(PIECE).for_each(|piece| refinery.protocol.refine_pairs(&mut reader, piece));
         let (Reader { inserts, duplicates, .. }, time) = (reader, start.elapsed());

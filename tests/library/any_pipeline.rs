@@ -6,6 +6,7 @@ use cardmark::{Options, Pause, Pipeline};
 
 pub enum Step {
     Store(Slot, Ref),
+    StoreIn(Slots, Slot, Ref),
     Copy(Slots, Slots),
     PollingCopy(Slots, Slots),
     Poll,
@@ -14,6 +15,7 @@ pub enum Step {
 pub trait AnyPipeline {
     fn heap(&self) -> &Heap;
     fn run(&self, steps: &[Step]);
+    fn pause(&self) -> Pause<'_>;
     fn try_drain(&self) -> cardmark::Result<Pause<'_>>;
 
     fn drain(&self) -> Pause<'_> {
@@ -31,6 +33,7 @@ impl<B: Barrier> AnyPipeline for Pipeline<B> {
             for step in steps {
                 match *step {
                     Step::Store(slot, value) => m.store(slot, value),
+                    Step::StoreIn(holder, slot, value) => m.store_in(holder, slot, value),
                     Step::Copy(from, to) => m.copy(from, to),
                     Step::PollingCopy(from, to) => m.copy_polling(None, from, to),
                     Step::Poll => m.poll(),
@@ -38,6 +41,10 @@ impl<B: Barrier> AnyPipeline for Pipeline<B> {
             }
         });
         outcome.unwrap();
+    }
+
+    fn pause(&self) -> Pause<'_> {
+        self.pause().unwrap()
     }
 
     fn try_drain(&self) -> cardmark::Result<Pause<'_>> {

@@ -1,5 +1,6 @@
 //! The library, as an embedder uses it.
 
+#[allow(dead_code, reason = "tests/borders.rs uses the rest")]
 mod any_pipeline;
 mod bounds;
 mod copies;
@@ -7,6 +8,7 @@ mod families;
 mod foreign;
 mod groups;
 mod heap;
+mod holders;
 mod mutators;
 mod notes;
 mod panics;

@@ -150,8 +150,17 @@ const WEAKENED_IN: &[&str] = &[
     "an_array_gains_a_card_twice",
 ];
 
-/// Faults that need no race, and that `tests/planted.rs` catches instead.
-const NOT_MODELLED: &[Fault] = &[SwapHidesOldValue];
+/// Faults that need no race, and that ordinary tests catch under `.ci/faults`.
+const NOT_MODELLED: &[Fault] = &[
+    SwapHidesOldValue,
+    SweepDropsItsFirst,
+    RefinementDropsItsLast,
+    BatchDropsItsLast,
+    CopyDropsItsFirst,
+    ZeroingDropsItsFirst,
+    RebuildDropsItsFirst,
+    TracingDropsItsFirst,
+];
 
 pub fn trials(checks: &[Check]) -> Vec<Trial> {
     let models: BTreeSet<_> = checks.iter().map(|check| check.model.name()).collect();

@@ -24,7 +24,7 @@ use crate::sync::Ordering::Relaxed;
 const SOLO_SLOTS: usize = 4096;
 
 /// Each thread copies into regions of its own, so a heap with few to spare gets few threads.
-const FREE_REGIONS_PER_THREAD: usize = 4;
+const FREE_REGIONS_PER_THREAD: usize = 8;
 
 /// Survivors may take this fraction of the young size. The rest are promoted.
 const SURVIVOR_FRACTION: usize = 8;

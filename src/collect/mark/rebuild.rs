@@ -48,6 +48,7 @@ impl Rebuild {
     pub(in crate::collect) fn step(&mut self, refinery: &Refinery) -> bool {
         let Some(mut first) = self.pending.first_entry() else { return false };
         let cards: Vec<_> = first.get_mut().by_ref().take(STEP_CARDS).map(Card).collect();
+        fault!(RebuildDropsItsFirst => first.get_mut().next());
         if first.get().is_empty() {
             first.remove();
         }

@@ -72,6 +72,7 @@ impl Tracer {
             };
             let end = slots.end.min(slots.start + PART);
             if end < slots.end {
+                fault!(TracingDropsItsFirst => let end = end + 1);
                 self.unread.push(end..slots.end);
             }
             for slot in slots.start..end {
