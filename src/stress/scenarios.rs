@@ -119,15 +119,16 @@ impl Scenarios {
 impl ScriptSource for Scenarios {
     fn write(&mut self, script: &mut Script<'_>, rng: &mut Rng) -> Result<()> {
         let (layout, scenarios) = (self.layout, rng.pick(&SCENARIOS).min(self.most_scenarios));
-        // Neighbours share words and containers of the sets. Wide steps reach every region.
-        let stride = rng.pick(&[1, (layout.source_cards() / scenarios).max(1)]);
-        // Work is divided between regions, even those of one object.
+        let (any, wide) = (rng.below(layout.source_cards()), layout.source_cards() / scenarios);
         let border = (layout.sources + 1) * (layout.region / layout.card);
-        let firsts = [rng.below(layout.source_cards()), border.saturating_sub(rng.below(8))];
+        // Neighbours share words and containers of the sets. Wide steps reach every region. And
+        // work is divided between regions, even those of the humongous object.
+        let (first_card, stride) =
+            rng.pick(&[(any, 1), (any, wide.max(1)), (border.saturating_sub(any % 8), 1)]);
         let mut builder = ScriptBuilder {
             layout,
             mutators: self.mutators,
-            first_card: rng.pick(&firsts),
+            first_card,
             cards_passed: 0,
             stride,
             staged: 0,
