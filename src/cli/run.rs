@@ -20,7 +20,7 @@ use crate::measure::{footprint, machine};
 use crate::memory;
 use crate::report::collection::Collection;
 use crate::report::results::ResultFile;
-use crate::report::{export, page, terminal, text};
+use crate::report::{cautions, export, page, terminal, text};
 
 /// `compare` sets this variable for its processes, since it has no use for the programs' portraits.
 pub const ROWS_ONLY: &str = "CARDMARK_ROWS_ONLY";
@@ -101,9 +101,7 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
     let programs = if is_rows_only { Vec::new() } else { portrait::all(&trials) };
 
     let (outcomes, ending) = sweep::measure(trials, rounds, latency)?;
-    warnings.extend(warn(warnings::after(&outcomes)));
     let rows = results::rows(&outcomes, baseline);
-    warnings.extend(warn(warnings::of_rows(&rows)));
     let rounds = rows.iter().filter_map(|row| Some(row["samples"].as_array()?.len())).max();
     let machine = provenance(&arguments.experiment, rounds.unwrap_or(0));
     let mut document = json!({
@@ -117,6 +115,8 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
         document["programs"] = programs.into();
     }
     let file = ResultFile::from_value("run", document.clone())?;
+    warnings.extend(warn(cautions::of_rows(&file.rows.iter().collect_vec())));
+    document["warnings"] = warnings.into();
     let has_rows = !file.rows.is_empty();
     let verdict = match judge(&outcomes, ending, file.rows.len()) {
         Err(error) if !is_failed_check(&error) => return Err(error),

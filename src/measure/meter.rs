@@ -35,8 +35,6 @@ pub(super) struct Meter<'a> {
     probe: Option<Arc<LagProbe>>,
     visitor: Visitor,
     pub clocks: Clocks,
-    /// The part of the wall time that follows the stores.
-    after_stores: Duration,
     /// Those of the checks are left out.
     statistics: Statistics,
     /// For a design that refines nothing, the sets' memory as the last root scan left it. It has its
@@ -55,7 +53,6 @@ impl<'a> Meter<'a> {
             probe: (pass == Pass::Lag).then(|| LagProbe::new(trial.load.workload.geometry)),
             visitor: Visitor::new(trial.options.pause_thread_count(), visits),
             clocks: Clocks::default(),
-            after_stores: Duration::ZERO,
             statistics: Statistics::default(),
             bytes_in_use: None,
             round: Round { latency, ..Round::default() },
@@ -165,7 +162,6 @@ impl<'a> Meter<'a> {
     }
 
     fn add_notes(&mut self, team: &Finished<Conduct>, pause: Duration) {
-        self.after_stores += pause;
         for observer in team.outcomes.iter().flat_map(|conduct| &conduct.observer) {
             self.round.exits.iter_mut().zip(observer.exits).for_each(|(sum, count)| *sum += count);
         }
@@ -197,7 +193,7 @@ impl<'a> Meter<'a> {
     /// Ends a round of `stores` by clearing its sets.
     pub fn finish(mut self, sets: &mut dyn RemSet, stores: u64) -> Round {
         let all = self.all_regions();
-        let Round { times, counts, root_scans, latency, mutators_rate, .. } = &mut self.round;
+        let Round { times, counts, root_scans, latency, .. } = &mut self.round;
         let loads = sets.shard_loads();
         counts.busiest_shard_share =
             loads.iter().max().and_then(|&it| share(it, loads.iter().sum()));
@@ -213,7 +209,6 @@ impl<'a> Meter<'a> {
         times.cpu_ms_per_collection = per_scan(cpu);
         times.root_scan_ms = milliseconds(root_scans.iter().copied().max().unwrap_or_default());
         times.mean_root_scan_ms = per_scan(root_scans.iter().sum());
-        *mutators_rate = 1e9 / per_store(wall.saturating_sub(self.after_stores));
         counts.core_share = self.clocks.core_share();
 
         let it = self.statistics;

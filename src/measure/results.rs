@@ -72,11 +72,6 @@ impl Outcome {
         rounds.map(|round| round.times.wall_ns_per_store).collect()
     }
 
-    /// The stores a second that the mutators made, the root scans after them aside.
-    pub fn mutators_rate(&self) -> Option<f64> {
-        median(&self.timed.iter().map(|round| round.mutators_rate).collect::<Vec<_>>())
-    }
-
     /// The row, once there has been a timed round.
     fn row(&self, baseline: Option<Value>) -> Option<Value> {
         let samples: Vec<_> = self.timed.iter().map(|round| self.sample(round)).collect();

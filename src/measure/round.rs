@@ -29,8 +29,6 @@ pub(crate) struct Round {
     pub exits: Exits,
     /// Each one's time, the collector's own included.
     pub root_scans: Vec<Duration>,
-    /// The stores a second that the mutators made, the root scans after them aside.
-    pub mutators_rate: f64,
     /// From the two passes that record it.
     pub latency: Option<Latency>,
     pub check: Check,

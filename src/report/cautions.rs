@@ -1,14 +1,15 @@
-//! The warnings of result files, merged into one line for each kind.
+//! The warnings that rows give cause for, and those of result files, in one line for each kind.
 
 use indexmap::IndexMap;
 use itertools::Itertools;
 
+use super::fields;
 use super::results::{ResultFile, Row};
 use super::text::{self, counted};
 use crate::measure::statistics::{FEWEST_SAMPLES, noise};
 
 /// Rounds that stray from their median by more than this share of it are noisy.
-pub(crate) const NOISY: f64 = 0.1;
+const NOISY: f64 = 0.1;
 
 /// The words by which `run`'s warnings are known, whatever their figures and names. The first
 /// four are of kinds that the rows themselves show.
@@ -30,25 +31,47 @@ pub(super) fn merged(files: &[&ResultFile]) -> Vec<String> {
 /// The same for a page, which may have only some of the rows, and so counts them itself.
 pub(super) fn of_page(files: &[&ResultFile], rows: &[&Row]) -> Vec<String> {
     let mut cautions = merge(files, &KINDS[..SHOWN_BY_ROWS]);
-    let mut warn_of = |concerns: fn(&Row) -> bool, problem: &str| {
-        let count = rows.iter().filter(|row| concerns(row)).count();
-        if count > 0 {
-            cautions
-                .push(format!("{count} of {} {problem}", counted(rows.len(), "result", "results")));
-        }
-    };
-    warn_of(Row::missed_goal, "missed the pause goal over one time in ten");
-    warn_of(|row| row.starvation().is_some(), "had threads that did not get their cores");
-    warn_of(Row::missed_rate, "missed the rate, so that latency grew with the length of the round");
-    warn_of(
-        |row| (1..FEWEST_SAMPLES).contains(&row.times().len()),
-        &format!("had fewer than {FEWEST_SAMPLES} rounds, and so no interval"),
-    );
-    warn_of(
-        |row| noise(&row.times()).is_some_and(|noise| noise > NOISY),
-        &format!("had noise of over {}% between rounds", 100.0 * NOISY),
-    );
+    cautions.extend(of_rows(rows));
+    let few = rows.iter().filter(|row| (1..FEWEST_SAMPLES).contains(&row.times().len())).count();
+    cautions.extend((few > 0).then(|| {
+        let results = counted(few, "result has", "results have");
+        format!("{results} fewer than {FEWEST_SAMPLES} rounds, and so no interval")
+    }));
     cautions
+}
+
+/// Reasons to doubt the rows' figures, each with what to do about it.
+pub(crate) fn of_rows(rows: &[&Row]) -> Vec<String> {
+    // How many rows have a fault, in words, then the name of the one with the largest, and its size.
+    let worst = |fault: fn(&Row) -> Option<f64>| {
+        let faulty = rows.iter().filter_map(|&row| Some((row, fault(row)?))).collect_vec();
+        let &(row, size) = faulty.iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
+        let name = fields::describe(row, &["workload", "barrier", "remset", "rate"]);
+        Some((counted(faulty.len(), "result", "results"), name, 100.0 * size))
+    };
+    let noisy = worst(|row| noise(&row.times()).filter(|&noise| noise > NOISY));
+    let noisy = noisy.map(|(results, name, noise)| {
+        format!(
+            "noise between rounds is over {}% in {results}, and {noise:.0}% for [{name}]; stop \
+             other programs, try --pin spread, or raise --stores or --rounds",
+            100.0 * NOISY
+        )
+    });
+    let behind = worst(|row| Some(1.0 - row.rate_shortfall()?)).map(|(results, name, short)| {
+        format!(
+            "--rate was not reached in {results}: [{name}] fell {short:.0}% short, so its latency \
+             grows with the length of the round; lower --rate"
+        )
+    });
+    let late = worst(|row| row.missed_goal().then_some(1.0)).map(|(results, ..)| {
+        format!("--pause-goal was not met nine times in ten in {results}; try a longer one")
+    });
+    let starved = worst(Row::starvation).map(|(results, ..)| {
+        format!(
+            "threads did not get their cores in {results}; stop other programs, or use fewer threads"
+        )
+    });
+    [noisy, behind, late, starved].into_iter().flatten().collect()
 }
 
 fn merge(files: &[&ResultFile], dropped: &[&str]) -> Vec<String> {

@@ -7,8 +7,6 @@ use serde_json::{Map, Value};
 
 use super::fields::{GROUP, LONGEST_DRAIN, MEAN_PAUSE, ROOT_SCAN, ROOT_SCAN_CARDS, TRACK};
 
-pub(super) const NEWEST: u32 = 2;
-
 /// What reports ask of any row, whichever fields its format has for it.
 #[derive(Clone)]
 pub(super) struct Facts {
@@ -35,14 +33,16 @@ pub(super) struct Facts {
 impl Facts {
     pub fn of_format_2(row: &Value) -> Self {
         let number = |field: &str| row[field].as_f64();
-        let scans = number("mean_root_scan_ms").zip(number("root_scans"));
-        // The collector's pauses fall within the schedule.
-        let scans = scans.filter(|_| number(MEAN_PAUSE).is_none());
+        let stopped_ms = match number(MEAN_PAUSE) {
+            // The collector's pauses fall within the schedule.
+            Some(_) => number("last_root_scan_ms"),
+            None => number("mean_root_scan_ms").zip(number("root_scans")).map(|it| it.0 * it.1),
+        };
         Self {
             is_drained: false,
             longest_stop: ROOT_SCAN,
             use_of_sets: if number(ROOT_SCAN).is_some() { ROOT_SCAN } else { ROOT_SCAN_CARDS },
-            stopped_ms: scans.map_or(0.0, |(mean, count)| mean * count),
+            stopped_ms: stopped_ms.unwrap_or(0.0),
             overruns: overruns(row, "root_scans_timed", "root_scans_within_goal", "root scans"),
             core_share: number("core_share"),
             pause_threads: number("pause_threads"),

@@ -24,7 +24,7 @@ mod plot;
 mod ranking;
 mod relative;
 pub(crate) mod results;
-pub(crate) mod shortfall;
+mod shortfall;
 mod table;
 pub(crate) mod terminal;
 pub(crate) mod text;

@@ -8,11 +8,12 @@ use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value};
 
 use super::fields::{MARKED, SETTINGS, WALL_TIME};
-use super::format::{self, Facts, NEWEST};
+use super::format::{self, Facts};
 use super::percentile::Percentile;
 use super::text;
 use crate::file_kind::FileKind;
 use crate::input::{self, Input};
+use crate::measure::results::FORMAT;
 use crate::measure::statistics::{Interval, median_interval};
 
 const LARGEST_FILE: u64 = 256 << 20;
@@ -51,11 +52,11 @@ impl ResultFile {
 
     pub fn from_value(name: &str, mut document: Value) -> Result<Self> {
         let format = match document["format"].as_f64() {
-            Some(format) if (1..=NEWEST).any(|known| f64::from(known) == format) => format as u32,
-            Some(format) if format > f64::from(NEWEST) => {
-                bail!("its format is {format}, and this build reads {NEWEST}; use a newer cardmark")
+            Some(format) if (1..=FORMAT).any(|known| f64::from(known) == format) => format as u32,
+            Some(format) if format > f64::from(FORMAT) => {
+                bail!("its format is {format}, and this build reads {FORMAT}; use a newer cardmark")
             }
-            _ => bail!("its \"format\" is not from 1 to {NEWEST}; is it from `cardmark run`?"),
+            _ => bail!("its \"format\" is not from 1 to {FORMAT}; is it from `cardmark run`?"),
         };
         let machine = document["machine"].as_object().cloned().unwrap_or_default();
         let Value::Array(rows) = document["results"].take() else {

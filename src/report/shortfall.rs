@@ -5,10 +5,10 @@ use super::results::Row;
 use super::{group, text};
 
 /// Mutators that make less than this share of `--rate` did not reach it.
-pub(crate) const RATE_REACHED: f64 = 0.95;
+const RATE_REACHED: f64 = 0.95;
 
 /// Below this, waiting for a core adds more to a time than the differences that advice rests on.
-pub(crate) const ENOUGH_CORE_SHARE: f64 = 0.8;
+const ENOUGH_CORE_SHARE: f64 = 0.8;
 
 /// Stopping and starting threads takes tens of microseconds at each collection, which is more than
 /// a barrier costs in a shorter interval or over fewer stores.
@@ -17,7 +17,7 @@ const FEWEST_STORES: f64 = 1e3;
 
 impl Row {
     pub fn missed_rate(&self) -> bool {
-        self.share_of_rate().is_some_and(|share| share < RATE_REACHED)
+        self.rate_shortfall().is_some()
     }
 
     pub fn missed_goal(&self) -> bool {
@@ -31,7 +31,7 @@ impl Row {
 
     /// What a reader must know beside its figures.
     pub(super) fn remarks(&self) -> impl Iterator<Item = String> {
-        let rate = self.share_of_rate().filter(|_| self.missed_rate());
+        let rate = self.rate_shortfall();
         let rate =
             rate.map(|share| format!("missed its rate, at {}%", text::number(100.0 * share)));
         let goal = self.missed_goal().then(|| match &self.facts.overruns {
@@ -48,12 +48,12 @@ impl Row {
         self.number("stores_made").or(self.number("stores"))
     }
 
-    /// The share of its rate that the mutators made while they ran.
-    fn share_of_rate(&self) -> Option<f64> {
+    /// The share of its rate that the mutators made while they ran, if that was too little.
+    pub(super) fn rate_shortfall(&self) -> Option<f64> {
         let rate = self.number("rate")?;
         let stopped = self.stores().map_or(0.0, |stores| 1e6 * self.facts.stopped_ms / stores);
         let storing = self.figure(WALL_TIME)? - stopped;
-        (storing > 0.0).then(|| 1e9 / storing / rate)
+        (storing > 0.0).then(|| 1e9 / storing / rate).filter(|&share| share < RATE_REACHED)
     }
 
     /// The stores and the nanoseconds from one collection to the next, if they are too few to time.

@@ -100,12 +100,13 @@ fn bars_are_ranked_by_the_figure_that_the_answer_weighs() {
 #[test]
 fn refinement_that_buys_nothing_is_named_only_on_evidence() {
     let with = |scan, noise| {
-        let slots = steady("slots", 90.0, 30.0, json!({"root_scan_cards": 0}));
+        let slots =
+            steady("slots", 20.0, 3.0, json!({"root_scan_cards": 0, "backlog": "unbounded"}));
         let refined = noisy("refined", 60.0, scan, [STEADY, noise], goal(2.0));
         page(&[plain("cards", 30.0, 29.0), refined, slots])
     };
     let futile = with(28.0, STEADY);
-    assert_eq!(headline(&futile), "Refinement buys nothing. Choose cards.");
+    assert_eq!(headline(&futile), "Refinement buys nothing. Choose slots.");
     assert_has(&futile, &["at best a root scan of 28.0 ms", "where cards leaves 29.0 ms"]);
     for page in [with(20.0, STEADY), with(28.0, WILD)] {
         assert!(!page.contains("Refinement buys"), "{}", headline(&page));
@@ -122,7 +123,10 @@ fn a_row_is_placed_by_its_pause_and_not_by_its_goal() {
     });
     let page = page(&[plain("swept", 12.0, 20.8), steady("late", 9.0, 18.8, missed)]);
     assert_eq!(headline(&page), "Choose late.");
-    assert_has(&page, &["missed its goal in 2 of 10 root scans", "1 of 2 results missed the"]);
+    assert_has(
+        &page,
+        &["missed its goal in 2 of 10 root scans", "not met nine times in ten in 1 result"],
+    );
     assert!(!page.contains("Ruled out"));
 }
 

@@ -6,10 +6,13 @@ use crate::answer::headline;
 use crate::{assert_has, diff, file, file_of_format_1, report, row};
 
 const FORMAT_1: &str = include_str!("../data/results/format-1.json");
+const FORMAT_2: &str = include_str!("../data/results/format-2.json");
 
 #[test]
 fn every_field_of_a_sample_is_exported_and_can_be_plotted() {
-    for (sample, field) in [(FORMAT_1, "drain_ms"), (FORMAT_1, "use_ms")] {
+    for (sample, field) in
+        [(FORMAT_1, "drain_ms"), (FORMAT_1, "use_ms"), (FORMAT_2, "root_scan_ms")]
+    {
         let table = report(sample, "o.csv", "");
         let mut reader = csv::Reader::from_reader(table.as_bytes());
         let (names, cells) = (reader.headers().unwrap().clone(), reader.records().next().unwrap());

@@ -2,7 +2,7 @@
 
 use super::Contest;
 use super::picks::Burden;
-use crate::report::fields::{self, PACING, ROOT_SCAN_CARDS};
+use crate::report::fields::{PACING, ROOT_SCAN_CARDS};
 use crate::report::gap::{self, NEAR};
 use crate::report::results::Row;
 use crate::report::{group, ranking::Subject};
@@ -63,6 +63,7 @@ impl<'a> Contest<'a> {
     }
 }
 
+/// An unbounded backlog leaves everything to the pause.
 fn refines(row: &Row) -> bool {
-    PACING.iter().any(|setting| fields::applies(row, setting))
+    PACING.iter().any(|setting| row.number(setting).is_some())
 }
