@@ -1,6 +1,8 @@
-//! `cardmark record`. The tests in `jdk` and `recordings` need a real JDK, and `.ci/record` runs them.
+//! `cardmark record`. The tests outside `mock` need a real JDK, and `.ci/record` runs them.
 #![cfg(feature = "cli")]
 
+#[path = "record/commands.rs"]
+mod commands;
 #[path = "record/jdk.rs"]
 mod jdk;
 #[path = "record/mock.rs"]
@@ -9,3 +11,5 @@ mod mock;
 mod recordings;
 #[path = "record/run.rs"]
 mod run;
+#[path = "record/software.rs"]
+mod software;

@@ -66,7 +66,7 @@ enum Command {
     /// Run two cardmark binaries in alternation, and exit 1 on a regression
     #[command(after_help = examples::COMPARE)]
     Compare(Box<compare::Arguments>),
-    /// Record a write log from a JVM program
+    /// Record a JVM program's reference stores
     Record(record::Arguments),
     /// Turn any runtime's text log of raw addresses into a recording
     #[command(after_help = examples::IMPORT)]

@@ -2,9 +2,11 @@
 
 use anyhow::{Context, Result, bail};
 use rustc_hash::FxHashMap;
+use rustix::process::Pid;
 
-use super::gc_log::GcLog;
-use super::ring::{Ring, Text, Word};
+use super::Notes;
+use super::gc_log::{GcLog, Pauses};
+use super::ring::{MemoryFile, Ring, Word};
 use super::vm::Vm;
 use crate::heap::RegionKind::{self, Continuation, Free, Humongous, Old, Young};
 
@@ -45,8 +47,8 @@ pub(crate) struct Store {
 
 /// What becomes of the stores. A collection moves objects, so each lies in an open interval.
 pub(crate) trait Sink {
-    /// For a recording, the program's stores wait until this returns.
-    fn open(&mut self, feed: &Feed) -> Result<()>;
+    /// It follows `pauses`. The program's stores wait until this returns.
+    fn open(&mut self, pauses: Pauses, feed: &Feed) -> Result<()>;
 
     fn store(&mut self, store: Store, feed: &Feed) -> Result<()>;
 
@@ -54,9 +56,6 @@ pub(crate) trait Sink {
     fn close(&mut self, feed: &Feed) -> Result<()>;
 
     fn has_enough(&self) -> bool;
-
-    /// How far it has come, in words.
-    fn progress(&self) -> String;
 }
 
 /// What the agent has said so far.
@@ -64,6 +63,7 @@ pub(crate) struct Feed {
     pub vm: Vm,
     pub(super) ring: Ring,
     pub(super) gc_log: GcLog,
+    pub(super) notes: MemoryFile,
     pub(super) kinds: Vec<RegionKind>,
     pub(super) sites: FxHashMap<u32, String>,
     /// Whether code outside the JDK has made any of the stores.
@@ -78,6 +78,7 @@ impl Feed {
             vm: Vm::default(),
             ring: Ring::new()?,
             gc_log: GcLog::new()?,
+            notes: MemoryFile::new("cardmark-notes")?,
             kinds: Vec::new(),
             sites: FxHashMap::default(),
             has_own_stores: false,
@@ -100,10 +101,18 @@ impl Feed {
         self.ring.get(Word::Seen)
     }
 
-    /// How many classes the agent had to leave alone and why the last, or why it could not start.
-    pub fn problems(&self) -> Result<Option<(u64, String)>> {
-        let count = self.ring.get(Word::Problems);
-        (count > 0).then(|| Ok((count, self.ring.text(Text::LastProblem)?))).transpose()
+    pub fn notes(&self) -> Result<Notes> {
+        Notes::read(&self.notes)
+    }
+
+    /// The JVM that is recorded, once one has come.
+    pub fn jvm(&self) -> Option<Pid> {
+        Pid::from_raw(self.ring.get(Word::Pid) as i32)
+    }
+
+    /// Whether HotSpot's log has stopped telling of collections.
+    pub fn has_lost_log(&self) -> bool {
+        self.gc_log.is_lost
     }
 
     /// Passes on a batch of events. Returns whether there were any that the sink wanted.
@@ -112,7 +121,7 @@ impl Feed {
             if self.ring.get(Word::Started) == 0 {
                 return Ok(false);
             }
-            self.vm = serde_json::from_str(&self.ring.text(Text::Description)?)
+            self.vm = serde_json::from_str(&self.ring.description()?)
                 .context("cannot read the agent's description of the JVM")?;
             self.kinds = vec![Free; self.vm.regions];
         }
@@ -148,7 +157,7 @@ impl Feed {
             THREAD => self.thread = first,
             KIND => self.kinds[first as usize] = KINDS[second as usize],
             CLOSE => sink.close(self)?,
-            OPEN => sink.open(self)?,
+            OPEN => sink.open(self.gc_log.read(first)?, self)?,
             SITE_START => self.letters.clear(),
             SITE_LETTER => self.letters.push(first as u16),
             SITE_END => {

@@ -25,8 +25,6 @@ pub(crate) struct Goal {
     pub collections: u64,
     pub most_stores: u64,
     pub skips_start_up: bool,
-    /// The program's name, for the recording's header.
-    pub program: String,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -66,16 +64,30 @@ impl Intervals {
     }
 
     /// The best take, if any has a store.
-    pub fn finish(mut self, feed: &Feed) -> Result<Option<Take>> {
+    pub fn finish(mut self, feed: &mut Feed) -> Result<Option<Take>> {
         // After a signal the program runs on, unrecorded, to the collection that the log gives.
         let pauses =
-            if self.signals.have_come() { Pauses::default() } else { feed.gc_log.read()? };
+            if self.signals.have_come() { Pauses::default() } else { feed.gc_log.read(0)? };
         self.end_interval(pauses, feed)?;
         if self.has_enough() {
             return Ok(self.take);
         }
         self.end_take();
         Ok(self.stand_in)
+    }
+
+    /// How far it has come, in words.
+    pub fn progress(&self) -> String {
+        match (&self.take, self.stage) {
+            (Some(take), Stage::Wanted) => format!(
+                "{} recorded, now in interval {} of {}",
+                take.stores,
+                take.intervals.len() + 1,
+                self.goal.collections
+            ),
+            (None, _) | (_, Stage::StartUp) => "waiting to begin".to_owned(),
+            _ => "waiting for a collection".to_owned(),
+        }
     }
 
     fn is_full(&self) -> bool {
@@ -118,13 +130,13 @@ impl Intervals {
 }
 
 impl Sink for Intervals {
-    fn open(&mut self, feed: &Feed) -> Result<()> {
-        self.end_interval(feed.gc_log.read()?, feed)?;
+    fn open(&mut self, pauses: Pauses, feed: &Feed) -> Result<()> {
+        self.end_interval(pauses, feed)?;
         let stage = self.next_stage(feed);
         self.openings += 1;
         if self.take.is_none() || stage != self.stage {
             self.end_take();
-            (self.stage, self.take) = (stage, Some(Take::new(feed, &self.goal.program)?));
+            (self.stage, self.take) = (stage, Some(Take::new(feed)?));
         }
         if self.is_full() {
             return Ok(());
@@ -158,18 +170,5 @@ impl Sink for Intervals {
     #[inline]
     fn has_enough(&self) -> bool {
         self.stage == Stage::Wanted && self.is_full()
-    }
-
-    fn progress(&self) -> String {
-        match (&self.take, self.stage) {
-            (Some(take), Stage::Wanted) => format!(
-                "{} recorded, now in interval {} of {}",
-                take.stores,
-                take.intervals.len() + 1,
-                self.goal.collections
-            ),
-            (None, _) | (_, Stage::StartUp) => "waiting to begin".to_owned(),
-            _ => "waiting for a collection".to_owned(),
-        }
     }
 }

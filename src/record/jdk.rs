@@ -1,11 +1,13 @@
 //! The user's JDK: checking its version, and building the agent with it.
 
-use std::ffi::OsStr;
-use std::fs;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
+use itertools::Itertools;
 
 use super::temporary_trouble;
 
@@ -24,10 +26,16 @@ const SOURCES: &[(&str, &str)] = &sources![
     "Construction",
     "Description",
     "Elision",
+    "Entry",
     "Feed",
+    "Fields",
     "G1Heap",
+    "GcLog",
+    "Handles",
     "Hooks",
     "Muted",
+    "Notes",
+    "Offered",
     "Packages",
     "Recorder",
     "Rewriter",
@@ -35,11 +43,28 @@ const SOURCES: &[(&str, &str)] = &sources![
     "Site",
     "SpinLock",
     "StoreRewriter",
+    "Sweeper",
     "Unsupported",
     "VmStructs",
 ];
 
-const MANIFEST: &str = "Premain-Class: java.cardmark.Agent\nCan-Retransform-Classes: true\n";
+const MANIFEST: &str = "Premain-Class: java.cardmark.Entry\nCan-Retransform-Classes: true\n";
+
+/// The classes that any JVM must be able to load, and the version that marks them as Java 8's.
+const ENTRY_CLASSES: [&str; 2] = ["Entry", "Notes"];
+const JAVA_8: u16 = 52;
+const VERSION_AT: u64 = 6;
+
+/// These variables, like stdin, are meant for the program.
+pub(super) const USER_OPTIONS: [&str; 3] =
+    ["JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"];
+const INSTALLED_JDKS: &str = "/usr/lib/jvm";
+
+/// It goes by the name, since to run a script and see would start the user's program.
+pub(super) fn is_launcher(word: &OsStr) -> bool {
+    let is_java = |path: &Path| path.file_name().is_some_and(|name| name == "java");
+    is_java(word.as_ref()) || fs::canonicalize(word).is_ok_and(|path| is_java(&path))
+}
 
 /// A `java` launcher that is new enough.
 pub(crate) struct Jdk {
@@ -47,15 +72,14 @@ pub(crate) struct Jdk {
 }
 
 impl Jdk {
-    pub(crate) fn find(java: &OsStr) -> Result<Self> {
+    pub(super) fn at(java: &OsStr) -> Result<Self> {
         let jdk = Self { java: java.into() };
         let name = jdk.java.display();
         let need = format!("recording needs JDK {OLDEST_RELEASE} or later");
         let banner = (jdk.without_user_options().arg("-version").output())
             .with_context(|| format!("{need}, and cannot run {name}"))?;
-        let release = release(&messages(&banner)).with_context(|| {
-            format!("{need}, and `{name} -version` names no release; put java itself after `--`")
-        })?;
+        let release = release(&messages(&banner))
+            .with_context(|| format!("{need}, and `{name} -version` names no release"))?;
         ensure!(
             release >= OLDEST_RELEASE,
             "{need}, and {name} is Java {release}; the same jar runs unchanged on JDK 25, so record \
@@ -64,22 +88,40 @@ impl Jdk {
         Ok(jdk)
     }
 
-    pub(super) fn command(&self) -> Command {
-        Command::new(&self.java)
+    /// The first that is new enough, of those that a command of these words is likely to run.
+    pub(super) fn likely_in(words: &[OsString]) -> Result<Self> {
+        let named = words.iter().filter(|word| is_launcher(word)).map(PathBuf::from);
+        let home = env::var_os("JAVA_HOME").map(|home| Path::new(&home).join("bin/java"));
+        let installed = fs::read_dir(INSTALLED_JDKS).into_iter().flatten().flatten();
+        let installed = installed.map(|jdk| jdk.path().join("bin/java")).sorted();
+        let mut launchers = named.chain(home).chain(["java".into()]).chain(installed);
+        launchers.find_map(|java| Self::at(java.as_os_str()).ok()).with_context(|| {
+            format!(
+                "recording needs JDK {OLDEST_RELEASE} or later, and there is none in JAVA_HOME, on \
+                 the PATH or in {INSTALLED_JDKS}; set JAVA_HOME to the one that the command runs"
+            )
+        })
     }
 
     /// Builds the agent in `folder`, and returns its jar.
     pub(super) fn build_agent(&self, folder: &Path) -> Result<PathBuf> {
         let classes = folder.join("classes");
         let mut compile = self.tool("jdk.compiler/com.sun.tools.javac.Main");
-        compile.args(["--add-exports", "java.base/jdk.internal.misc=ALL-UNNAMED"]);
-        compile.args(["--add-exports", "java.base/jdk.internal.loader=ALL-UNNAMED"]);
+        for package in ["access", "loader", "misc", "module"] {
+            compile.arg(format!("--add-exports=java.base/jdk.internal.{package}=ALL-UNNAMED"));
+        }
         compile.arg("-cp").arg(&classes).arg("-d").arg(&classes);
         for (name, source) in SOURCES {
             fs::write(folder.join(name), source).with_context(temporary_trouble)?;
             compile.arg(folder.join(name));
         }
         self.run(compile)?;
+        for class in ENTRY_CLASSES {
+            let path = classes.join(format!("java/cardmark/{class}.class"));
+            let file = fs::File::options().write(true).open(path);
+            file.and_then(|file| file.write_all_at(&JAVA_8.to_be_bytes(), VERSION_AT))
+                .with_context(|| format!("{} did not build the recorder", self.java.display()))?;
+        }
 
         let (jar, manifest) = (folder.join("agent.jar"), folder.join("manifest"));
         fs::write(&manifest, MANIFEST).with_context(temporary_trouble)?;
@@ -112,10 +154,9 @@ impl Jdk {
         bail!("{java} could not build the recorder, which takes a full JDK:\n{messages}")
     }
 
-    /// These variables, like stdin, are meant for the program.
     fn without_user_options(&self) -> Command {
-        let mut command = self.command();
-        for variable in ["JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"] {
+        let mut command = Command::new(&self.java);
+        for variable in USER_OPTIONS {
             command.env_remove(variable);
         }
         command.stdin(Stdio::null());

@@ -41,11 +41,11 @@ pub(super) struct Objects<'a> {
 }
 
 impl<'a> Objects<'a> {
-    pub fn new(memory: &'a Memory, vm: &'a Vm, internals: &'a Internals) -> Self {
+    pub fn new(memory: &'a Memory, vm: &'a Vm) -> Self {
         Self {
             memory,
             vm,
-            internals,
+            internals: &vm.internals,
             shapes: FxHashMap::default(),
             block: Vec::new(),
             cached: 0..0,

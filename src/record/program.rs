@@ -1,19 +1,20 @@
 //! The user's program, running with the agent.
 
-use std::ffi::OsString;
-use std::path::Path;
-use std::process::{Child, ExitStatus};
+use std::process::ExitStatus;
 use std::rc::Rc;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use tempfile::TempDir;
 
 use super::feed::{Feed, Sink};
+use super::jdk::Jdk;
+use super::processes::Processes;
 use super::ring::Word;
-use super::{Jdk, Signals, temporary_trouble};
+use super::{Launch, Signals, temporary_trouble};
 
 const POLL: Duration = Duration::from_millis(2);
 /// How long the program gets to end after a signal.
@@ -28,24 +29,16 @@ pub(crate) enum Start {
     After(Duration),
 }
 
-/// Which stores to record.
-pub(crate) struct Plan {
-    pub packages: Vec<String>,
-    pub start: Start,
-    /// The store before which to make every live object old.
-    pub age_at: Option<u64>,
-    /// Whether it is for a recording, rather than a write log.
-    pub spans_collections: bool,
-}
-
 pub(crate) struct Program {
     pub feed: Feed,
     pub signals: Rc<Signals>,
-    jvm: Child,
+    processes: Processes,
+    /// Once it has, its number may be another process's.
+    has_jvm_ended: bool,
     /// When to end the skip, if the clock decides.
     starts_at: Option<Instant>,
     /// Holds the agent's jar.
-    _folder: TempDir,
+    folder: TempDir,
 }
 
 impl Program {
@@ -53,8 +46,8 @@ impl Program {
     /// There is none if a signal came first.
     pub fn start(
         jdk: &Jdk,
-        arguments: &[OsString],
-        plan: &Plan,
+        launch: &Launch,
+        start: Start,
         signals: Rc<Signals>,
     ) -> Result<Option<Self>> {
         let folder = TempDir::with_prefix("cardmark-").with_context(temporary_trouble)?;
@@ -64,21 +57,20 @@ impl Program {
             return Ok(None);
         }
         let feed = Feed::new().context("cannot make the memory to share with the JVM")?;
-        let (skip, starts_at) = match plan.start {
+        let (skip, starts_at) = match start {
             Start::AtStore(skip) => (skip.min(NEVER), None),
             Start::After(delay) => (NEVER, Instant::now().checked_add(delay)),
         };
         feed.ring.set(Word::Skip, skip);
-        let flags = agent_flags(&jar?, &feed, plan)?;
-        let jvm = jdk.command().args(flags).args(arguments).spawn().context("cannot start java")?;
-        Ok(Some(Self { feed, signals, jvm, starts_at, _folder: folder }))
+        let processes = Processes::start(launch.command(&jar?, &feed)?, !launch.is_direct())?;
+        Ok(Some(Self { feed, signals, processes, has_jvm_ended: false, starts_at, folder }))
     }
 
-    /// Feeds `sink` until it has enough, the program ends or a signal comes, and calls `tick` often
+    /// Feeds `sink` until it has enough, the JVM ends or a signal comes, and calls `tick` often
     /// meanwhile. Whatever the outcome, the program then runs on unhindered.
     pub fn record<S: Sink>(&mut self, sink: &mut S, mut tick: impl FnMut(&S, &Feed)) -> Result<()> {
         let mut feed_sink = || {
-            while !sink.has_enough() && !self.signals.have_come() && self.is_running()? {
+            while !sink.has_enough() && !self.signals.have_come() && self.may_store()? {
                 if self.starts_at.take_if(|start| *start <= Instant::now()).is_some() {
                     self.feed.ring.set(Word::Skip, 0);
                 }
@@ -96,13 +88,14 @@ impl Program {
         Ok(())
     }
 
-    /// Waits for the program to end. After a signal it is asked to, and has only a few seconds.
-    pub fn wait(&mut self) -> Result<Option<ExitStatus>> {
+    /// Waits for the command and the recorded JVM to end. After a signal they are asked to, and
+    /// have only a few seconds. Returns the process that outlasted those.
+    pub fn wait(&mut self) -> Result<Option<Pid>> {
         let mut deadline = None;
         loop {
-            let status = self.jvm.try_wait()?;
-            if status.is_some() || deadline.is_some_and(|deadline| Instant::now() > deadline) {
-                return Ok(status);
+            let running = self.running()?.pop();
+            if running.is_none() || deadline.is_some_and(|deadline| Instant::now() > deadline) {
+                return Ok(running);
             }
             if deadline.is_none() && self.signals.have_come() {
                 self.stop()?;
@@ -112,48 +105,46 @@ impl Program {
         }
     }
 
-    /// How the program ended, if it has.
-    pub fn status(&mut self) -> Result<Option<ExitStatus>> {
-        Ok(self.jvm.try_wait()?)
+    /// How the command ended, if it has been seen to.
+    pub fn status(&self) -> Option<ExitStatus> {
+        self.processes.status
     }
 
     pub fn is_running(&mut self) -> Result<bool> {
-        Ok(self.status()?.is_none())
+        Ok(!self.running()?.is_empty())
     }
 
-    pub fn id(&self) -> u32 {
-        self.jvm.id()
-    }
-
-    /// Asks the JVM to end, in the way that runs its shutdown hooks.
+    /// Asks the command and the JVM to end, in the way that runs shutdown hooks.
     pub fn stop(&mut self) -> Result<()> {
-        if self.is_running()? {
-            kill_process(Pid::from_child(&self.jvm), Signal::TERM).context("cannot stop java")?;
+        for process in self.running()? {
+            match kill_process(process, Signal::TERM) {
+                Ok(()) | Err(Errno::SRCH) => {}
+                Err(error) => return Err(error).context("cannot stop the program"),
+            }
         }
         Ok(())
     }
+
+    /// Whether the recorded JVM is running, or is still to come.
+    fn may_store(&mut self) -> Result<bool> {
+        let any_left = self.processes.any_left()?;
+        self.has_jvm_ended |= self.feed.jvm().is_some_and(|jvm| test_kill_process(jvm).is_err());
+        Ok(any_left && !self.has_jvm_ended)
+    }
+
+    /// Of the command and the recorded JVM.
+    fn running(&mut self) -> Result<Vec<Pid>> {
+        let has_jvm = self.may_store()?;
+        let command = self.status().is_none().then_some(self.processes.command);
+        let jvm = self.feed.jvm().filter(|jvm| has_jvm && Some(*jvm) != command);
+        Ok(command.into_iter().chain(jvm).collect())
+    }
 }
 
-/// These precede the user's flags, which therefore win.
-fn agent_flags(jar: &Path, feed: &Feed, plan: &Plan) -> Result<Vec<String>> {
-    let fits_flag = |path: &&str| !path.contains([':', '=']);
-    let jar = jar.to_str().filter(fits_flag).with_context(|| {
-        format!("java's flags cannot name {}; set TMPDIR to a plainer path", jar.display())
-    })?;
-    let mut flags = vec!["-XX:+UseG1GC".to_owned()];
-    if plan.spans_collections {
-        // A refined card is dirtied, and counted, again. Without refinement the counts compare.
-        let no_refinement = ["-XX:+UnlockDiagnosticVMOptions", "-XX:-G1UseConcRefinement"];
-        flags.extend(no_refinement.map(str::to_owned));
-        flags.push(feed.gc_log.flag());
-    } else {
-        // Ageing would otherwise shrink the heap, and bring the next collection forward.
-        flags.push("-XX:MaxHeapFreeRatio=100".to_owned());
+impl Drop for Program {
+    /// What a script has left running may yet start a JVM, which would fail without the jar.
+    fn drop(&mut self) {
+        let is_needed = self.processes.adopts_orphans && self.processes.any_left().unwrap_or(true);
+        self.folder.disable_cleanup(is_needed);
     }
-    let age_at = plan.age_at.map_or(NEVER, |store| store.min(NEVER));
-    let (ring, spans, packages) =
-        (feed.ring.file.path(), plan.spans_collections, plan.packages.join(","));
-    flags.push(format!("-Xbootclasspath/a:{jar}"));
-    flags.push(format!("-javaagent:{jar}={ring};{age_at};{spans};{packages}"));
-    Ok(flags)
 }

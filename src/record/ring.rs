@@ -1,6 +1,6 @@
 //! The memory that cardmark shares with the agent, whose side of it is `Ring.java`.
 //!
-//! It is a page of 64-bit [`Word`]s, two pages of [`Text`], and a ring of events of four words each.
+//! It is a page of 64-bit [`Word`]s, a page for the JVM's description, and a ring of events of four words each.
 
 use std::fs::File;
 use std::os::fd::AsRawFd;
@@ -13,30 +13,23 @@ use memmap2::MmapRaw;
 use rustix::fs::{MemfdFlags, memfd_create};
 
 const TEXT_BYTES: usize = 4096;
-const FIRST_EVENT: usize = 3 * TEXT_BYTES / 8;
+const FIRST_EVENT: usize = 2 * TEXT_BYTES / 8;
 const CAPACITY: usize = 1 << 17;
 const WORDS: usize = FIRST_EVENT + 4 * CAPACITY;
 
-/// The agent writes the first six, and cardmark the rest, on a cache line of their own.
+/// The agent writes the first five, and cardmark the rest, on a cache line of their own.
 #[derive(Clone, Copy)]
 pub(super) enum Word {
     Pid = 0,
     Started = 1,
-    Problems = 2,
     /// Classes loaded since the agent started.
-    Classes = 3,
+    Classes = 2,
     /// Stores made, skipped ones included.
     Seen = 16,
     Written = 17,
     Consumed = 32,
     Skip = 33,
     Stop = 34,
-}
-
-#[derive(Clone, Copy)]
-pub(super) enum Text {
-    Description = 1,
-    LastProblem = 2,
 }
 
 /// A file in memory, which no full disk can fail.
@@ -84,9 +77,9 @@ impl Ring {
         std::array::from_fn(|index| event[index].load(Relaxed))
     }
 
-    pub fn text(&self, text: Text) -> Result<String> {
+    pub fn description(&self) -> Result<String> {
         let mut page = [0; TEXT_BYTES];
-        self.file.0.read_exact_at(&mut page, (text as usize * TEXT_BYTES) as u64)?;
+        self.file.0.read_exact_at(&mut page, TEXT_BYTES as u64)?;
         let bytes = page.split(|byte| *byte == 0).next().unwrap_or_default();
         Ok(String::from_utf8_lossy(bytes).into_owned())
     }

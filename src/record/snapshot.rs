@@ -10,7 +10,7 @@ use anyhow::{Context, Result};
 use rustc_hash::FxHashSet;
 
 use super::objects::Objects;
-use super::vm::{Internals, Memory, Vm};
+use super::vm::{Memory, Vm};
 use super::{Signals, temporary_trouble};
 use crate::heap::RegionKind;
 
@@ -31,12 +31,9 @@ impl Snapshot {
     /// Fails only if the temporary file does. What cannot be read of the JVM is a gap.
     pub fn take(pid: u64, vm: &Vm, kinds: &[RegionKind], signals: &Signals) -> Result<Self> {
         let mut snapshot = Self::empty(None)?;
-        let internals = vm.internals.as_ref().context("the JVM's heap is not described")?;
         match Memory::of(pid) {
             Ok(memory) => {
-                snapshot
-                    .read(&memory, vm, internals, kinds, signals)
-                    .with_context(temporary_trouble)?;
+                snapshot.read(&memory, vm, kinds, signals).with_context(temporary_trouble)?;
             }
             Err(error) => snapshot.gap = Some(format!("cannot open /proc/{pid}/mem: {error}")),
         }
@@ -65,11 +62,10 @@ impl Snapshot {
         &mut self,
         memory: &Memory,
         vm: &Vm,
-        internals: &Internals,
         kinds: &[RegionKind],
         signals: &Signals,
     ) -> io::Result<()> {
-        let mut objects = Objects::new(memory, vm, internals);
+        let mut objects = Objects::new(memory, vm);
         let mut out = BufWriter::with_capacity(BUFFER, &self.file);
         // A dead object may point anywhere.
         let is_object = |value: u64| {
@@ -96,9 +92,7 @@ impl Snapshot {
                 }
             };
             let read = (regions.clone())
-                .try_for_each(|region| {
-                    read_cards(memory, vm, internals, region, &mut self.marked_cards)
-                })
+                .try_for_each(|region| read_cards(memory, vm, region, &mut self.marked_cards))
                 .and_then(|()| {
                     objects.walk(regions.clone(), run[0] != RegionKind::Old, &mut found)
                 });
@@ -114,10 +108,10 @@ impl Snapshot {
 fn read_cards(
     memory: &Memory,
     vm: &Vm,
-    internals: &Internals,
     region: usize,
     marked: &mut FxHashSet<u64>,
 ) -> io::Result<()> {
+    let internals = &vm.internals;
     let table = memory.word(memory.word(internals.card_table)? + internals.card_bytes)?;
     let first = vm.card_of(region as u64 * vm.region_size);
     let mut cards = vec![0; vm.card_of(vm.region_size) as usize];

@@ -15,13 +15,14 @@ use crate::heap::RegionKind;
 use crate::recording::{Ending, Header, LONGEST_COPY, Origin, Writer};
 
 /// What one interval came to.
-#[derive(Clone, Copy)]
 pub(crate) struct Summary {
     pub stores: u64,
     pub cards: u64,
     /// HotSpot's count of the same cards.
     pub vm_cards: Option<u64>,
     pub is_whole: bool,
+    /// The stores of each site that made any.
+    pub sites: FxHashMap<u32, u64>,
 }
 
 /// An interval that has not ended.
@@ -33,12 +34,13 @@ pub(super) struct Interval {
     snapshot: Snapshot,
     /// The old cards that were stored to, and whether G1's barrier dirtied each.
     cards: FxHashMap<u64, bool>,
+    sites: FxHashMap<u32, u64>,
 }
 
 impl Interval {
     pub fn new(feed: &Feed, snapshot: Snapshot, follows_collection: bool) -> Self {
         let (kinds, cards) = (feed.kinds.clone(), FxHashMap::default());
-        Self { stores: 0, follows_collection, kinds, snapshot, cards }
+        Self { stores: 0, follows_collection, kinds, snapshot, cards, sites: FxHashMap::default() }
     }
 
     /// The regions that were emptied, to judge by what they were `during` it and `after` it.
@@ -55,7 +57,7 @@ impl Interval {
 
     /// HotSpot counts the cards that the barrier found clean, and a recording all that it dirties.
     fn vm_cards(&self, pauses: &Pauses, feed: &Feed) -> Option<u64> {
-        let refines = feed.vm.internals.is_none_or(|internals| internals.refines);
+        let refines = feed.vm.internals.refines;
         let dirtied = pauses.dirtied.filter(|_| self.follows_collection && !refines)?;
         let marked = self.snapshot.marked_cards.iter();
         Some(dirtied + marked.filter(|card| self.cards.get(card) == Some(&true)).count() as u64)
@@ -97,13 +99,13 @@ pub(crate) struct Take {
 }
 
 impl Take {
-    pub(super) fn new(feed: &Feed, program: &str) -> Result<Self> {
+    pub(super) fn new(feed: &Feed) -> Result<Self> {
         let vm = &feed.vm;
         let header = Header {
             region_size: vm.region_size,
             card_size: vm.card_size,
             reference_size: vm.reference_size,
-            source: format!("{program} on JDK {}", vm.release),
+            source: format!("{} on JDK {}", feed.notes()?.program, vm.release),
         };
         let draft = Draft(tempfile::tempfile().with_context(temporary_trouble)?);
         let classes = feed.ring.get(Word::Classes);
@@ -129,17 +131,18 @@ impl Take {
         self.threads.len()
     }
 
-    /// Ends the recording, and returns it, ready to be read.
-    pub fn finish(self) -> Result<File> {
+    /// Ends the recording, and returns it, ready to be read, with its intervals.
+    pub fn finish(self) -> Result<(File, Vec<Summary>)> {
         let Draft(mut file) = self.writer.finish()?;
         file.rewind()?;
-        Ok(file)
+        Ok((file, self.intervals))
     }
 
     pub(super) fn add(&mut self, store: Store, interval: &mut Interval, feed: &Feed) -> Result<()> {
         let (vm, Store { slot, value, .. }) = (&feed.vm, store);
         self.stores += 1;
         interval.stores += 1;
+        *interval.sites.entry(store.site).or_default() += 1;
         let is_young = feed.kinds.get(vm.region_of(slot)) == Some(&RegionKind::Young);
         if !is_young {
             let crosses = value.is_some_and(|value| vm.region_of(value) != vm.region_of(slot));
@@ -177,7 +180,7 @@ impl Take {
         let vm_cards = interval.vm_cards(pauses, feed);
         let is_whole = interval.follows_collection && pauses.any;
 
-        let Interval { mut snapshot, cards, kinds: first_kinds, .. } = interval;
+        let Interval { mut snapshot, cards, sites, kinds: first_kinds, .. } = interval;
         self.gap = self.gap.take().or(snapshot.gap.take());
         snapshot.for_each(|slot, value| {
             let (source, target) = (feed.vm.region_of(slot), feed.vm.region_of(value));
@@ -201,6 +204,7 @@ impl Take {
             cards: counts.cards,
             vm_cards,
             is_whole,
+            sites,
         });
         self.classes.1 = feed.ring.get(Word::Classes);
         Ok(())

@@ -14,8 +14,7 @@ pub(crate) struct Vm {
     pub region_size: u64,
     pub card_size: u64,
     pub reference_size: u64,
-    /// Only for a recording.
-    pub(super) internals: Option<Internals>,
+    pub(super) internals: Internals,
 }
 
 impl Vm {
@@ -31,7 +30,7 @@ impl Vm {
 }
 
 /// Where HotSpot keeps what a walk of its heap needs: addresses in the JVM, and fields' offsets.
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Default, Deserialize)]
 pub(super) struct Internals {
     /// Whether concurrent refinement is on.
     pub refines: bool,
@@ -71,12 +70,13 @@ pub(super) struct Internals {
 }
 
 /// How an object names its class.
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Default, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(super) enum ObjectHeader {
     /// In the top of its mark word.
     Compact,
     /// In four bytes after that word.
+    #[default]
     Narrow,
     /// In eight.
     Wide,

@@ -41,7 +41,7 @@ impl Recording {
 
     /// For each interval. It takes another pass.
     pub fn roots(&self) -> Result<Vec<Roots>> {
-        roots::count(self.reader()?, self.reader()?)
+        self.bytes.roots()
     }
 
     pub fn reader(&self) -> Result<Reader<Box<dyn Read + '_>>> {
@@ -49,7 +49,16 @@ impl Recording {
     }
 }
 
+/// The same as [`Recording::roots`], for a file that has just been written.
+pub(crate) fn roots_in(file: File) -> Result<Vec<Roots>> {
+    Bytes::Spooled(file).roots()
+}
+
 impl Bytes {
+    fn roots(&self) -> Result<Vec<Roots>> {
+        roots::count(Reader::new(self.open())?, Reader::new(self.open())?)
+    }
+
     fn open(&self) -> Box<dyn Read + '_> {
         match self {
             Self::Embedded(bytes) => Box::new(*bytes),

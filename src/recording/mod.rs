@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use chunk::frame;
 pub(crate) use chunk::starts;
 pub(crate) use dirtied::Dirtied;
-pub(crate) use file::Recording;
+pub(crate) use file::{Recording, roots_in};
 pub(crate) use reader::{Listener, Reader};
 pub(crate) use roots::Roots;
 pub(crate) use survey::Survey;

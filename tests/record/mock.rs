@@ -8,21 +8,21 @@ use std::process::{Command, Output};
 
 use tempfile::TempDir;
 
-const EARLIER_LOG: &str = r#"{"region_size":64,"card":16,"kinds":["old"],"writes":[]}"#;
+const EARLIER: &[u8] = include_bytes!("../data/recordings/version-1.cmr");
 
-/// Runs a recording that must be refused and leave the earlier log, and returns its output.
+/// Runs a recording that must be refused and leave the earlier one, and returns its output.
 fn refused(script: Option<&str>, flags: &[&str], arguments: &[&OsStr]) -> Output {
     let folder = TempDir::with_prefix("a folder ").unwrap();
-    let (java, out) = (folder.path().join("java"), folder.path().join("out.json"));
+    let (java, out) = (folder.path().join("java"), folder.path().join("out.cmr"));
     if let Some(script) = script {
         install(script, &java);
     }
-    fs::write(&out, EARLIER_LOG).unwrap();
+    fs::write(&out, EARLIER).unwrap();
     let mut command = Command::new(env!("CARGO_BIN_EXE_cardmark"));
     command.arg("record").arg("--out").arg(&out).args(flags).arg("--").arg(java).args(arguments);
     let output = command.output().unwrap();
     assert_eq!(output.status.code(), Some(2));
-    assert_eq!(fs::read_to_string(out).unwrap(), EARLIER_LOG);
+    assert_eq!(fs::read(out).unwrap(), EARLIER);
     output
 }
 
@@ -56,11 +56,6 @@ fn an_older_java_is_named_with_its_release() {
 }
 
 #[test]
-fn a_command_other_than_java_is_refused() {
-    assert_refused(Some("echo Apache Maven 3.9.6"), &[], &["put java itself after `--`"]);
-}
-
-#[test]
 fn a_runtime_without_a_compiler_is_refused() {
     let script = r#"[ "$1" = -version ] && echo 'openjdk version "25"' && exit
         echo 'Module jdk.compiler not found'; exit 1"#;
@@ -91,9 +86,8 @@ fn an_interrupt_while_the_agent_builds_is_not_blamed_on_the_jdk() {
 
 #[test]
 fn bad_flags_are_refused_before_java_is_sought() {
-    assert_refused(None, &["--count", "0"], &["--count must be from 1 to 100M"]);
-    assert_refused(None, &["--count", "1G"], &["--count must be from 1 to 100M"]);
-    assert_refused(None, &["--collections", "2"], &["for a recording", ".cmr"]);
+    assert_refused(None, &["--count", "0"], &["--count must be from 1 to 1G"]);
+    assert_refused(None, &["--count", "2G"], &["--count must be from 1 to 1G"]);
     assert_refused(None, &["--after", "30"], &["--after", "with its unit"]);
     assert_refused(None, &["--after", "3s", "--skip", "1"], &["cannot be used with"]);
     assert_refused(None, &["--skip", "lots"], &["--skip", "lots"]);
@@ -103,6 +97,8 @@ fn bad_flags_are_refused_before_java_is_sought() {
 #[test]
 fn arguments_reach_java_untouched() {
     let script = r#"[ "$1" = -version ] && echo 'openjdk version "24"' && exit
+        [ "$5" = --add-exports=java.base/jdk.internal.access=ALL-UNNAMED ] && mkdir -p "${12}/java/cardmark" &&
+            touch "${12}/java/cardmark/Entry.class" "${12}/java/cardmark/Notes.class"
         printf '%s\0' "$@""#;
     let awkward: [&[u8]; 9] =
         [b"-jar", b"my app.jar", b"", b"$HOME;*", b"'\"", b"--", b"--help", b"a\nb", b"\xff"];
@@ -114,6 +110,6 @@ fn arguments_reach_java_untouched() {
     let (ours, theirs) = received.split_at(received.len() - awkward.len());
     assert_eq!(theirs, awkward);
     let agent = String::from_utf8_lossy(ours.last().unwrap());
-    assert!(agent.ends_with(";1500000;false;com.example,@app"), "{agent}");
+    assert!(agent.ends_with(";true;com.example,@app;"), "{agent}");
     assert!(String::from_utf8_lossy(&output.stderr).contains("before the recorder started"));
 }

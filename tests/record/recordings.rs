@@ -7,11 +7,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
-use crate::run::{Folder, Run, java, java_class};
-
-fn record(flags: &str, java: Command) -> Run {
-    Folder::for_recording().record(flags, &java)
-}
+use crate::run::{Folder, java, java_class, record};
 
 fn cache(flags: &str, lookups: &str) -> Command {
     java_class(&format!("-Xms256m -Xmn3m {flags}"), &["Cache", "20000", lookups])
@@ -58,27 +54,50 @@ fn cards_agree_with_hotspots_log_and_name_their_lines() {
 
 #[test]
 #[ignore = "needs a JDK"]
+fn roots_agree_with_hotspots_however_the_program_logs() {
+    let flags = "-Xlog:disable -Xlog:async -Xlog:gc+phases=debug";
+    let run = record("--stop", cache(flags, "1000000000"));
+    assert!(!run.stderr.contains("warning:"), "{}", run.stderr);
+    let inspected = run.feed_to("inspect --json");
+    assert!(each(&inspected, "vm_cards").iter().all(Value::is_u64));
+    for (ours, theirs) in each(&inspected, "roots").iter().zip(each(&inspected, "vm_roots")) {
+        let (ours, theirs) = (ours.as_u64().unwrap(), theirs.as_u64().unwrap());
+        assert!(ours > 3000 && ours.abs_diff(theirs) * 50 < theirs, "{ours} for {theirs}");
+        run.assert_says(&format!("{ours} roots (HotSpot: {theirs})"));
+        let sum = format!("Sum: {theirs},");
+        assert!(run.stdout.lines().any(|it| it.contains("Found Roots") && it.contains(&sum)));
+    }
+}
+
+#[test]
+#[ignore = "needs a JDK"]
+fn a_cache_that_is_still_filling_draws_a_warning() {
+    let filling = java_class("-Xms256m -Xmn8m", &["Cache", "300000", "1000000000"]);
+    record("--stop", filling).assert_says("if the program was still filling its heap");
+}
+
+#[test]
+#[ignore = "needs a JDK"]
 fn stores_outside_the_packages_are_measured() {
     let run = record("--packages @app --after 1s --collections 2 --stop", cache("", "1000000000"));
     run.assert_says("stores that the recorder cannot see dirtied");
+    run.assert_says("roots where HotSpot found");
     assert_eq!(each(&run.feed_to("inspect --json"), "is_whole"), [true; 2]);
 }
 
 #[test]
 #[ignore = "needs a JDK"]
 fn a_short_program_leaves_its_start_up_with_a_warning() {
-    let run = record("", java("", "threads-alone"));
+    let run = record("", java("", "short"));
     run.assert_says("caught only start-up");
     run.assert_says("holds 0 of 3 whole intervals");
-    let inspected = run.feed_to("inspect --json");
-    let fill = |site: &&Value| site["site"].as_str().unwrap().starts_with("Stores.fill:");
-    assert_eq!(inspected["sites"].as_array().unwrap().iter().find(fill).unwrap()["stores"], 16_000);
+    assert_eq!(run.stores_by("Stores.fill:"), 4000);
 }
 
 #[test]
 #[ignore = "needs a JDK"]
 fn a_signal_keeps_what_there_is_though_the_program_will_not_end() {
-    let folder = Folder::for_recording();
+    let folder = Folder::new();
     let (mut cardmark, mut stdout) = start(&folder, "--packages @app", &java("", "stubborn"));
     let signalled = Instant::now();
     kill_process(Pid::from_child(&cardmark), Signal::TERM).unwrap();
@@ -96,7 +115,7 @@ fn a_signal_keeps_what_there_is_though_the_program_will_not_end() {
 #[test]
 #[ignore = "needs a JDK"]
 fn the_program_outlives_a_killed_recorder() {
-    let folder = Folder::for_recording();
+    let folder = Folder::new();
     let (mut cardmark, mut stdout) = start(&folder, "--packages @app", &java("", "busy"));
     cardmark.kill().unwrap();
     cardmark.wait().unwrap();
@@ -108,23 +127,20 @@ fn the_program_outlives_a_killed_recorder() {
 #[test]
 #[ignore = "needs a JDK"]
 fn a_temporary_directory_with_no_room_spares_the_program() {
-    for folder in [Folder::new(), Folder::for_recording()] {
-        let unlimited = folder.command("--packages @app --skip 0 --count 5M", &java("", "busy"));
-        // No file may pass 6 MiB.
-        let mut limited = Command::new("sh");
-        limited.args(["-c", r#"ulimit -f 12288 && exec "$@""#, "sh"]).env("TMPDIR", folder.path());
-        let output = limited.arg(unlimited.get_program()).args(unlimited.get_args()).output();
-        let run = folder.read(output.unwrap());
-        run.assert_says("error: cannot write in the temporary directory");
-        assert_eq!(run.stdout, "busy\ndone\n");
-    }
+    let folder = Folder::new();
+    let unlimited = folder.command("--packages @app --skip 0 --count 5M", &java("", "busy"));
+    // No file may pass 6 MiB.
+    let mut limited = Command::new("sh");
+    limited.args(["-c", r#"ulimit -f 12288 && exec "$@""#, "sh"]).env("TMPDIR", folder.path());
+    let output = limited.arg(unlimited.get_program()).args(unlimited.get_args()).output();
+    let run = folder.read(output.unwrap());
+    run.assert_says("error: cannot write in the temporary directory");
+    assert_eq!(run.stdout, "busy\ndone\n");
 }
 
 #[test]
 #[ignore = "needs a JDK"]
 fn a_program_that_fails_at_once_leaves_no_file() {
-    for (folder, flags) in [(Folder::new(), ""), (Folder::for_recording(), "--skip 0")] {
-        let run = folder.record(flags, &java_class("", &["Mistyped"]));
-        run.assert_says("error: the program failed (exit status: 1) before any store of its own");
-    }
+    let run = record("", java_class("", &["Mistyped"]));
+    run.assert_says("error: the program failed (exit status: 1) before any store of its own");
 }

@@ -1,30 +1,23 @@
 //! Records a program, such as one of those in `Stores.java`, with a real JDK, and reads the result.
 
-use std::fs::{self, File};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
 
-use flate2::read::GzDecoder;
-use serde::Deserialize;
+use serde_json::Value;
 use tempfile::TempDir;
 
-const EXPORT: &str = "--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED";
-
-/// Lets a program print real addresses, and has the JVM print where its heap starts.
-pub const WITNESSED: &str = "-XX:+UnlockDiagnosticVMOptions -XX:+WhiteBoxAPI -Xlog:pagesize";
-
-static CLASSES: LazyLock<PathBuf> = LazyLock::new(|| {
+pub static CLASSES: LazyLock<PathBuf> = LazyLock::new(|| {
     let classes = Path::new(env!("CARGO_TARGET_TMPDIR")).join("record classes");
-    let boot = ["tests/record/WhiteBox.java"].as_slice();
-    let app = ["tests/record/Stores.java", "scripts/programs/Cache.java"].as_slice();
-    for (sources, folder) in [(boot, "boot"), (app, "app")] {
-        let mut javac = Command::new(tool("javac"));
-        javac.args([EXPORT, "-g", "-cp"]).arg(classes.join("boot"));
-        javac.arg("-d").arg(classes.join(folder)).args(sources);
-        javac.current_dir(env!("CARGO_MANIFEST_DIR"));
-        assert!(javac.status().unwrap().success());
-    }
+    let ours = ["Generated", "Overflow", "OwnSystemLoader", "Stores"];
+    let mut javac = Command::new(tool("javac"));
+    javac
+        .args(["-g", "-d"])
+        .arg(&classes)
+        .args(ours.map(|name| format!("tests/record/{name}.java")));
+    javac.arg("scripts/programs/Cache.java").current_dir(env!("CARGO_MANIFEST_DIR"));
+    assert!(javac.status().unwrap().success());
     classes
 });
 
@@ -33,21 +26,16 @@ pub fn tool(name: &str) -> PathBuf {
     Path::new(&jdk).join("bin").join(name)
 }
 
-pub fn has_compact_headers() -> bool {
-    std::env::var_os("CARDMARK_COMPACT_HEADERS").is_some()
-}
-
 pub fn java(flags: &str, program: &str) -> Command {
     java_class(flags, &["Stores", program])
 }
 
 pub fn java_class(flags: &str, class_and_arguments: &[&str]) -> Command {
     let mut java = Command::new(tool("java"));
-    let sign = if has_compact_headers() { '+' } else { '-' };
+    let sign = if std::env::var_os("CARDMARK_COMPACT_HEADERS").is_some() { '+' } else { '-' };
     java.arg(format!("-XX:{sign}UseCompactObjectHeaders"));
-    java.args([EXPORT, "-Xmx256m", "-Xmn64m"]).args(flags.split_whitespace());
-    java.arg(format!("-Xbootclasspath/a:{}", CLASSES.join("boot").display()));
-    java.arg("-cp").arg(CLASSES.join("app")).args(class_and_arguments);
+    java.args(["-Xmx256m", "-Xmn64m"]).args(flags.split_whitespace());
+    java.arg("-cp").arg(&*CLASSES).args(class_and_arguments);
     java
 }
 
@@ -58,23 +46,19 @@ fn cardmark(arguments: &str) -> Command {
 }
 
 /// A folder for one recording, which is also its temporary directory.
-pub struct Folder(TempDir, &'static str);
+pub struct Folder(TempDir);
 
 impl Folder {
     pub fn new() -> Self {
-        Self(TempDir::with_prefix("a recording ").unwrap(), "my log.json.gz")
-    }
-
-    pub fn for_recording() -> Self {
-        Self(Self::new().0, "my recording.CMR")
+        Self(TempDir::with_prefix("a recording ").unwrap())
     }
 
     pub fn path(&self) -> &Path {
         self.0.path()
     }
 
-    fn log(&self) -> PathBuf {
-        self.path().join(self.1)
+    fn out(&self) -> PathBuf {
+        self.path().join("my recording.CMR")
     }
 
     pub fn record(self, flags: &str, java: &Command) -> Run {
@@ -84,7 +68,8 @@ impl Folder {
 
     pub fn command(&self, flags: &str, java: &Command) -> Command {
         let mut command = cardmark(&format!("record {flags} --out"));
-        command.arg(self.log()).arg("--").arg(java.get_program()).args(java.get_args());
+        command.arg(self.out()).arg("--").arg(java.get_program()).args(java.get_args());
+        command.envs(java.get_envs().filter_map(|(name, value)| Some((name, value?))));
         command.env("TMPDIR", self.0.path());
         command
     }
@@ -92,13 +77,10 @@ impl Folder {
     /// Reads what a recording left, which must be its file and nothing else, or nothing.
     pub fn read(self, output: Output) -> Run {
         let stderr = String::from_utf8(output.stderr).unwrap();
-        let is_written = self.log().exists();
-        let log = File::open(self.log()).ok().filter(|_| self.1.ends_with(".gz"));
-        let log: Option<Log> =
-            log.map(|file| serde_json::from_reader(GzDecoder::new(file)).unwrap());
+        let is_written = self.out().exists();
         assert_eq!(output.status.code(), Some(if is_written { 0 } else { 2 }), "{stderr}");
         assert_eq!(fs::read_dir(self.0.path()).unwrap().count(), usize::from(is_written));
-        Run { stdout: String::from_utf8(output.stdout).unwrap(), stderr, log, folder: self }
+        Run { stdout: String::from_utf8(output.stdout).unwrap(), stderr, is_written, folder: self }
     }
 }
 
@@ -109,55 +91,28 @@ pub fn record(flags: &str, java: Command) -> Run {
 pub struct Run {
     pub stdout: String,
     pub stderr: String,
-    pub log: Option<Log>,
+    pub is_written: bool,
     folder: Folder,
 }
 
 impl Run {
     #[track_caller]
-    pub fn log(&self) -> &Log {
-        self.log.as_ref().unwrap_or_else(|| panic!("no log: {}", self.stderr))
-    }
-
-    #[track_caller]
     pub fn assert_says(&self, words: &str) {
         assert!(self.stderr.contains(words), "{}", self.stderr);
     }
 
-    /// The JSON from a command that takes the log as its last argument.
-    pub fn feed_to(&self, arguments: &str) -> serde_json::Value {
-        let output = cardmark(arguments).arg(self.folder.log()).output().unwrap();
-        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    /// The JSON from a command that takes the recording as its last argument.
+    pub fn feed_to(&self, arguments: &str) -> Value {
+        let output = cardmark(arguments).arg(self.folder.out()).output().unwrap();
+        assert!(output.status.success(), "{}", self.stderr);
         serde_json::from_slice(&output.stdout).unwrap()
     }
 
-    /// An address that the program printed, from the start of the heap.
-    pub fn address(&self, name: &str) -> u64 {
-        let heap = self.stdout.lines().find(|line| line.contains("] Heap: ")).unwrap();
-        let start = heap.split_whitespace().find_map(|word| word.strip_prefix("base=0x")).unwrap();
-        let prefix = format!("{name}=");
-        let printed = self.stdout.lines().find_map(|line| line.strip_prefix(&prefix)).unwrap();
-        printed.parse::<u64>().unwrap() - u64::from_str_radix(start, 16).unwrap()
-    }
-}
-
-/// A slot, a value and a thread.
-pub type Write = (u64, Option<u64>, usize);
-
-#[derive(Deserialize)]
-pub struct Log {
-    pub region_size: u64,
-    pub card: u64,
-    pub kinds: Vec<String>,
-    pub writes: Vec<Write>,
-}
-
-impl Log {
-    pub fn kind(&self, address: u64) -> &str {
-        &self.kinds[(address / self.region_size) as usize]
-    }
-
-    pub fn writes_of(&self, value: u64) -> impl Iterator<Item = &Write> {
-        self.writes.iter().filter(move |write| write.1 == Some(value))
+    /// The stores at the sites whose names start so.
+    pub fn stores_by(&self, method: &str) -> u64 {
+        let inspected = self.feed_to("inspect --json");
+        let sites = inspected["sites"].as_array().unwrap().iter();
+        let sites = sites.filter(|site| site["site"].as_str().unwrap().starts_with(method));
+        sites.map(|site| site["stores"].as_u64().unwrap()).sum()
     }
 }

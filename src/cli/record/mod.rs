@@ -1,22 +1,28 @@
-//! `cardmark record`: a recording or a write log from a JVM program.
+//! `cardmark record`: a recording from a JVM program.
 
-mod log;
-mod recording;
+mod doubts;
 
 use std::ffi::OsString;
 use std::fmt::Display;
+use std::io;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::output::{self, OutputFile};
 use super::{Verdict, signals, units};
 use crate::file_kind::FileKind;
-use crate::record::{Jdk, Program, START_UP_STORES, Signals, Sink};
+use crate::record::{
+    Feed, Goal, Intervals, Launch, Program, START_UP_STORES, Signals, Sink, Start, Summary,
+};
+use crate::recording::{Roots, roots_in};
+use crate::report::text::printable;
 
 /// They stand for every class that is not the JDK's own, and every one that is.
 const GROUPS: [&str; 2] = ["@app", "@jdk"];
+/// Within the format's limit for one interval.
+const MOST_STORES: u64 = 1_000_000_000;
 const LINE_EVERY: Duration = Duration::from_secs(3);
 
 #[derive(clap::Args)]
@@ -25,69 +31,85 @@ Needs JDK 24 or later. A jar that was built for an older one runs there too.
 
 Examples:
   cardmark record --out app.cmr -- java -jar app.jar
-  cardmark record --out db.cmr --after 30s --collections 5 --stop -- java -jar db.jar
-  cardmark record --out db.json.gz --skip 30M --count 1M --stop -- java -Xmn1g -jar db.jar
+  cardmark record --out db.cmr --after 30s --collections 5 --stop -- ./start.sh
+  cardmark record --out tests.cmr --jvm surefire -- mvn test
   cardmark run --trace app.cmr")]
 pub(super) struct Arguments {
-    /// A recording if its name ends in .cmr; otherwise a write log, gzipped for .gz
+    /// The recording to write, such as app.cmr
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
 
-    /// For a recording: whole intervals, each from one collection to the next [default: 3]
-    #[arg(long, value_name = "N", value_parser = units::count)]
-    collections: Option<u64>,
+    /// Whole intervals to record, each from one collection to the next
+    #[arg(long, value_name = "N", value_parser = units::count, default_value = "3")]
+    collections: u64,
 
-    /// For a recording: time to let pass first, such as 30s
+    /// Time to let pass first, such as 30s
     #[arg(long, value_name = "DURATION", value_parser = units::duration, conflicts_with = "skip")]
     after: Option<Duration>,
 
-    /// Stores to let pass first; for a write log, the heap is aged halfway [default: 1M]
+    /// Stores to let pass first [default: 1M]
     #[arg(long, value_name = "N", value_parser = units::count)]
     skip: Option<u64>,
 
-    /// The most stores to record [default: 200k for a write log, 1G for a recording]
-    #[arg(long, value_name = "N", value_parser = units::count)]
-    count: Option<u64>,
+    /// The most stores to record
+    #[arg(long, value_name = "N", value_parser = units::count, default_value = "1G")]
+    count: u64,
 
     /// Record stores made by these packages or classes; @app is all code outside the JDK, and @jdk
-    /// the rest [default: @app,java.util for a write log, @app,@jdk for a recording]
+    /// the rest
     #[arg(long, value_name = "LIST", value_parser = package, value_delimiter = ',')]
+    #[arg(default_value = "@app,@jdk")]
     packages: Vec<String>,
+
+    /// Of several JVMs, record the first whose main class or jar has this in its name
+    #[arg(long, value_name = "NAME")]
+    jvm: Option<String>,
 
     /// End the program once the file is written, rather than wait for it
     #[arg(long)]
     stop: bool,
 
-    /// The java launcher and its arguments
-    #[arg(last = true, required = true, value_name = "JAVA")]
+    /// java and its arguments, or any command that starts a JVM
+    #[arg(last = true, required = true, value_name = "COMMAND")]
     command: Vec<OsString>,
 }
 
 impl Arguments {
-    fn packages_or(&self, default: &[&str]) -> Vec<String> {
-        if self.packages.is_empty() {
-            return default.iter().map(|name| name.to_string()).collect();
-        }
-        self.packages.clone()
+    fn check(&self) -> Result<()> {
+        ensure!(self.collections > 0, "--collections must be at least 1");
+        ensure!((1..=MOST_STORES).contains(&self.count), "--count must be from 1 to 1G");
+        ensure!(!self.jvm.iter().any(|name| name.contains('"')), "--jvm cannot hold a quote");
+        ensure!(
+            !self.out.extension().is_some_and(|it| it == "json" || it == "gz"),
+            "record writes a recording, and no write log; give --out a name that ends in .cmr"
+        );
+        Ok(())
+    }
+
+    fn goal(&self) -> Goal {
+        let skips_start_up = self.skip.is_none() && self.after.is_none();
+        Goal { collections: self.collections, most_stores: self.count, skips_start_up }
     }
 }
 
 pub(super) fn run(arguments: Arguments) -> Result<Verdict> {
-    let is_recording = arguments.out.extension().is_some_and(|it| it.eq_ignore_ascii_case("cmr"));
-    let plan = if is_recording { recording::plan(&arguments) } else { log::plan(&arguments) }?;
+    arguments.check()?;
     let words: Vec<PathBuf> = arguments.command.iter().map(PathBuf::from).collect();
-    let kind = if is_recording { FileKind::Recording } else { FileKind::WriteLog };
-    let file = OutputFile::sparing(&arguments.out, kind, &words)?;
-    let jdk = Jdk::find(&arguments.command[0])?;
-    let Some(mut program) =
-        Program::start(&jdk, &arguments.command[1..], &plan, Signals::new(signals::catch()?)?)?
-    else {
+    let file = OutputFile::sparing(&arguments.out, FileKind::Recording, &words)?;
+    let launch = Launch {
+        words: arguments.command.clone(),
+        jvm: arguments.jvm.clone(),
+        packages: arguments.packages.clone(),
+    };
+    let start = arguments.after.map_or(Start::AtStore(arguments.skip.unwrap_or(0)), Start::After);
+    let (jdk, signals) = (launch.jdk()?, Signals::new(signals::catch()?)?);
+    let Some(mut program) = Program::start(&jdk, &launch, start, signals)? else {
         output::note("interrupted before the program started");
         return Ok(Verdict::Interrupted);
     };
-    let record = if is_recording { recording::record } else { log::record };
     // A failure of ours is no reason to abandon the program, so it waits its turn.
-    let recorded = record(&mut program, &file, &arguments);
+    let recorded = feed(&mut program, &launch, &arguments)
+        .and_then(|intervals| write(intervals, &mut program, &file, &arguments));
     if let Err(error) = &recorded {
         if program.signals.have_come() && !program.feed.has_started() {
             program.wait()?;
@@ -102,48 +124,91 @@ pub(super) fn run(arguments: Arguments) -> Result<Verdict> {
     recorded.map(|()| Verdict::Passed)
 }
 
-/// Feeds `sink` and shows its progress. Fails if what it got cannot be worth a file.
-fn feed(program: &mut Program, sink: &mut impl Sink, arguments: &Arguments) -> Result<()> {
+/// Records, and shows its progress. Fails if what it got cannot be worth a file.
+fn feed(program: &mut Program, launch: &Launch, arguments: &Arguments) -> Result<Intervals> {
+    let mut intervals = Intervals::new(arguments.goal(), program.signals.clone());
     // Lines rather than a bar, since the program shares the terminal.
     let mut last_line = Instant::now();
-    program.record(sink, |sink, feed| {
-        if last_line.elapsed() >= LINE_EVERY && feed.has_started() && !sink.has_enough() {
-            output::note(format_args!(
-                "progress: {} stores seen; {}",
-                feed.seen(),
-                sink.progress()
-            ));
+    program.record(&mut intervals, |intervals, feed| {
+        if last_line.elapsed() >= LINE_EVERY && !intervals.has_enough() {
+            output::note(format_args!("progress: {}", printable(&progress(intervals, feed))));
             last_line = Instant::now();
         }
     })?;
-    let problems = program.feed.problems()?;
     if !program.feed.has_started() {
-        let status = program.status()?.map(|status| format!(" ({status})")).unwrap_or_default();
-        match problems {
-            Some((_, reason)) => bail!("the recorder could not start: {reason}"),
-            None => bail!(
-                "java ended{status} before the recorder started; check its flags, \
-                 and drop any that choose a collector other than G1"
-            ),
-        }
+        let cause = doubts::no_jvm(launch, &program.feed.notes()?, program.status());
+        return Err(anyhow!("{}", printable(&cause)));
     }
-    if let Some((classes, last)) = problems {
-        warn(format!("the stores of some classes ({classes} in all) are missing: {last}"));
+    if intervals.has_enough() || program.signals.have_come() {
+        return Ok(intervals);
     }
-    if sink.has_enough() || program.signals.have_come() {
-        return Ok(());
-    }
-    let Some(status) = program.status()?.filter(|status| !status.success()) else { return Ok(()) };
+    let Some(status) = program.status().filter(|it| !it.success()) else { return Ok(intervals) };
     let (seen, out) = (program.feed.seen(), arguments.out.display());
     let is_early = seen <= arguments.skip.unwrap_or(START_UP_STORES);
     ensure!(
         !(is_early && arguments.out.exists()),
-        "the program failed ({status}) before the window; {out} is unchanged"
+        "the program failed ({status}) within the skip; {out} is unchanged"
     );
     // A mistyped class name leaves only the launcher's stores.
     let is_launchers = program.feed.has_only_jdk_stores() && seen <= START_UP_STORES;
     ensure!(!is_launchers, "the program failed ({status}) before any store of its own");
+    Ok(intervals)
+}
+
+fn progress(intervals: &Intervals, feed: &Feed) -> String {
+    if feed.has_started() {
+        return format!("{} stores seen; {}", feed.seen(), intervals.progress());
+    }
+    let refusal = feed.notes().unwrap_or_default().refusals.pop();
+    let refusal = refusal.map(|refusal| format!("; cannot record {refusal}")).unwrap_or_default();
+    format!("waiting for a JVM{refusal}")
+}
+
+fn write(
+    intervals: Intervals,
+    program: &mut Program,
+    file: &OutputFile,
+    arguments: &Arguments,
+) -> Result<()> {
+    let notes = program.feed.notes()?;
+    doubts::of_agent(&notes, &program.feed).for_each(warn);
+    let take = intervals.finish(&mut program.feed)?.with_context(|| {
+        let start = match (arguments.after, arguments.skip) {
+            (Some(after), _) => format!(", and --after is {after:?}"),
+            (_, Some(skip)) => format!(", and --skip is {skip}"),
+            _ => String::new(),
+        };
+        let (seen, packages) = (program.feed.seen(), arguments.packages.join(","));
+        format!("nothing was recorded: the program ended after {seen} stores in {packages}{start}")
+    })?;
+    let doubts = doubts::of_take(&take, &arguments.goal(), program.signals.have_come());
+    let (stores, threads) = (take.stores, take.threads());
+
+    let (mut recording, summaries) = take.finish()?;
+    file.replace(|writer| Ok(io::copy(&mut recording, writer).map(drop)?))?;
+    let roots = roots_in(recording)?;
+    summaries.iter().zip(&roots).zip(1..).map(describe).for_each(output::note);
+    doubts.into_iter().chain(doubts::of_roots(&roots)).for_each(warn);
+    output::note(format_args!(
+        "wrote {} from {} (intervals: {}, stores: {stores}, threads: {threads})",
+        arguments.out.display(),
+        printable(&notes.program),
+        summaries.len()
+    ));
     Ok(())
+}
+
+fn describe(((interval, roots), number): ((&Summary, &Roots), u32)) -> String {
+    let Summary { stores, cards, vm_cards, is_whole, .. } = *interval;
+    let part = if is_whole { "" } else { " (in part)" };
+    let beside =
+        |count: Option<u64>| count.map(|it| format!(" (HotSpot: {it})")).unwrap_or_default();
+    format!(
+        "interval {number}{part}: {stores} stores dirty {cards} cards{} and leave {} roots{}",
+        beside(vm_cards),
+        roots.roots,
+        beside(roots.vm_roots)
+    )
 }
 
 fn finish(mut program: Program, stop: bool) -> Result<()> {
@@ -156,16 +221,19 @@ fn finish(mut program: Program, stop: bool) -> Result<()> {
         );
     }
     let is_ours_to_end = (stop || program.signals.have_come()) && running;
-    match program.wait()? {
-        None => warn(format!("the program, process {}, is still shutting down", program.id())),
-        Some(status) if status.success() || is_ours_to_end => {}
-        Some(status) => warn(format!("the program ended with {status}")),
+    if let Some(process) = program.wait()? {
+        warn(format!("the program, process {}, is still shutting down", process.as_raw_nonzero()));
+    } else if let Some(status) = program.status().filter(|it| !it.success() && !is_ours_to_end) {
+        warn(format!("the program ended with {status}"));
+    }
+    if program.feed.has_started() {
+        doubts::of_choice(&program.feed.notes()?).into_iter().for_each(warn);
     }
     Ok(())
 }
 
 fn warn(text: impl Display) {
-    output::note(format_args!("warning: {text}"));
+    output::note(format_args!("warning: {}", printable(&text.to_string())));
 }
 
 fn package(text: &str) -> Result<String> {

@@ -1,50 +1,55 @@
 package java.cardmark;
 
-import java.io.IOException;
 import java.lang.instrument.Instrumentation;
 import java.util.Map;
 import java.util.Set;
 
-/**
- * Starts the recorder before the program's main method.
- *
- * <p>The package is under {@code java} because every class loader must leave such names to the boot
- * loader. Rewritten code therefore finds {@link Hooks}, however its own loader isolates it.
- */
-public final class Agent {
+/** Starts the recorder in the first JVM that can have it. */
+final class Agent {
     private Agent() {}
 
-    /** The options are {@code ring;ageAt;spansCollections;packages}, from {@code program.rs}. */
-    public static void premain(String options, Instrumentation jvm) throws IOException {
-        String[] option = options.split(";", 4);
-        long ageAt = Long.parseLong(option[1]);
-        boolean spansCollections = Boolean.parseBoolean(option[2]);
-        var packages = new Packages(option[3].split(","));
-
+    /** Returns false if another JVM came first. A plain {@code Exception} has a message for the user. */
+    static boolean start(String program, String ringPath, String logPath, String packages, Instrumentation jvm)
+            throws Exception {
         openInternals(jvm);
-        var ring = new Ring(option[0]);
-        if (!ring.claim()) {
-            return; // The program passed its own flags on to another JVM. Only the first records.
+        var ring = new Ring(ringPath);
+        if (ring.isClaimed()) {
+            return false;
         }
+        G1Heap heap;
+        String description;
         try {
             var vm = new VmStructs();
-            var heap = new G1Heap(vm);
-            String description = Description.of(vm, heap, spansCollections);
-            var recorder = new Recorder(heap, ring, new Feed(heap, ring, spansCollections), ageAt);
-            Hooks.initialize();
-            new Rewriter(packages, ring, spansCollections).install(jvm);
-            ring.start(description);
-            Hooks.sendTo(recorder);
-        } catch (Exception | LinkageError | InternalError failure) {
-            ring.report(failure instanceof Unsupported ? failure.getMessage() : failure.toString());
-            Runtime.getRuntime().halt(2);
+            heap = new G1Heap(vm);
+            description = Description.of(vm, heap);
+        } catch (Unsupported unsupported) {
+            throw new Exception(unsupported.getMessage());
         }
+        Fields.initialize();
+        Handles.initialize();
+        var log = new GcLog(logPath, jvm);
+        if (!ring.claim()) {
+            return false;
+        }
+        Notes.add(Notes.PROGRAM, program);
+        log.start();
+        var recorder = new Recorder(ring, new Feed(heap, ring));
+        var rewriter = new Rewriter(new Packages(packages.split(",")), ring, jvm);
+        rewriter.install();
+        Sweeper.start(rewriter, ring, log);
+        ring.start(description);
+        Hooks.sendTo(recorder);
+        return true;
     }
 
     /** Exports to the recorder alone, where a command-line flag would export to the program too. */
     private static void openInternals(Instrumentation jvm) {
         Set<Module> recorder = Set.of(Agent.class.getModule());
-        var exports = Map.of("jdk.internal.misc", recorder, "jdk.internal.loader", recorder);
+        var exports = Map.of(
+                "jdk.internal.access", recorder,
+                "jdk.internal.loader", recorder,
+                "jdk.internal.misc", recorder,
+                "jdk.internal.module", recorder);
         jvm.redefineModule(Object.class.getModule(), Set.of(), exports, Map.of(), Set.of(), Map.of());
     }
 }

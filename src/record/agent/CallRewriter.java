@@ -23,6 +23,8 @@ final class CallRewriter {
         RETURNS_WITNESS,
     }
 
+    private static final String HANDLE = "java/lang/invoke/VarHandle";
+
     private final StoreRewriter method;
     private final CodeBuilder code;
     private final InvokeInstruction call;
@@ -44,6 +46,12 @@ final class CallRewriter {
         return owner.equals("java/util/Arrays") && (method.equals("copyOf") || method.equals("copyOfRange"));
     }
 
+    static boolean mayStore(InvokeInstruction call) {
+        String owner = call.owner().asInternalName(), name = call.name().stringValue();
+        return name.equals("arraycopy") || name.equals("clone") || isArrayCopy(owner, name)
+                || owner.endsWith("/Unsafe") || owner.equals(HANDLE);
+    }
+
     void rewrite() {
         String owner = call.owner().asInternalName();
         boolean unsafe = owner.equals("jdk/internal/misc/Unsafe") || owner.equals("sun/misc/Unsafe");
@@ -56,7 +64,7 @@ final class CallRewriter {
             method.hookFresh(code, "copy", CD_Object, CD_Object, CD_int);
         } else if (unsafe && storesAt("LJ")) {
             throughUnsafe();
-        } else if (owner.equals("java/lang/invoke/VarHandle") && (storesAt("L") || storesAt("LI"))) {
+        } else if (owner.equals(HANDLE) && (storesAt("") || storesAt("L") || storesAt("LI"))) {
             throughHandle();
         } else {
             code.with(call);
@@ -88,6 +96,7 @@ final class CallRewriter {
 
     private void throughHandle() {
         callAndPushSuccess();
+        // A static field has no coordinates, and the hook then ignores both.
         code.aload(receiver).aload(argument(0));
         if (storesAt("LI")) {
             code.iload(argument(1));

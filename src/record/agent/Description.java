@@ -16,21 +16,18 @@ final class Description {
 
     private Description() {}
 
-    static String of(VmStructs vm, G1Heap heap, boolean withInternals)
-            throws Unsupported, ReflectiveOperationException {
+    static String of(VmStructs vm, G1Heap heap) throws Unsupported, ReflectiveOperationException {
         var json = new Description();
         json.put("release", Runtime.version().feature());
         json.put("regions", heap.regions);
         json.put("region_size", heap.regionSize);
         json.put("card_size", heap.cardSize);
         json.put("reference_size", G1Heap.REFERENCE_SIZE);
-        if (withInternals) {
-            var internals = new Description();
-            internals.putHeap(vm, heap);
-            internals.putHeaders(vm);
-            internals.putClasses(vm);
-            json.put("internals", internals.members);
-        }
+        var internals = new Description();
+        internals.putHeap(vm, heap);
+        internals.putHeaders(vm);
+        internals.putClasses(vm);
+        json.put("internals", internals.members);
         return json.members.toString();
     }
 
@@ -49,7 +46,9 @@ final class Description {
 
     private void putHeaders(VmStructs vm) throws Unsupported {
         boolean isCompact = vm.isOn("UseCompactObjectHeaders");
-        boolean isWide = !isCompact && !vm.isOn("UseCompressedClassPointers");
+        // From JDK 27 there is no such flag, and they always are.
+        String compressed = "UseCompressedClassPointers";
+        boolean isWide = !isCompact && vm.hasFlag(compressed) && !vm.isOn(compressed);
         put("header", isCompact ? "\"compact\"" : isWide ? "\"wide\"" : "\"narrow\"");
         put("mark_klass_shift", vm.longConstant("markWord::klass_shift"));
         put("klass_base", UNSAFE.getAddress(vm.field("CompressedKlassPointers::_base")));

@@ -11,19 +11,19 @@ final class Feed {
 
     private final G1Heap heap;
     private final Ring ring;
-    /** Whether cardmark reads the heap as each interval opens, and the stores must wait for that. */
-    private final boolean waitsAtOpening;
     /** The regions' kinds as cardmark knows them. */
     private final byte[] known;
     private final byte[] survey;
+    /** The collections before the log began. */
+    private final int unlogged;
     private boolean isOpen;
     private int collections;
     private long thread = -1;
 
-    Feed(G1Heap heap, Ring ring, boolean waitsAtOpening) {
+    Feed(G1Heap heap, Ring ring) {
         this.heap = heap;
         this.ring = ring;
-        this.waitsAtOpening = waitsAtOpening;
+        unlogged = heap.collections();
         known = new byte[heap.regions];
         survey = new byte[heap.regions];
     }
@@ -62,11 +62,9 @@ final class Feed {
         }
         collections = heap.collections();
         if (sendKinds()) {
-            ring.send(OPEN, 0, 0, 0);
+            ring.send(OPEN, collections - unlogged, 0, 0);
             isOpen = true;
-            if (waitsAtOpening) {
-                ring.awaitBacklog(0);
-            }
+            ring.awaitBacklog(0); // cardmark reads the heap meanwhile.
         }
     }
 
@@ -109,6 +107,9 @@ final class Feed {
         spell(site.method.name());
         ring.send(SITE_END, site.number, site.line, site.method.isJdks() ? 0 : 1);
         site.isAnnounced = true;
+        if (site.method.isLate()) {
+            Notes.add(Notes.LATE, site.method.className());
+        }
     }
 
     private void spell(String text) {

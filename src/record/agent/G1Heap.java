@@ -10,8 +10,6 @@ final class G1Heap {
     private static final Unsafe UNSAFE = Unsafe.getUnsafe();
     private static final long FIRST_ELEMENT = UNSAFE.arrayBaseOffset(Object[].class);
     static final int REFERENCE_SIZE = UNSAFE.arrayIndexScale(Object[].class);
-    /** An object's age has four bits, so this many young collections promote it. */
-    private static final int TENURE = 16;
 
     final long regionSize;
     final int cardSize;
@@ -24,14 +22,12 @@ final class G1Heap {
     private final long collectionCounter;
     private final long tagOffset;
     private final int youngMask, oldMask, humongousTag, hcontTag;
-    private final boolean collectsFullyOnRequest;
 
     private final Object[] probe = new Object[1];
-    private volatile byte[] garbage;
 
     G1Heap(VmStructs vm) throws Unsupported {
         if (!vm.isOn("UseG1GC")) {
-            throw new Unsupported("recording needs G1, and the program's flags choose another collector");
+            throw new Unsupported("recording needs G1, and the JVM has another collector; give it -XX:+UseG1GC");
         }
         long heap = UNSAFE.getAddress(vm.field("Universe::_collectedHeap"));
         start = UNSAFE.getAddress(heap + vm.field("CollectedHeap::_reserved") + vm.field("MemRegion::_start"));
@@ -49,7 +45,6 @@ final class G1Heap {
         oldMask = vm.constant("G1HeapRegionType::OldMask");
         humongousTag = vm.constant("G1HeapRegionType::StartsHumongousTag");
         hcontTag = vm.constant("G1HeapRegionType::ContinuesHumongousTag");
-        collectsFullyOnRequest = !vm.isOn("DisableExplicitGC") && !vm.isOn("ExplicitGCInvokesConcurrent");
     }
 
     static long elementOffset(int index) {
@@ -94,18 +89,5 @@ final class G1Heap {
             return YOUNG;
         }
         return (tag & oldMask) != 0 ? OLD : FREE;
-    }
-
-    /** Makes every live object old. */
-    void age() {
-        if (collectsFullyOnRequest) {
-            System.gc();
-            return;
-        }
-        int before = collections();
-        while (collections() - before < TENURE) {
-            garbage = new byte[64 * 1024];
-        }
-        garbage = null;
     }
 }

@@ -1,29 +1,12 @@
 package java.cardmark;
 
-import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
-import jdk.internal.misc.Unsafe;
 
 /** What rewritten code calls, each time just after the program's own store has completed. */
 public final class Hooks {
-    private static final Unsafe UNSAFE = Unsafe.getUnsafe();
-
-    private static Class<?> fieldHandle;
-    private static Class<?> arrayHandle;
-    private static long offsetInFieldHandle;
     private static volatile Recorder recorder;
 
-    /** Only here to have a VarHandle made for it. */
-    private Object specimen;
-
     private Hooks() {}
-
-    /** Learns the JDK's private VarHandle classes by example. Call before rewriting anything. */
-    static void initialize() throws ReflectiveOperationException {
-        fieldHandle = MethodHandles.lookup().findVarHandle(Hooks.class, "specimen", Object.class).getClass();
-        arrayHandle = MethodHandles.arrayElementVarHandle(Object[].class).getClass();
-        offsetInFieldHandle = Site.declaredOrInherited(fieldHandle, "fieldOffset");
-    }
 
     static void sendTo(Recorder destination) {
         recorder = destination;
@@ -36,7 +19,10 @@ public final class Hooks {
     public static void fieldInConstructor(Object holder, Object value, Object constructed, int number) {
         if (isRecording()) {
             Site site = Site.numbered(number);
-            recorder.store(site, holder == constructed ? Feed.ELIDED : 0, holder, site.offsetIn(holder), value);
+            long offset = site.offsetIn(holder);
+            if (offset != Site.UNKNOWN) {
+                recorder.store(site, holder == constructed ? Feed.ELIDED : 0, holder, offset, value);
+            }
         }
     }
 
@@ -75,10 +61,8 @@ public final class Hooks {
 
     public static void throughHandle(
             boolean stored, VarHandle handle, Object holder, int index, Object value, int site) {
-        if (handle.getClass() == fieldHandle) {
-            throughUnsafe(stored, holder, UNSAFE.getLong(handle, offsetInFieldHandle), value, site);
-        } else if (handle.getClass() == arrayHandle) {
-            throughUnsafe(stored, holder, G1Heap.elementOffset(index), value, site);
+        if (stored && isRecording()) {
+            Handles.report(handle, holder, index, value, site);
         }
     }
 

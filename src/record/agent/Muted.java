@@ -3,46 +3,41 @@ package java.cardmark;
 /** The threads that are doing the recorder's work, whose stores are not the program's. */
 final class Muted {
     private static final SpinLock LOCK = new SpinLock();
-    /** Replaced on each change. It is nearly always empty. A thread may appear more than once. */
-    private static volatile Thread[] threads = {};
+    /** As many as have been in use at once. A thread may have several. */
+    private static volatile Muted[] cells = {};
+
+    /** The thread writes 0 to leave. A call to do so could overflow the stack, and mute it for good. */
+    volatile long thread;
 
     private Muted() {}
 
     static boolean isCurrentThread() {
-        return find(threads) >= 0;
+        return find(SpinLock.currentThread()) != null;
     }
 
-    static void enter() {
+    static Muted enter() {
         LOCK.acquire();
         try {
-            var more = new Thread[threads.length + 1];
-            System.arraycopy(threads, 0, more, 1, threads.length);
-            more[0] = Thread.currentThread();
-            threads = more;
+            Muted cell = find(0);
+            if (cell == null) {
+                var more = new Muted[cells.length + 1];
+                System.arraycopy(cells, 0, more, 1, cells.length);
+                cell = more[0] = new Muted();
+                cells = more;
+            }
+            cell.thread = SpinLock.currentThread();
+            return cell;
         } finally {
             LOCK.holder = 0;
         }
     }
 
-    static void leave() {
-        LOCK.acquire();
-        try {
-            int index = find(threads);
-            var fewer = new Thread[threads.length - 1];
-            System.arraycopy(threads, 0, fewer, 0, index);
-            System.arraycopy(threads, index + 1, fewer, index, fewer.length - index);
-            threads = fewer;
-        } finally {
-            LOCK.holder = 0;
-        }
-    }
-
-    private static int find(Thread[] among) {
-        for (int index = 0; index < among.length; index++) {
-            if (among[index] == Thread.currentThread()) {
-                return index;
+    private static Muted find(long thread) {
+        for (Muted cell : cells) {
+            if (cell.thread == thread) {
+                return cell;
             }
         }
-        return -1;
+        return null;
     }
 }

@@ -5,7 +5,7 @@ final class Packages {
     private static final String APPLICATION = "@app", JDK = "@jdk";
     /** The recorder, and the inner workings of calls that are recorded where they are made. */
     private static final String[] NEVER = {
-        "java.cardmark", "java.lang.invoke", "jdk.internal", "sun.instrument", "sun.misc",
+        "java.cardmark", "java.lang.classfile", "java.lang.invoke", "jdk.internal", "sun.instrument", "sun.misc",
     };
 
     private final ClassLoader platform = ClassLoader.getPlatformClassLoader();

@@ -1,20 +1,15 @@
 package java.cardmark;
 
-/** Puts the program's stores in order, counts them, ages the heap, and feeds those past the skip. */
+/** Puts the program's stores in order, counts them, and feeds those past the skip. */
 final class Recorder {
     private final SpinLock lock = new SpinLock();
-    private final G1Heap heap;
     private final Ring ring;
     private final Feed feed;
-    /** The store before which to age the heap. */
-    private final long ageAt;
     private long seen;
 
-    Recorder(G1Heap heap, Ring ring, Feed feed, long ageAt) {
-        this.heap = heap;
+    Recorder(Ring ring, Feed feed) {
         this.ring = ring;
         this.feed = feed;
-        this.ageAt = ageAt;
     }
 
     /** False once cardmark has enough, and for a store that the recorder's own work has caused. */
@@ -45,9 +40,6 @@ final class Recorder {
     }
 
     private void advance(Site site, int flags, Object holder, long offset, Object value) {
-        if (seen == ageAt) {
-            heap.age();
-        }
         if (seen >= ring.skip()) {
             feed.send(site, flags, holder, offset, value);
         }

@@ -1,10 +1,8 @@
 package java.cardmark;
 
-import static java.lang.constant.ConstantDescs.CLASS_INIT_NAME;
-
 import java.lang.classfile.ClassBuilder;
-import java.lang.classfile.ClassElement;
 import java.lang.classfile.ClassFile;
+import java.lang.classfile.ClassHierarchyResolver.ClassHierarchyInfo;
 import java.lang.classfile.ClassModel;
 import java.lang.classfile.CodeModel;
 import java.lang.classfile.MethodModel;
@@ -13,85 +11,162 @@ import java.lang.instrument.Instrumentation;
 import java.lang.instrument.UnmodifiableClassException;
 import java.security.ProtectionDomain;
 import java.util.ArrayList;
-import java.util.HashSet;
+import java.util.List;
 
-/** Rewrites the chosen classes, those already loaded and those to come. */
+/** Rewrites the chosen classes, those already loaded and those to come. One that it cannot is left as it is, and named. */
 final class Rewriter implements ClassFileTransformer {
+    /** Small frames that stand for the stack that rewriting takes. */
+    private static final int FRAMES = 1000;
+
     /**
      * Working out stack maps would mean loading the program's classes. The hooks add no branches,
-     * so each method keeps the map that it came with; widening a jump would add one.
+     * so each method keeps the map that it came with; widening a jump would add one. Nor do they
+     * change any value's class, so the verifier may take each for an interface, and load none.
      */
     private final ClassFile classFiles = ClassFile.of(
-            ClassFile.StackMapsOption.DROP_STACK_MAPS, ClassFile.ShortJumpsOption.FAIL_ON_SHORT_JUMPS);
+            ClassFile.StackMapsOption.DROP_STACK_MAPS,
+            ClassFile.ShortJumpsOption.FAIL_ON_SHORT_JUMPS,
+            ClassFile.ClassHierarchyResolverOption.of(type -> ClassHierarchyInfo.ofInterface()));
+    private final Offered offered = new Offered();
     private final Packages packages;
     private final Ring ring;
-    private final boolean hooksStatics;
+    private final Instrumentation jvm;
+    /** The class that is being rewritten after the program may have used it. */
+    private volatile Class<?> late;
 
-    Rewriter(Packages packages, Ring ring, boolean hooksStatics) {
+    Rewriter(Packages packages, Ring ring, Instrumentation jvm) {
         this.packages = packages;
         this.ring = ring;
-        this.hooksStatics = hooksStatics;
+        this.jvm = jvm;
     }
 
     /** Rewriting loads classes, which the JVM does not offer meanwhile. Repeat until none is new. */
-    void install(Instrumentation jvm) throws UnmodifiableClassException {
-        var done = new HashSet<Class<?>>();
-        var fresh = new ArrayList<Class<?>>();
-        Muted.enter();
+    void install() throws UnmodifiableClassException {
+        Muted muted = Muted.enter();
         jvm.addTransformer(this, true);
-        do {
-            fresh.clear();
-            for (Class<?> type : jvm.getAllLoadedClasses()) {
-                boolean chosen = packages.include(type.getModule(), type.getClassLoader(), type.getName());
-                if (chosen && jvm.isModifiableClass(type) && done.add(type)) {
-                    fresh.add(type);
-                }
-            }
-            jvm.retransformClasses(fresh.toArray(new Class<?>[0]));
-        } while (!fresh.isEmpty());
-        Muted.leave();
+        for (List<Class<?>> missed; !(missed = missed()).isEmpty(); ) {
+            jvm.retransformClasses(missed.toArray(new Class<?>[0]));
+        }
+        muted.thread = 0;
     }
 
+    /** Rewrites the classes that were loaded by rewriting, or with too little stack or heap for it. */
+    synchronized void catchUp() {
+        if (ring.isStopped()) {
+            return;
+        }
+        Muted muted = Muted.enter();
+        try {
+            for (Class<?> type : missed()) {
+                try {
+                    jvm.retransformClasses(late = type);
+                } catch (UnmodifiableClassException | RuntimeException | LinkageError | InternalError failure) {
+                    leave(type.getName(), failure);
+                }
+            }
+        } finally {
+            late = null;
+            muted.thread = 0;
+        }
+    }
+
+    private List<Class<?>> missed() {
+        var missed = new ArrayList<Class<?>>();
+        for (Class<?> type : jvm.getAllLoadedClasses()) {
+            if (!type.isArray()
+                    && !type.isHidden()
+                    && packages.include(type.getModule(), type.getClassLoader(), type.getName())
+                    && offered.add(type.getClassLoader(), type.getName())
+                    && jvm.isModifiableClass(type)) {
+                missed.add(type);
+            }
+        }
+        return missed;
+    }
+
+    /** An error that escapes leaves the class as it was, for {@link #catchUp}. */
     @Override
     public byte[] transform(
             Module module, ClassLoader loader, String name, Class<?> loaded, ProtectionDomain domain, byte[] bytes) {
-        if (name == null || ring.isStopped()) {
+        if (ring.isStopped()) {
             return null;
         }
-        Muted.enter();
-        String className = name.replace('/', '.');
+        // An overflow inside a class's initializer would break that class for the program too.
+        descend(FRAMES);
+        Muted muted = Muted.enter();
         try {
             if (loaded == null) {
                 ring.countClass();
             }
+            String className = (name != null ? name : classFiles.parse(bytes).thisClass().asInternalName()).replace('/', '.');
             if (!packages.include(module, loader, className)) {
                 return null;
             }
-            ClassModel type = classFiles.parse(bytes);
-            boolean isJdks = packages.isJdk(module, loader);
-            return classFiles.transformClass(
-                    type, (builder, member) -> rewrite(type, className, isJdks, builder, member));
-        } catch (RuntimeException | LinkageError failure) {
-            ring.report(className + " could not be rewritten (" + failure + ")");
-            return null;
+            boolean isJdks = packages.isJdk(module, loader), isLate = loaded != null && loaded == late;
+            byte[] rewritten = rewrite(bytes, className, isJdks, isLate);
+            offered.add(loader, className);
+            // Rewriting loads some of the JDK's classes, which matter only if the program uses them too.
+            if (rewritten != null && isLate && !isJdks) {
+                Notes.add(Notes.LATE, className);
+            }
+            return rewritten;
         } finally {
-            Muted.leave();
+            muted.thread = 0;
         }
     }
 
-    private void rewrite(ClassModel type, String className, boolean isJdks, ClassBuilder builder, ClassElement member) {
-        if (!(member instanceof MethodModel method) || isArrayCopy(type, method)) {
-            builder.with(member);
-            return;
+    private static int descend(int frames) {
+        return frames == 0 ? 0 : descend(frames - 1) + 1;
+    }
+
+    /** Null if the class is to stay as it is. */
+    private byte[] rewrite(byte[] bytes, String className, boolean isJdks, boolean isLate) {
+        try {
+            ClassModel type = classFiles.parse(bytes);
+            var storing = new ArrayList<MethodModel>();
+            for (MethodModel method : type.methods()) {
+                if (StoreRewriter.mayStore(method) && !isArrayCopy(type, method)) {
+                    storing.add(method);
+                }
+            }
+            if (storing.isEmpty()) {
+                return null;
+            }
+            byte[] rewritten = classFiles.transformClass(type, (builder, member) -> {
+                if (member instanceof MethodModel method && storing.contains(method)) {
+                    var place = new Site.Method(className, method.methodName().stringValue(), isJdks, isLate);
+                    rewrite(type, method, place, builder);
+                } else {
+                    builder.with(member);
+                }
+            });
+            // The JDK's classes all come from javac. A few load the verifier before the program starts.
+            if (!isJdks || className.startsWith("java.lang.Module")) {
+                verify(bytes, rewritten);
+            }
+            return rewritten;
+        } catch (RuntimeException | LinkageError failure) {
+            leave(className, failure);
+            return null;
         }
-        var place = new Site.Method(className, method.methodName().stringValue(), isJdks);
-        // Older code cannot name a class as a constant. An initializer's class is new, and so young.
-        boolean statics = hooksStatics
-                && type.majorVersion() >= ClassFile.JAVA_5_VERSION
-                && !place.name().equals(CLASS_INIT_NAME);
+    }
+
+    /** This verifier objects to some classes that the JVM loads, so only a new objection counts. */
+    private void verify(byte[] original, byte[] rewritten) {
+        List<VerifyError> errors = classFiles.verify(rewritten);
+        if (!errors.isEmpty() && errors.size() > classFiles.verify(original).size()) {
+            throw errors.getLast();
+        }
+    }
+
+    private static void leave(String className, Throwable failure) {
+        Notes.add(Notes.UNHOOKED, className.concat(" (").concat(String.valueOf(failure.getMessage())).concat(")"));
+    }
+
+    private void rewrite(ClassModel type, MethodModel method, Site.Method place, ClassBuilder builder) {
         builder.transformMethod(method, (rewritten, part) -> {
             if (part instanceof CodeModel code) {
-                rewritten.transformCode(code, new StoreRewriter(place, code, statics));
+                rewritten.transformCode(code, new StoreRewriter(place, code, type.majorVersion()));
             } else {
                 rewritten.with(part);
             }

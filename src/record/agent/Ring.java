@@ -17,10 +17,10 @@ import jdk.internal.misc.Unsafe;
  */
 final class Ring {
     private static final Unsafe UNSAFE = Unsafe.getUnsafe();
-    private static final int PID = 0, STARTED = 1, PROBLEMS = 2, CLASSES = 3, SEEN = 16, WRITTEN = 17;
+    private static final int PID = 0, STARTED = 1, CLASSES = 2, SEEN = 16, WRITTEN = 17;
     private static final int CONSUMED = 32, SKIP = 33, STOP = 34;
-    private static final int TEXT_BYTES = 4096, DESCRIPTION = TEXT_BYTES, PROBLEM = 2 * TEXT_BYTES;
-    private static final int FIRST_EVENT = 3 * TEXT_BYTES, EVENT_BYTES = 4 * Long.BYTES, CAPACITY = 1 << 17;
+    private static final int TEXT_BYTES = 4096, DESCRIPTION = TEXT_BYTES;
+    private static final int FIRST_EVENT = 2 * TEXT_BYTES, EVENT_BYTES = 4 * Long.BYTES, CAPACITY = 1 << 17;
     private static final int TURNS_BETWEEN_CHECKS = 1 << 14;
 
     /** One of cardmark's open files, under {@code /proc}. It goes when cardmark does. */
@@ -36,6 +36,10 @@ final class Ring {
         stopIfAbandoned(); // Loads its classes, which must not happen under the recorder's lock.
     }
 
+    boolean isClaimed() {
+        return get(PID) != 0;
+    }
+
     /** Whether this JVM is the first to come. */
     boolean claim() {
         return UNSAFE.compareAndSetLong(null, word(PID), 0, ProcessHandle.current().pid());
@@ -44,12 +48,6 @@ final class Ring {
     void start(String description) {
         putText(DESCRIPTION, description);
         set(STARTED, 1);
-    }
-
-    /** cardmark shows the last problem and their count, since stdout and stderr are the program's. */
-    synchronized void report(String problem) {
-        putText(PROBLEM, problem.replace('\n', ' '));
-        set(PROBLEMS, get(PROBLEMS) + 1);
     }
 
     void countClass() {
@@ -96,7 +94,7 @@ final class Ring {
         return true;
     }
 
-    private void stopIfAbandoned() {
+    void stopIfAbandoned() {
         if (!file.exists()) {
             set(STOP, 1);
         }

@@ -1,16 +1,15 @@
 package java.cardmark;
 
-import java.lang.reflect.Field;
-import jdk.internal.misc.Unsafe;
-
 /** One instruction that stores references. */
 final class Site {
-    record Method(String className, String name, boolean isJdks) {}
+    /** It is late if its class may have run before it was rewritten. */
+    record Method(String className, String name, boolean isJdks, boolean isLate) {}
 
-    /** The offset of a static field that reflection cannot find. */
+    record Field(String owner, String name, String descriptor) {}
+
+    /** The offset of a slot that cannot be found. */
     static final long UNKNOWN = -1;
 
-    private static final Unsafe UNSAFE = Unsafe.getUnsafe();
     private static volatile Site[] sites = new Site[1024];
     private static int count;
 
@@ -24,29 +23,27 @@ final class Site {
     boolean isAnnounced;
 
     /** The field that the instruction names, if it does. Its offset is found when it first runs. */
-    private final String owner;
-    private final String field;
+    private final Field field;
     /** How many superclasses above the owner a static field is declared. */
     private int depth;
     private volatile long offset;
 
-    private Site(Method method, int line, boolean isElided, String owner, String field) {
+    private Site(Method method, int line, boolean isElided, Field field) {
         number = count;
         this.method = method;
         this.line = line;
         flags = isElided ? Feed.ELIDED : 0;
-        this.owner = owner;
         this.field = field;
     }
 
     /** Returns the number by which rewritten code names the site. */
-    static synchronized int register(Method method, int line, boolean isElided, String owner, String field) {
+    static synchronized int register(Method method, int line, boolean isElided, Field field) {
         Site[] table = sites;
         if (count == table.length) {
             table = new Site[2 * count];
             System.arraycopy(sites, 0, table, 0, count);
         }
-        table[count] = new Site(method, line, isElided, owner, field);
+        table[count] = new Site(method, line, isElided, field);
         sites = table;
         return count++;
     }
@@ -56,28 +53,12 @@ final class Site {
     }
 
     long offsetIn(Object holder) {
-        if (offset == 0) {
-            Muted.enter();
-            try {
-                offset = declaredOrInherited(ownerAbove(holder.getClass()), field);
-            } finally {
-                Muted.leave();
-            }
-        }
-        return offset;
+        return offset != 0 ? offset : find(ownerAbove(holder.getClass()), false);
     }
 
     /** A static field's offset in the object that {@link #declarer} then gives. */
     long staticOffset(Class<?> named) {
-        if (offset == 0) {
-            Muted.enter();
-            try {
-                offset = findStatic(named);
-            } finally {
-                Muted.leave();
-            }
-        }
-        return offset;
+        return offset != 0 ? offset : find(named, true);
     }
 
     Class<?> declarer(Class<?> named) {
@@ -87,35 +68,42 @@ final class Site {
         return named;
     }
 
-    static long declaredOrInherited(Class<?> type, String name) {
-        try {
-            return UNSAFE.objectFieldOffset(type, name);
-        } catch (InternalError notDeclaredHere) {
-            return declaredOrInherited(type.getSuperclass(), name);
+    /** Tells cardmark, once, that there is no knowing where this site's stores go. */
+    void giveUp() {
+        if (offset != UNKNOWN) {
+            Muted muted = Muted.enter();
+            try {
+                Notes.add(Notes.UNPLACED, method.className().concat(".").concat(method.name()));
+                offset = UNKNOWN;
+            } finally {
+                muted.thread = 0;
+            }
         }
     }
 
     /** The search starts from the class that the instruction names, since a subclass may hide the field. */
     private Class<?> ownerAbove(Class<?> type) {
-        while (!type.getName().equals(owner)) {
+        while (type != Object.class && !type.getName().equals(field.owner())) {
             type = type.getSuperclass();
         }
         return type;
     }
 
-    private long findStatic(Class<?> type) {
+    private long find(Class<?> owner, boolean isStatic) {
+        Muted muted = Muted.enter();
         try {
-            for (int level = 0; type != null; level++, type = type.getSuperclass()) {
-                for (Field declared : type.getDeclaredFields()) {
-                    if (declared.getName().equals(field)) {
-                        depth = level;
-                        return UNSAFE.staticFieldOffset(declared);
-                    }
-                }
+            Fields.Place place = Fields.find(owner, field.name(), field.descriptor(), isStatic);
+            int levels = 0;
+            for (; owner != place.declarer(); owner = owner.getSuperclass()) {
+                levels++;
             }
-            return UNKNOWN;
-        } catch (LinkageError | RuntimeException fieldTypeIsMissing) {
-            return UNKNOWN;
+            depth = levels;
+            offset = place.offset();
+        } catch (ReflectiveOperationException | LinkageError | RuntimeException notFound) {
+            giveUp();
+        } finally {
+            muted.thread = 0;
         }
+        return offset;
     }
 }

@@ -33,7 +33,7 @@ final class SpinLock {
     }
 
     /** Never 0, which is the identifier of a thread that is still attaching. */
-    private static long currentThread() {
+    static long currentThread() {
         return Thread.currentThread().threadId() + 1;
     }
 }

@@ -55,6 +55,17 @@ final class VmStructs {
 
     /** The address of a {@code -XX} flag's value. */
     long flag(String name) throws Unsupported {
+        if (!hasFlag(name)) {
+            throw missing(name);
+        }
+        return findFlag(name);
+    }
+
+    boolean hasFlag(String name) throws Unsupported {
+        return findFlag(name) != 0;
+    }
+
+    private long findFlag(String name) throws Unsupported {
         long first = UNSAFE.getAddress(field("JVMFlag::flags"));
         long count = UNSAFE.getLong(field("JVMFlag::numFlags"));
         for (long index = 0; index < count; index++) {
@@ -63,7 +74,7 @@ final class VmStructs {
                 return UNSAFE.getAddress(flag + field("JVMFlag::_addr"));
             }
         }
-        throw missing(name);
+        return 0;
     }
 
     private record Row(String table, long address) {

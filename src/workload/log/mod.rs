@@ -47,8 +47,3 @@ impl WriteLog {
         Ok(Self { geometry, kinds, writes: resolved, threads: writes.threads })
     }
 }
-
-/// Whether a log that is written under this name is to be gzipped.
-pub(crate) fn is_gzipped(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
-}

@@ -1,0 +1,43 @@
+//! Commands other than `java` itself.
+
+use std::process::Command;
+
+use crate::run::{CLASSES, record, tool};
+
+/// A shell script, whose `$1` is `java`.
+fn script(text: &str) -> Command {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", text, "sh"]).arg(tool("java")).env("CLASSPATH", &*CLASSES);
+    shell
+}
+
+#[test]
+#[ignore = "needs a JDK"]
+fn a_script_runs_once_and_its_first_jvm_that_can_be_is_recorded() {
+    let mut script = script(
+        r#"echo started; "$1" -version; "$1" -XX:+UseSerialGC OwnSystemLoader
+        "$1" -XX:+UseG1GC Stores short; "$1" Overflow none; echo "$JAVA_TOOL_OPTIONS" | grep -o -e '-Dmine$'"#,
+    );
+    script.env("JAVA_TOOL_OPTIONS", "-Dmine");
+    let run = record("--packages @app", script);
+    assert_eq!(run.stdout, "started\ndone\ndone\n-Dmine\n");
+    assert_eq!(run.stores_by("Stores.fill:"), 4000);
+    run.assert_says("Stores was recorded, and the command started other JVMs (2 in all): Overflow");
+    run.assert_says("OwnSystemLoader: recording needs G1");
+}
+
+#[test]
+#[ignore = "needs a JDK"]
+fn a_chosen_jvm_is_recorded_though_the_script_leaves_it_behind() {
+    let script = script(r#""$1" Overflow none; (sleep 1; exec "$1" -XX:+UseG1GC Stores short) &"#);
+    let run = record("--packages @app --jvm Sto", script);
+    assert_eq!(run.stores_by("Stores.fill:"), 4000);
+}
+
+#[test]
+#[ignore = "needs a JDK"]
+fn a_command_with_no_jvm_to_record_is_told_why() {
+    record("", script("true")).assert_says("check that it starts a JVM");
+    let run = record("--jvm Absent", script(r#""$1" Overflow none"#));
+    run.assert_says("--jvm Absent matches none of the command's JVMs (1 in all): Overflow");
+}
