@@ -52,7 +52,7 @@ pub(crate) struct Load {
     pub rate: Option<u64>,
     pub placement: Option<Placement>,
     pages: OnceLock<Pages>,
-    demand: OnceLock<Demand>,
+    pub(super) demand: OnceLock<Demand>,
     allowed: OnceLock<Vec<Entry>>,
 }
 
@@ -81,13 +81,6 @@ impl Load {
 
     pub fn pages(&self) -> Pages {
         *self.pages.get_or_init(|| self.workload.pages(self.stores))
-    }
-
-    pub(super) fn demand(&self) -> Result<Demand> {
-        match self.demand.get() {
-            Some(&demand) => Ok(demand),
-            None => Demand::of(self).map(|demand| *self.demand.get_or_init(|| demand)),
-        }
     }
 
     pub fn new_heap(&self) -> Result<Heap> {

@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use super::estimate::Occupancy;
 use super::{Config, Entry, RegionSet, RemSet, Strategy, Tally, visit_word};
 use crate::heap::{Card, Geometry, Region};
 use crate::sync::Ordering::Relaxed;
@@ -11,7 +10,7 @@ use crate::{Result, bits};
 
 /// `bitmap`: atomic bitmaps in one mapping, whose pages are committed on first use.
 pub const BITMAP: Strategy =
-    Strategy::new("bitmap", "Atomic bitmaps, committed on first use", build).estimated(estimate);
+    Strategy::new("bitmap", "Atomic bitmaps, committed on first use", build).dense();
 
 /// How many entries ahead a word is prefetched.
 const AHEAD: usize = 16;
@@ -24,18 +23,6 @@ fn words_per_target(geometry: Geometry) -> usize {
     // An odd number of cache lines, or one card's bits for all targets would share a cache set.
     let lines = geometry.cards().div_ceil(512);
     if lines == 1 { geometry.cards().div_ceil(64) } else { (lines | 1) * 8 }
-}
-
-/// Counts the pages that get a bit, with the sources side by side and the targets too.
-fn estimate(&Config { geometry, .. }: &Config, occupancy: Occupancy) -> f64 {
-    let (sources, targets) = (occupancy.sources as f64, occupancy.targets as f64);
-    let (page, cards) = (page_size() as f64, geometry.cards_per_region() as f64);
-    let row_pages = (words_per_target(geometry) * size_of::<u64>()) as f64 / page;
-    let pages = targets * row_pages.min(sources * cards / 8.0 / page + 1.0);
-    // A part is what one source region has of one page of one target's row.
-    let parts = sources * targets * (cards / 8.0 / page).max(1.0);
-    let share = (occupancy.groups(geometry, 8 * page_size()) / parts).min(1.0);
-    (pages * (1.0 - (1.0 - share).powf(parts / pages)) + 1.0).ceil() * page
 }
 
 struct Bitmap {

@@ -1,14 +1,12 @@
 //! Sharding by where references are, so that workers on different cards rarely meet.
 
 use super::sharded::Routed;
-use super::{Config, Entry, Occupancy, RemSet, Strategy, hashed};
+use super::{Config, Entry, RemSet, Strategy};
 use crate::Result;
 
 /// `by-source`: a count of locks, chosen by the card's region.
 pub const BY_SOURCE: Strategy =
-    Strategy::new("by-source", "--shards locks, chosen by the source region", build)
-        .sharded()
-        .estimated(estimate);
+    Strategy::new("by-source", "--shards locks, chosen by the source region", build).sharded();
 
 fn build(config: &Config) -> Result<Box<dyn RemSet>> {
     Ok(Routed::boxed(config.shards, shard_of(config)))
@@ -19,10 +17,4 @@ fn shard_of(&Config { geometry, shards, .. }: &Config) -> impl Fn(Entry) -> usiz
     let shard_of_region: Box<[u16]> =
         (0..geometry.regions()).map(|region| (region % shards) as u16).collect();
     move |Entry { card, .. }| shard_of_region[geometry.region_of(card).index()].into()
-}
-
-fn estimate(&Config { geometry, shards, .. }: &Config, occupancy: Occupancy) -> f64 {
-    // Neighbouring regions are in different shards, so even small ones share no key.
-    let keys = occupancy.groups(geometry, hashed::CARDS_PER_KEY as usize);
-    hashed::estimate_sharded(occupancy, keys, shards.min(occupancy.sources as usize))
 }

@@ -1,6 +1,6 @@
 //! Sharding by where references point: the obvious way, and the quickest to read.
 
-use super::hashed::{self, CardSet};
+use super::hashed::CardSet;
 use super::sharded::Shards;
 use super::{Copied, Entry, RegionSet, RemSet, Strategy, Tally};
 
@@ -8,8 +8,7 @@ use super::{Copied, Entry, RegionSet, RemSet, Strategy, Tally};
 pub const BY_TARGET: Strategy =
     Strategy::new("by-target", "A lock and a set for each target region", |config| {
         Ok(Box::new(ByTarget(Shards::new(config.geometry.regions()))))
-    })
-    .estimated(hashed::estimate);
+    });
 
 struct ByTarget(Shards<CardSet>);
 

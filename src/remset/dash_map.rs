@@ -3,11 +3,9 @@
 //! It is keyed by region pair, with a bitmap for a value. Keying it by entry measured about the
 //! same on `mesh` and three times slower on dense and popular targets, where neighbours share a lock.
 
-use crossbeam_utils::CachePadded;
 use dashmap::DashMap;
 use rustc_hash::FxBuildHasher;
 
-use super::estimate::{Occupancy, hash_tables};
 use super::recent::RecentSpans;
 use super::sharded::grouped;
 use super::{Config, Entry, RegionSet, RemSet, Spans, Strategy, Tally, visit_word};
@@ -19,7 +17,7 @@ use crate::heap::Region;
 pub const DASHMAP: Strategy =
     Strategy::new("dashmap", "A DashMap with --shards shards, keyed by region pair", build)
         .sharded()
-        .estimated(estimate);
+        .dense();
 
 fn build(&Config { geometry, shards, .. }: &Config) -> Result<Box<dyn RemSet>> {
     require!(
@@ -30,14 +28,6 @@ fn build(&Config { geometry, shards, .. }: &Config) -> Result<Box<dyn RemSet>> {
     let spans = Spans::new(geometry);
     let recent = RecentSpans::new(geometry.regions(), geometry.cards() >> spans.shift);
     Ok(Box::new(Dashed { pairs, spans, recent }))
-}
-
-fn estimate(&Config { geometry, shards, .. }: &Config, occupancy: Occupancy) -> f64 {
-    let pairs = occupancy.containers(geometry);
-    let bitmap = Spans::new(geometry).bitmap_words() * size_of::<u64>();
-    (shards * size_of::<CachePadded<u8>>() + RecentSpans::empty_bytes(geometry)) as f64
-        + hash_tables::<((Region, u32), Cards)>(pairs.min(shards as f64), pairs)
-        + pairs * bitmap as f64
 }
 
 struct Dashed {

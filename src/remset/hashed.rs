@@ -4,36 +4,11 @@
 use hashbrown::HashMap;
 use rustc_hash::FxBuildHasher;
 
-use super::estimate::{Occupancy, bins_hit, hash_tables};
-use super::{Config, Entry, RegionSet};
-use crate::heap::{Card, Geometry, Region};
+use super::{Entry, RegionSet};
+use crate::heap::{Card, Region};
 
 /// Cards that share one key. A lone card costs 8 bytes, and a dense run 2 bits a card.
 pub(super) const CARDS_PER_KEY: u32 = u32::BITS;
-
-/// About how many keys all targets' sets have together.
-pub(super) fn estimate_keys(geometry: Geometry, occupancy: Occupancy) -> f64 {
-    let keys = occupancy.groups(geometry, CARDS_PER_KEY as usize);
-    match CARDS_PER_KEY as usize / geometry.cards_per_region() {
-        0 | 1 => keys,
-        regions_per_key => {
-            let keys_of_a_target = occupancy.sources.div_ceil(regions_per_key as u64);
-            bins_hit(keys_of_a_target as f64 * occupancy.targets as f64, keys)
-        }
-    }
-}
-
-/// The bytes of `keys` keys, if each target's are spread over `shards` shards.
-pub(super) fn estimate_sharded(occupancy: Occupancy, keys: f64, shards: usize) -> f64 {
-    let sets = bins_hit(occupancy.targets as f64 * shards as f64, keys);
-    hash_tables::<(u32, u32)>(sets, keys)
-        + hash_tables::<(Region, CardSet)>(sets.min(shards as f64), sets)
-}
-
-/// The bytes of one set for each target.
-pub(super) fn estimate(config: &Config, occupancy: Occupancy) -> f64 {
-    estimate_sharded(occupancy, estimate_keys(config.geometry, occupancy), 1)
-}
 
 /// One target's cards: a hash table of the non-empty words of a bitmap.
 #[derive(Default)]

@@ -9,7 +9,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use papaya::{Guard, HashMap, ResizeMode};
 use rustc_hash::FxBuildHasher;
 
-use super::estimate::{Occupancy, bins_hit};
 use super::recent::RecentSpans;
 use super::{Config, Entry, RegionSet, RemSet, Spans, Strategy, Tally, visit_word};
 use crate::Result;
@@ -18,7 +17,7 @@ use crate::heap::Region;
 /// `lock-free`: one papaya map of atomic bitmaps.
 pub const LOCK_FREE: Strategy =
     Strategy::new("lock-free", "A papaya map of atomic bitmaps, keyed by target and source", build)
-        .estimated(estimate);
+        .dense();
 
 const SPANS: Spans = Spans { shift: Spans::MAX_SHIFT };
 
@@ -37,16 +36,6 @@ fn build(&Config { geometry, .. }: &Config) -> Result<Box<dyn RemSet>> {
         recent: RecentSpans::new(geometry.regions(), spans),
         most_keys: 0,
     }))
-}
-
-fn estimate(&Config { geometry, .. }: &Config, occupancy: Occupancy) -> f64 {
-    let spans =
-        (occupancy.sources as usize * geometry.cards_per_region()).div_ceil(SPANS.cards() as usize);
-    let keys = occupancy.containers(geometry);
-    let is_shared = geometry.cards_per_region() < SPANS.cards() as usize;
-    let keys =
-        if is_shared { bins_hit(spans as f64 * occupancy.targets as f64, keys) } else { keys };
-    keys * size_of::<(Key, Cards)>() as f64 + table_bytes(keys as usize) as f64
 }
 
 /// papaya does not tell its table's size. It has a pointer and a byte for each place, and doubles

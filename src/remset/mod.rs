@@ -6,7 +6,6 @@ mod by_source;
 mod by_target;
 mod card_set;
 mod dash_map;
-mod estimate;
 mod global;
 mod group;
 mod hashed;
@@ -27,8 +26,6 @@ pub use by_source::BY_SOURCE;
 pub use by_target::BY_TARGET;
 pub use card_set::CARD_SET;
 pub use dash_map::DASHMAP;
-use estimate::Estimate;
-pub(crate) use estimate::Occupancy;
 pub use global::GLOBAL;
 pub use group::Group;
 pub(crate) use group::Groups;
@@ -110,7 +107,7 @@ pub struct Strategy {
     build: fn(&Config) -> Result<Box<dyn RemSet>>,
     takes_shards: bool,
     coarsens: bool,
-    estimate: Option<Estimate>,
+    is_dense: bool,
 }
 
 impl Strategy {
@@ -120,7 +117,7 @@ impl Strategy {
         description: &'static str,
         build: fn(&Config) -> Result<Box<dyn RemSet>>,
     ) -> Self {
-        Self { name, description, build, takes_shards: false, coarsens: false, estimate: None }
+        Self { name, description, build, takes_shards: false, coarsens: false, is_dense: false }
     }
 
     /// Says that the strategy heeds [`Config::shards`], so that `--shards` sweeps it.
@@ -133,8 +130,8 @@ impl Strategy {
         Self { coarsens: true, ..self }
     }
 
-    const fn estimated(self, estimate: Estimate) -> Self {
-        Self { estimate: Some(estimate), ..self }
+    const fn dense(self) -> Self {
+        Self { is_dense: true, ..self }
     }
 
     /// The name on the command line and in results.
@@ -157,10 +154,10 @@ impl Strategy {
         self.coarsens
     }
 
-    /// About what [`RemSet::bytes`] will be. Only this crate's strategies can tell.
+    /// Whether one entry can cost a bitmap of its whole source region, or a page of one.
     #[cfg_attr(not(feature = "cli"), allow(dead_code))]
-    pub(crate) fn estimate_bytes(&self, config: &Config, occupancy: Occupancy) -> Option<u64> {
-        Some(self.estimate?(config, occupancy) as u64)
+    pub(crate) fn is_dense(&self) -> bool {
+        self.is_dense
     }
 
     pub(crate) fn build(&self, config: &Config) -> Result<Box<dyn RemSet>> {

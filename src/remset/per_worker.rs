@@ -6,7 +6,7 @@ use std::mem;
 use crossbeam_utils::CachePadded;
 use thread_local::ThreadLocal;
 
-use super::hashed::{self, SetsByTarget};
+use super::hashed::SetsByTarget;
 use super::{Entry, RegionSet, RemSet, Strategy, Tally};
 
 /// `per-worker`: private sets on each refining thread, merged at the end of each drain.
@@ -14,8 +14,7 @@ pub const PER_WORKER: Strategy = Strategy::new(
     "per-worker",
     "Private sets, merged in the timed drain before they are read",
     |_| Ok(Box::<PerWorker>::default()),
-)
-.estimated(hashed::estimate);
+);
 
 #[derive(Default)]
 struct PerWorker {

@@ -75,12 +75,6 @@ impl RecentSpans {
         spans
     }
 
-    /// The memory that one takes before anything is added.
-    pub(super) fn empty_bytes(geometry: Geometry) -> usize {
-        let spans = geometry.cards() >> Spans::new(geometry).shift;
-        (geometry.regions() + spans) * size_of::<AtomicU64>()
-    }
-
     pub(super) fn bytes(&self) -> usize {
         let log = self.log.lock().capacity() * size_of::<(u64, u32)>();
         size_of_val(&*self.first_gains) + size_of_val(&*self.last_gains) + log

@@ -2,34 +2,21 @@
 
 use roaring::RoaringBitmap;
 
-use super::estimate::{Occupancy, bins_hit};
 use super::sharded::Shards;
-use super::{Config, Entry, RegionSet, RemSet, Strategy, Tally};
+use super::{Entry, RegionSet, RemSet, Strategy, Tally};
 use crate::heap::Card;
 
 /// `roaring`: a lock and a `RoaringBitmap` of cards for each target region.
 pub const ROARING: Strategy =
     Strategy::new("roaring", "A lock and a Roaring bitmap for each target region", |config| {
         Ok(Box::new(Roaring(Shards::new(config.geometry.regions()))))
-    })
-    .estimated(estimate);
+    });
 
 /// The crate's containers each cover this many cards, in a bitmap at most.
 const CONTAINER_CARDS: usize = 1 << 16;
 
 /// A container's own size, which the crate does not tell. `tests/memory.rs` checks the sum.
 const CONTAINER_BYTES: usize = 40;
-
-fn estimate(&Config { geometry, .. }: &Config, occupancy: Occupancy) -> f64 {
-    let cards = occupancy.sources as usize * geometry.cards_per_region();
-    let places = cards.div_ceil(CONTAINER_CARDS) as f64 * occupancy.targets as f64;
-    let containers = bins_hit(places, occupancy.groups(geometry, CONTAINER_CARDS)).max(1.0);
-    // Vectors that double are about 0.7 full.
-    let cards =
-        (2.9 * occupancy.entries as f64 / containers).clamp(8.0, CONTAINER_CARDS as f64 / 8.0);
-    let headers = (1.4 * containers).max(4.0 * containers.min(occupancy.targets as f64));
-    containers * cards + headers * CONTAINER_BYTES as f64 + (geometry.regions() * 64) as f64
-}
 
 struct Roaring(Shards<RoaringBitmap>);
 

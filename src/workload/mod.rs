@@ -195,17 +195,13 @@ impl Workload {
         self.recorded().map_or(self.kinds.contains(&RegionKind::Young), |it| it.survey().has_young)
     }
 
-    pub fn has_streams(&self) -> bool {
-        matches!(self.plan, Plan::Synthetic(_) | Plan::Logged(_))
-    }
-
     pub fn is_logged(&self) -> bool {
         matches!(self.plan, Plan::Logged(_))
     }
 
-    /// Whether its slots are known without going through its stores.
-    pub fn is_dense(&self) -> bool {
-        self.dense_slots.is_some()
+    /// Whether its slots are known only by going through as many stores as a round has.
+    pub fn is_sparse(&self) -> bool {
+        self.dense_slots.is_none() && matches!(self.plan, Plan::Synthetic(_))
     }
 
     /// Divides a round of `stores` among the mutators.

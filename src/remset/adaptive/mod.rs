@@ -10,7 +10,6 @@
 mod blocks;
 mod container;
 mod directory;
-mod estimate;
 mod insert;
 mod row;
 
@@ -35,8 +34,7 @@ pub const ADAPTIVE: Strategy = Strategy::new(
     "The default: containers that grow from inline cards through arrays to bitmaps",
     build,
 )
-.coarsening()
-.estimated(estimate::bytes);
+.coarsening();
 
 /// Sets up to this size stay in a core's own cache.
 const CACHED_BYTES: usize = 384 << 10;

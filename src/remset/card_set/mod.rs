@@ -9,7 +9,6 @@
 //! budget. A batch's containers are prefetched.
 
 mod container;
-mod estimate;
 mod insert;
 mod layout;
 mod memory;
@@ -32,8 +31,7 @@ use crate::sync::{AtomicU64, Mutex, capacity};
 /// all its cards, as it always does in HotSpot.
 pub const CARD_SET: Strategy =
     Strategy::new("card-set", "HotSpot's since JDK 18: inline cards, arrays and howls", build)
-        .coarsening()
-        .estimated(estimate::bytes);
+        .coarsening();
 
 /// Entries whose cache misses are overlapped.
 const WINDOW: usize = 32;
