@@ -43,10 +43,6 @@ impl Visitor for EachBarrier<'_> {
             });
         });
     }
-
-    fn visit_young_only<B: Barrier>(&mut self) {
-        self.visit::<B>();
-    }
 }
 
 fn barriers(criterion: &mut Criterion) {

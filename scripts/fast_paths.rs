@@ -17,10 +17,6 @@ impl Visitor for Keep {
     fn visit<B: Barrier>(&mut self) {
         black_box(one_store::<B> as fn(&mut Running<'_, B>, Slot, Ref, Slots));
     }
-
-    fn visit_young_only<B: Barrier>(&mut self) {
-        self.visit::<B>();
-    }
 }
 
 fn main() {

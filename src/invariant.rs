@@ -12,9 +12,9 @@ use std::marker::PhantomData;
 /// # impl<T: 'static> Barrier for Tagged<T> {
 /// #     const NAME: &'static str = "";
 /// #     const DESCRIPTION: &'static str = "";
-/// #     const PROTOCOL: Protocol = Protocol::Off;
-/// #     fn after_store(_: &mut Marker<'_>, _: Slot, _: Ref) -> Exit { Exit::Null }
-/// #     fn after_copy(_: &mut Marker<'_>, _: Slots) {}
+/// #     type Protocol = Off;
+/// #     fn after_store(_: &mut Marker<'_, Off>, _: Slot, _: Ref) -> Exit { Exit::Null }
+/// #     fn after_copy(_: &mut Marker<'_, Off>, _: Slots) {}
 /// # }
 /// fn coerce(it: Pipeline<Tagged<fn(&u8)>>) -> Pipeline<Tagged<fn(&'static u8)>> {
 ///     it
@@ -22,8 +22,8 @@ use std::marker::PhantomData;
 /// ```
 ///
 /// ```compile_fail,E0308
-/// # use cardmark::protocol::Steps;
-/// fn coerce<'a>(it: Steps<'a, fn(&u8)>) -> Steps<'a, fn(&'static u8)> {
+/// # use cardmark::barrier::Marker;
+/// fn coerce<'a>(it: Marker<'a, fn(&u8)>) -> Marker<'a, fn(&'static u8)> {
 ///     it
 /// }
 /// ```

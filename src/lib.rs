@@ -60,6 +60,7 @@ pub mod protocol;
 mod queue;
 mod refine;
 pub mod remset;
+mod scan;
 
 // What consumes the sets.
 pub mod collect;
@@ -104,7 +105,7 @@ mod stress;
 pub mod workload;
 
 pub use error::{Error, Result};
-pub use pipeline::{Mutator, Options, Pause, Pipeline, Running};
+pub use pipeline::{Mutator, Pause, Pipeline, Running};
+pub use refine::{Options, Scanned, Statistics};
 #[doc(hidden)]
-pub use refine::{ScanPath, Scanner};
-pub use refine::{Scanned, Statistics};
+pub use scan::{ScanPath, Scanner};

@@ -111,10 +111,6 @@ impl Visitor for Registry {
         self.stressed.retain(|other| other.name != B::NAME);
         self.stressed.push(StressedBarrier::of::<B>());
     }
-
-    fn visit_young_only<B: Barrier>(&mut self) {
-        self.visit::<B>();
-    }
 }
 
 struct Compiler<'a, W>(&'a mut WorkloadEntry, PhantomData<W>);
@@ -123,10 +119,6 @@ impl<W: AllocatingWorkload> Visitor for Compiler<'_, W> {
     fn visit<B: Barrier>(&mut self) {
         self.0.compiled.add::<W, B>();
         self.0.compiled.add::<W, Observed<B>>();
-    }
-
-    fn visit_young_only<B: Barrier>(&mut self) {
-        self.visit::<B>();
     }
 }
 

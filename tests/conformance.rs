@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use cardmark::barrier::{Barrier, CardMark, Exit, Fenceless, Marker, Protocol};
+use cardmark::barrier::{Barrier, Exit, Fenceless, Handshaken, Marker};
 use cardmark::cli::Registry;
 use cardmark::heap::{CardState, Heap, Ref, RegionKind, Slot, Slots};
-use cardmark::protocol::{CardTable, Definition, Reader, Refinement, Schedule, Unit};
+use cardmark::protocol::{CardTable, Reader, Refinement, Schedule, Unit};
 use cardmark::remset::{self, Entry, RegionSet, RemSet, Strategy, Tally};
 use cardmark::{Options, conformance};
 
@@ -24,13 +24,13 @@ struct MarksCopiesOnly;
 impl Barrier for MarksCopiesOnly {
     const NAME: &'static str = "marks-copies-only";
     const DESCRIPTION: &'static str = "";
-    const PROTOCOL: Protocol = Protocol::Handshaken;
+    type Protocol = Handshaken;
 
-    fn after_store(marker: &mut Marker<'_>, slot: Slot, value: Ref) -> Exit {
+    fn after_store(marker: &mut Marker<'_, Self::Protocol>, slot: Slot, value: Ref) -> Exit {
         Fenceless::after_store(marker, slot, value)
     }
 
-    fn after_copy(marker: &mut Marker<'_>, slots: Slots) {
+    fn after_copy(marker: &mut Marker<'_, Self::Protocol>, slots: Slots) {
         // No script's copy is so long, so this gets as far as a round's checks.
         if slots.len() <= 48 {
             return Fenceless::after_copy(marker, slots);
@@ -53,20 +53,25 @@ fn a_barrier_that_strands_cards_fails() {
 struct MarksFirst;
 
 impl Barrier for MarksFirst {
+    type Protocol = Handshaken;
+
     const NAME: &'static str = "marks-first";
     const DESCRIPTION: &'static str = "";
-    const PROTOCOL: Protocol = Protocol::Handshaken;
     const READS_OLD_VALUE: bool = true;
 
-    fn before_store(marker: &mut Marker<'_>, slot: Slot, value: Ref) -> Option<Exit> {
+    fn before_store(
+        marker: &mut Marker<'_, Self::Protocol>,
+        slot: Slot,
+        value: Ref,
+    ) -> Option<Exit> {
         Some(Fenceless::after_store(marker, slot, value))
     }
 
-    fn after_store(_: &mut Marker<'_>, _: Slot, _: Ref) -> Exit {
+    fn after_store(_: &mut Marker<'_, Self::Protocol>, _: Slot, _: Ref) -> Exit {
         Exit::Null
     }
 
-    fn after_copy(_: &mut Marker<'_>, _: Slots) {}
+    fn after_copy(_: &mut Marker<'_, Self::Protocol>, _: Slots) {}
 }
 
 #[test]
@@ -89,17 +94,18 @@ fn a_swap_that_hides_the_old_value_fails() {
 struct DropsARoot(CardTable);
 
 impl Barrier for DropsARoot {
+    type Protocol = Self;
+
     const NAME: &'static str = "drops-a-root";
     const DESCRIPTION: &'static str = "";
-    const PROTOCOL: Protocol = Protocol::Custom;
-    const DEFINITION: Definition = Definition::of::<Self>();
 
-    fn after_store(marker: &mut Marker<'_>, slot: Slot, value: Ref) -> Exit {
-        CardMark::after_store(marker, slot, value)
+    fn after_store(marker: &mut Marker<'_, Self::Protocol>, slot: Slot, _: Ref) -> Exit {
+        marker.mark(slot);
+        Exit::Marked
     }
 
-    fn after_copy(marker: &mut Marker<'_>, slots: Slots) {
-        CardMark::after_copy(marker, slots);
+    fn after_copy(marker: &mut Marker<'_, Self::Protocol>, slots: Slots) {
+        marker.cards_of(slots).for_each(|slot| marker.mark(slot));
     }
 }
 

@@ -10,7 +10,7 @@ use std::process::{Command, ExitCode, Output};
 use std::{env, thread};
 
 use cardmark::Options;
-use cardmark::barrier::{Barrier, Exit, Fenceless, Marker, Protocol};
+use cardmark::barrier::{Barrier, Exit, Fenceless, Handshaken, Marker};
 use cardmark::cli::{self, Registry};
 use cardmark::heap::{Card, Ref, Slot, Slots};
 use cardmark::remset::{Config, Entry, RegionSet, RemSet, Strategy, Tally};
@@ -143,9 +143,9 @@ struct Flawed<const PANICS: bool>;
 impl<const PANICS: bool> Barrier for Flawed<PANICS> {
     const NAME: &'static str = if PANICS { "panics" } else { "strands" };
     const DESCRIPTION: &'static str = "";
-    const PROTOCOL: Protocol = Protocol::Handshaken;
+    type Protocol = Handshaken;
 
-    fn after_store(marker: &mut Marker<'_>, slot: Slot, value: Ref) -> Exit {
+    fn after_store(marker: &mut Marker<'_, Self::Protocol>, slot: Slot, value: Ref) -> Exit {
         assert!(!PANICS, "planted");
         if value.is_null() {
             marker.mark(slot);
@@ -153,7 +153,7 @@ impl<const PANICS: bool> Barrier for Flawed<PANICS> {
         Fenceless::after_store(marker, slot, value)
     }
 
-    fn after_copy(marker: &mut Marker<'_>, slots: Slots) {
+    fn after_copy(marker: &mut Marker<'_, Self::Protocol>, slots: Slots) {
         Fenceless::after_copy(marker, slots);
     }
 }
@@ -164,13 +164,13 @@ struct Overlooking;
 impl Barrier for Overlooking {
     const NAME: &'static str = "overlooks";
     const DESCRIPTION: &'static str = "";
-    const PROTOCOL: Protocol = Protocol::Handshaken;
+    type Protocol = Handshaken;
 
-    fn after_store(marker: &mut Marker<'_>, slot: Slot, _: Ref) -> Exit {
+    fn after_store(marker: &mut Marker<'_, Self::Protocol>, slot: Slot, _: Ref) -> Exit {
         Fenceless::after_store(marker, slot, Ref::NULL)
     }
 
-    fn after_copy(marker: &mut Marker<'_>, slots: Slots) {
+    fn after_copy(marker: &mut Marker<'_, Self::Protocol>, slots: Slots) {
         Fenceless::after_copy(marker, slots);
     }
 }

@@ -122,28 +122,16 @@ fn an_outside_crate_gets_the_whole_command() {
     assert!(without_warnings(&mut cargo(outsider.0.path(), "test --offline")).contains("1 passed"));
 }
 
-/// Compiles each barrier and each protocol's folder in a crate whose root is our public API.
+/// Compiles our barriers and protocols in a crate whose root is our public API.
 #[test]
 #[ignore = "compiles another crate"]
 fn our_barriers_and_protocols_use_only_what_is_public() {
     let outsider = Outsider::new(true);
-    let mut root =
-        "#![allow(unused)] macro_rules! fault { ($($any:tt)+) => {} } pub use cardmark::*;"
-            .to_owned();
-    let shared = ["mod", "context", "marker", "definition", "refinement", "steps", "tables"];
-    for module in ["barrier", "protocol"] {
-        root += &format!("mod {module} {{ pub use cardmark::{module}::*;");
-        for entry in fs::read_dir(Path::new(ROOT).join("src").join(module)).unwrap() {
-            let path = entry.unwrap().path();
-            let name = path.file_stem().unwrap().to_str().unwrap();
-            let file = if path.is_dir() { path.join("mod.rs") } else { path.clone() };
-            if !shared.contains(&name) {
-                root += &format!("#[path = {file:?}] mod {name};");
-            }
-        }
-        root += "}";
-    }
-    assert!(root.contains("mod fenceless;") && root.contains("mod card_queue;"), "{root}");
+    let designs = Path::new(ROOT).join("src/barrier/designs/mod.rs");
+    let root = format!(
+        "#![allow(unused)] macro_rules! fault {{ ($($any:tt)+) => {{}} }} pub use cardmark::*;
+        #[path = {designs:?}] mod designs;"
+    );
     outsider.write("src/lib.rs", &root);
     stdout_of(&mut cargo(outsider.0.path(), "build --offline"));
 }
@@ -179,7 +167,7 @@ fn loom_passes_an_outside_strategy_and_catches_a_racy_one() {
         "let is_new = set.lock().insert(entry.card);",
         "let mut copy = set.lock().clone(); let is_new = copy.insert(entry.card); *set.lock() = copy;",
     );
-    outsider.replace("src/barrier.rs", "Protocol::Handshaken", "Protocol::Fenced");
+    outsider.replace("src/barrier.rs", "Handshaken", "Fenced");
     outsider.replace(
         "src/protocol.rs",
         "place.compare_exchange(ptr::null_mut(), new, AcqRel, Acquire).is_err()",

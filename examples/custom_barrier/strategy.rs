@@ -1,6 +1,6 @@
 //! A barrier with no filters: it queues any clean card, and leaves the filtering to the scan.
 
-use cardmark::barrier::{Barrier, Exit, Marker, Protocol};
+use cardmark::barrier::{Barrier, Exit, Handshaken, Marker};
 use cardmark::heap::{CardState, Ref, Slot, Slots};
 
 /// Has one branch on every path, and pays with cards that hold nothing worth remembering.
@@ -9,10 +9,10 @@ pub struct Unfiltered;
 impl Barrier for Unfiltered {
     const NAME: &'static str = "unfiltered";
     const DESCRIPTION: &'static str = "fenceless without its filters";
-    const PROTOCOL: Protocol = Protocol::Handshaken;
+    type Protocol = Handshaken;
 
     #[inline(always)]
-    fn after_store(marker: &mut Marker<'_>, slot: Slot, _: Ref) -> Exit {
+    fn after_store(marker: &mut Marker<'_, Self::Protocol>, slot: Slot, _: Ref) -> Exit {
         let card = marker.card(slot);
         if card != CardState::CLEAN {
             return Exit::at(card);
@@ -22,7 +22,7 @@ impl Barrier for Unfiltered {
     }
 
     #[inline(always)]
-    fn after_copy(marker: &mut Marker<'_>, slots: Slots) {
+    fn after_copy(marker: &mut Marker<'_, Self::Protocol>, slots: Slots) {
         marker.enqueue_clean_cards(slots);
     }
 }

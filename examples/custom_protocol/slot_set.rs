@@ -7,9 +7,9 @@ use std::ops::Range;
 use std::ptr;
 
 use cardmark::Result;
-use cardmark::barrier::{Barrier, Exit, Marker, Protocol, rarely};
+use cardmark::barrier::{Barrier, Exit, Marker, rarely};
 use cardmark::heap::{CardState, Heap, Ref, RegionKind, Slot, Slots};
-use cardmark::protocol::{ByteTable, Definition, Reader, Refinement, Schedule, Unit};
+use cardmark::protocol::{ByteTable, Reader, Refinement, Schedule, Unit};
 use cardmark::sync::Ordering::{AcqRel, Acquire, Relaxed};
 use cardmark::sync::{AtomicPtr, AtomicU32, capacity};
 
@@ -29,24 +29,22 @@ pub struct SlotSet;
 impl Barrier for SlotSet {
     const NAME: &'static str = "slot-set";
     const DESCRIPTION: &'static str = "V8's: a bit for each old-to-young slot, in buckets";
-    const PROTOCOL: Protocol = Protocol::Custom;
-    const DEFINITION: Definition = Definition::of::<Buckets>();
+    type Protocol = Buckets;
     const YOUNG_ONLY: bool = true;
 
     #[inline(always)]
-    fn after_store(marker: &mut Marker<'_>, slot: Slot, value: Ref) -> Exit {
-        let steps = marker.steps::<Buckets>();
-        if steps.bytes().get(slot.index()) & FROM_HERE == 0 {
+    fn after_store(marker: &mut Marker<'_, Self::Protocol>, slot: Slot, value: Ref) -> Exit {
+        if marker.bytes().get(slot.index()) & FROM_HERE == 0 {
             return Exit::Young;
         }
-        if steps.bytes().get(value.index()) & TO_HERE == 0 {
+        if marker.bytes().get(value.index()) & TO_HERE == 0 {
             return Exit::Null;
         }
-        steps.protocol().insert(slot)
+        marker.protocol().insert(slot)
     }
 
     #[inline(always)]
-    fn after_copy(marker: &mut Marker<'_>, slots: Slots) {
+    fn after_copy(marker: &mut Marker<'_, Self::Protocol>, slots: Slots) {
         for slot in slots.iter() {
             Self::after_store(marker, slot, marker.load(slot));
         }
@@ -54,7 +52,7 @@ impl Barrier for SlotSet {
 }
 
 /// Only a pause clears a bit, and it orders every store before it.
-struct Buckets {
+pub struct Buckets {
     flags: ByteTable,
     buckets: Box<[AtomicPtr<Bucket>]>,
 }

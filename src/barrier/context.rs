@@ -3,10 +3,9 @@
 use std::any::Any;
 use std::cell::UnsafeCell;
 
-use super::Exit;
+use super::{Exit, LocalBuffer};
 use crate::heap::WordView;
 use crate::protocol::{Pair, Unit, Views};
-use crate::queue::LocalBuffer;
 use crate::refine::Refinery;
 
 /// Slow paths are given the buffer alone, so that the other fields can stay in registers.

@@ -1,32 +1,66 @@
 //! The steps that barriers are made of.
 
-use std::any::{TypeId, type_name};
+use std::marker::PhantomData;
+use std::ptr;
 
-use super::{Barrier, Context, Exit};
-use crate::heap::{CardState, Ref, Slot, Slots};
-use crate::protocol::{ByteView, Definition, Pair, Refinement, Schedule, Steps};
+use super::{Context, Exit};
+use crate::heap::{CardState, Ref, RegionKind, Slot, Slots};
+use crate::invariant::Invariant;
+use crate::protocol::{BitView, ByteView, Pair, Refinement, Schedule, Unit};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::prefetch_for_store;
 
-/// A barrier's access to its protocol's tables and to its thread's buffer.
+/// A barrier's access to the tables of its protocol `P`, and to its thread's buffer.
 ///
-/// A step that the barrier's protocol lacks panics, and names both. Where the barrier is inlined
-/// that check compiles to nothing.
-pub struct Marker<'a> {
+/// A step that the protocol lacks does not compile:
+///
+/// ```compile_fail,E0080
+/// # use cardmark::{barrier::*, heap::*};
+/// fn after_store(marker: &mut Marker<'_, SweptAtDrain>, slot: Slot) {
+///     marker.mark_and_enqueue(slot);
+/// }
+/// # std::hint::black_box(after_store as fn(&mut Marker<'_, SweptAtDrain>, Slot));
+/// ```
+///
+/// ```compile_fail,E0080
+/// # use cardmark::{barrier::*, heap::*};
+/// fn after_store(marker: &mut Marker<'_, Handshaken>, slot: Slot) {
+///     marker.mark_and_count(slot);
+/// }
+/// # std::hint::black_box(after_store as fn(&mut Marker<'_, Handshaken>, Slot));
+/// ```
+///
+/// ```compile_fail,E0080
+/// # use cardmark::{barrier::*, heap::*};
+/// type SlotLog = <FieldLog as Barrier>::Protocol;
+///
+/// fn after_store(marker: &mut Marker<'_, SlotLog>, slot: Slot) {
+///     marker.mark(slot);
+/// }
+/// # std::hint::black_box(after_store as fn(&mut Marker<'_, SlotLog>, Slot));
+/// ```
+pub struct Marker<'a, P> {
     context: &'a Context<'a>,
     /// A copy of the context's, which would be loaded again after a fence.
     cards: Option<ByteView<'a>>,
-    /// The barrier's name, and its protocol.
-    barrier: &'static (&'static str, Definition),
+    holder: Option<Slots>,
+    protocol: Invariant<P>,
 }
 
 /// The steps of every protocol.
-impl<'a> Marker<'a> {
+impl<'a, P: Refinement> Marker<'a, P> {
     /// # Safety
-    /// The context's pipeline runs `B`'s protocol.
+    /// The context's pipeline runs `P`.
     #[inline(always)]
-    pub(crate) unsafe fn new<B: Barrier>(context: &'a Context<'a>) -> Self {
-        Self { context, cards: context.views.cards, barrier: const { &(B::NAME, B::DEFINITION) } }
+    pub(crate) unsafe fn new(context: &'a Context<'a>, holder: Option<Slots>) -> Self {
+        Self { context, cards: context.views.cards, holder, protocol: PhantomData }
+    }
+
+    /// The reference fields of the object that is being stored to, if the caller has named them.
+    /// Stores with and without a holder may be mixed.
+    #[inline(always)]
+    pub fn holder(&self) -> Option<Slots> {
+        self.holder
     }
 
     /// The exit of a store that no set needs to hear of: one within a region, or of null.
@@ -71,9 +105,8 @@ impl<'a> Marker<'a> {
 
     /// One slot in each card that `slots` touch.
     #[inline(always)]
-    pub fn cards_of(&self, slots: Slots) -> impl Iterator<Item = Slot> + use<> {
-        let shift =
-            if self.barrier.1.has_cards { self.cards().shift } else { self.context.card_shift };
+    pub fn cards_of(&self, slots: Slots) -> impl Iterator<Item = Slot> + use<P> {
+        let shift = self.declared_cards().map_or(self.context.card_shift, |cards| cards.shift);
         let words = slots.words();
         let cards = if words.is_empty() {
             0..0
@@ -82,20 +115,96 @@ impl<'a> Marker<'a> {
         };
         cards.map(move |card| Slot((card << shift) as u32))
     }
+}
 
-    /// The steps of `P`, which must be the barrier's own protocol.
+/// The steps for a protocol's own tables, queue and state.
+impl<'a, P: Refinement> Marker<'a, P> {
+    /// The protocol, for whatever it keeps out of registers.
     #[inline(always)]
-    pub fn steps<P: Refinement>(&self) -> Steps<'_, P> {
-        if self.barrier.1.id != TypeId::of::<P>() {
-            lacks(self.barrier.0, type_name::<P>());
-        }
-        // SAFETY: the pipeline runs the barrier's protocol, and that is `P`.
-        unsafe { Steps::new(self.context) }
+    pub fn protocol(&self) -> &'a P {
+        // SAFETY: the object is a `P`, as `new` requires.
+        unsafe { &*ptr::from_ref(&*self.context.refinery.protocol).cast() }
+    }
+
+    /// This mutator's side of [`Refinement::BYTES`].
+    #[inline(always)]
+    pub fn bytes(&self) -> ByteView<'a> {
+        const { assert!(P::BYTES.is_some(), "this protocol declares no BYTES") };
+        // SAFETY: the views are `P`'s, and have each table that it declares.
+        unsafe { self.context.views.bytes.unwrap_unchecked() }
+    }
+
+    /// This mutator's side of [`Refinement::BITS`].
+    #[inline(always)]
+    pub fn bits(&self) -> BitView<'a> {
+        const { assert!(P::BITS.is_some(), "this protocol declares no BITS") };
+        // SAFETY: the views are `P`'s, and have each table that it declares.
+        unsafe { self.context.views.bits.unwrap_unchecked() }
+    }
+
+    /// The index of the slot's card: the slot's own, divided by the words in a card.
+    #[inline(always)]
+    pub fn card_index(&self, slot: Slot) -> Unit {
+        slot.0 >> self.context.card_shift
+    }
+
+    /// The kind of the slot's region. A fast path does better with a table of its own.
+    ///
+    /// # Panics
+    /// If the slot is outside the heap.
+    pub fn kind(&self, slot: Slot) -> RegionKind {
+        let heap = &self.context.refinery.heap;
+        heap.kind(heap.geometry().region_at(slot.0))
+    }
+
+    /// Whether `value` points into a region that has a remembered set. For a region in use, that
+    /// changes only in a pause.
+    ///
+    /// # Panics
+    /// It may, if the value is outside the heap.
+    pub fn is_tracked(&self, value: Ref) -> bool {
+        let heap = &self.context.refinery.heap;
+        !value.is_null() && heap.is_tracked(heap.geometry().region_at(value.0))
+    }
+
+    /// Adds `unit` to this thread's buffer, whether or not it is pending already.
+    #[inline(always)]
+    pub fn enqueue(&self, unit: Unit) {
+        const { assert!(matches!(P::SCHEDULE, Schedule::Queued), "this protocol has no queue") };
+        self.context.push(unit);
+    }
+
+    /// Adds `pair` to this thread's buffer, whether or not it is pending already.
+    #[inline(always)]
+    pub fn enqueue_pair(&self, pair: Pair) {
+        const { assert!(matches!(P::SCHEDULE, Schedule::Queued), "this protocol has no queue") };
+        self.context.push_pair(pair);
+    }
+
+    /// Counts new marks towards the backlog.
+    #[inline(always)]
+    pub fn count(&self, marks: usize) {
+        const { assert!(matches!(P::SCHEDULE, Schedule::Swapped), "this protocol counts nothing") };
+        self.context.count(marks);
+    }
+
+    /// Runs `work` on this mutator's [`Refinement::Local`], and tells it the mutator's side.
+    ///
+    /// # Panics
+    /// If `work` makes a store that comes here again.
+    #[inline(always)]
+    pub fn with_local<R>(&self, work: impl FnOnce(&mut P::Local, usize) -> R) -> R {
+        let (local, side) = self.context.take_local();
+        let mut local = local.expect("a barrier has this thread's state, or has panicked with it");
+        // SAFETY: the pipeline's protocol made the state, and that is `P`.
+        let result = work(unsafe { &mut *ptr::from_mut(&mut *local).cast() }, side);
+        self.context.return_local(local);
+        result
     }
 }
 
 /// The steps of a protocol that has [a card table](Refinement::CARDS).
-impl<'a> Marker<'a> {
+impl<'a, P: Refinement> Marker<'a, P> {
     /// Loads the byte of the slot's card.
     #[inline(always)]
     pub fn card(&self, slot: Slot) -> CardState {
@@ -111,7 +220,7 @@ impl<'a> Marker<'a> {
     /// Makes the slot's card dirty and adds it to this thread's buffer, for a queueing protocol.
     #[inline(always)]
     pub fn mark_and_enqueue(&mut self, slot: Slot) {
-        self.require(Schedule::Queued, "mark_and_enqueue");
+        const { assert!(matches!(P::SCHEDULE, Schedule::Queued), "this protocol has no queue") };
         self.mark(slot);
         self.context.push(slot.0 >> self.cards().shift);
     }
@@ -119,7 +228,7 @@ impl<'a> Marker<'a> {
     /// Marks and enqueues each clean card that `slots` touch.
     #[inline(always)]
     pub fn enqueue_clean_cards(&mut self, slots: Slots) {
-        self.require(Schedule::Queued, "enqueue_clean_cards");
+        const { assert!(matches!(P::SCHEDULE, Schedule::Queued), "this protocol has no queue") };
         for slot in self.cards_of(slots) {
             if self.card(slot) == CardState::CLEAN {
                 self.mark_and_enqueue(slot);
@@ -131,8 +240,7 @@ impl<'a> Marker<'a> {
     /// clean card. While refinement is running, it mostly queues a note of the store instead, and
     /// leaves the card clean. A note needs no scan.
     ///
-    /// It is for [`Protocol::Fenced`](super::Protocol::Fenced) and
-    /// [`Protocol::Handshaken`](super::Protocol::Handshaken).
+    /// It is for [`Fenced`](super::Fenced) and [`Handshaken`](super::Handshaken).
     #[inline(always)]
     pub fn note_or_mark(&mut self, slot: Slot, value: Ref) {
         if self.try_note(slot, value).is_none() {
@@ -144,7 +252,7 @@ impl<'a> Marker<'a> {
     /// if an earlier note stands for this store too.
     #[inline(always)]
     pub fn try_note(&mut self, slot: Slot, value: Ref) -> Option<Exit> {
-        self.require(Schedule::Queued, "note_or_mark");
+        const { assert!(matches!(P::SCHEDULE, Schedule::Queued), "this protocol has no queue") };
         // A store that has missed the cache holds up the note's two behind it. This starts its
         // miss sooner.
         prefetch_for_store(self.context.words.word(slot));
@@ -154,7 +262,7 @@ impl<'a> Marker<'a> {
     /// The second half of [`Marker::note_or_mark`]. It also lets later stores be noted.
     #[inline(always)]
     pub fn mark_in_place_of_note(&mut self, slot: Slot) {
-        self.require(Schedule::Queued, "note_or_mark");
+        const { assert!(matches!(P::SCHEDULE, Schedule::Queued), "this protocol has no queue") };
         self.mark(slot);
         self.context.push_in_place_of_note(slot.0 >> self.cards().shift);
     }
@@ -169,32 +277,22 @@ impl<'a> Marker<'a> {
     /// worker [watches the table](Refinement::IS_WATCHED) and so finds it there.
     #[inline(always)]
     pub fn mark_and_count(&mut self, slot: Slot) {
-        self.require(Schedule::Swapped, "mark_and_count");
         self.mark(slot);
-        self.context.count(1);
+        self.count(1);
     }
 
     #[inline(always)]
     fn cards(&self) -> ByteView<'a> {
-        if !self.barrier.1.has_cards {
-            lacks(self.barrier.0, "a card table");
-        }
-        // SAFETY: the views are those of the barrier's protocol, and have each table it declares.
-        unsafe { self.cards.unwrap_unchecked() }
+        const { assert!(P::CARDS.is_some(), "this protocol declares no CARDS") };
+        // SAFETY: it declares them.
+        unsafe { self.declared_cards().unwrap_unchecked() }
     }
 
     #[inline(always)]
-    fn require(&self, schedule: Schedule, step: &'static str) {
-        if self.barrier.1.schedule != schedule {
-            lacks(self.barrier.0, step);
-        }
+    pub(crate) fn declared_cards(&self) -> Option<ByteView<'a>> {
+        // SAFETY: the views are `P`'s, and have each table that it declares.
+        P::CARDS.map(|_| unsafe { self.cards.unwrap_unchecked() })
     }
-}
-
-#[cold]
-#[inline(never)]
-fn lacks(barrier: &str, step: &str) -> ! {
-    panic!("barrier {barrier} uses {step}, which belongs to another protocol than its own")
 }
 
 impl Exit {

@@ -81,7 +81,9 @@ fn two_mutators_share_a_card<B: Barrier>() -> Verdict {
         });
     };
     // To a barrier that logs slots, only a slot is what a card or an object is to the others.
-    let slot = usize::from(B::DEFINITION.has_cards || B::USES_HOLDER);
+    let slot = usize::from(
+        <B::Protocol as crate::protocol::Refinement>::CARDS.is_some() || B::USES_HOLDER,
+    );
     let (first, second) = (scene.pipeline.mutator(), scene.pipeline.mutator());
     let other = scene.spawn(move |scene| store_and_exit(scene, second, slot, 2));
     let refiner = scene.spawn_refiner();

@@ -1,7 +1,6 @@
 //! A heap, a barrier, refinement workers and remembered sets, put together.
 
 mod mutator;
-mod options;
 mod pause;
 mod running;
 mod state;
@@ -10,7 +9,6 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 pub use mutator::Mutator;
-pub use options::Options;
 pub use pause::Pause;
 pub use running::Running;
 
@@ -18,7 +16,8 @@ use crate::barrier::{Barrier, Fenceless, Properties};
 use crate::error::require;
 use crate::heap::Heap;
 use crate::invariant::Invariant;
-use crate::refine::{Refiner, Refinery, Role, Statistics};
+use crate::protocol::{Refinement, Role, Schedule};
+use crate::refine::{Options, Refiner, Refinery, Statistics};
 use crate::remset::RemSet;
 use crate::sync::Ordering::Relaxed;
 use crate::sync::thread::{self, JoinHandle};
@@ -57,8 +56,9 @@ impl<B: Barrier> Pipeline<B> {
              young regions alone",
             B::NAME
         );
+        let protocol = Box::new(B::Protocol::new(&heap)?);
         let shared = Arc::new(Shared {
-            refinery: Refinery::new(heap, B::DEFINITION, Properties::of::<B>(), sets, options)?,
+            refinery: Refinery::new(heap, protocol, Properties::of::<B>(), sets, options)?,
             buffer_size: options.buffer,
             mutator_panicked: false.into(),
         });
@@ -73,8 +73,10 @@ impl<B: Barrier> Pipeline<B> {
     pub(crate) fn add_worker(&mut self) -> Result<()> {
         if Properties::of::<B>().is_concurrent {
             // loom has no clock, so there mutators count.
-            let watches =
-                B::DEFINITION.is_watched && self.workers.is_empty() && !cfg!(cardmark_loom);
+            let is_watched = B::Protocol::IS_WATCHED
+                && B::Protocol::CARDS.is_some()
+                && B::Protocol::SCHEDULE == Schedule::Swapped;
+            let watches = is_watched && self.workers.is_empty() && !cfg!(cardmark_loom);
             if watches {
                 self.shared.refinery.backlog.begin_watching();
             }
@@ -91,7 +93,7 @@ impl<B: Barrier> Pipeline<B> {
 
     /// A new mutator, parked. Its handle can be sent to any thread.
     pub fn mutator(&self) -> Mutator<B> {
-        // SAFETY: `with_sets` built the refinery from the definition of `B`.
+        // SAFETY: `with_sets` built the refinery with the protocol of `B`.
         unsafe { Mutator::new(Arc::clone(&self.shared)) }
     }
 

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use super::state::MutatorState;
 use super::{Running, Shared};
 use crate::Result;
+use crate::barrier::LocalBuffer;
 use crate::barrier::{Barrier, Fenceless};
 use crate::invariant::Invariant;
-use crate::queue::LocalBuffer;
 use crate::sync::Ordering::Relaxed;
 
 /// One mutator. It is parked, and holds nobody up, except inside [`Mutator::enter`].

@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use crate::Result;
 use crate::heap::{Card, Region, RegionKind, Slot};
-use crate::refine::{Refinery, RootScan, Scanned, entry_for};
+use crate::protocol::entry_for;
+use crate::refine::{Refinery, RootScan, Scanned};
 use crate::remset::{Entry, RegionSet};
 use crate::safepoint::Stopped;
 

@@ -4,11 +4,10 @@ use std::marker::PhantomData;
 use std::panic::{self, AssertUnwindSafe};
 
 use super::state::{HOLDS_A_PAUSE, MutatorState};
-use crate::barrier::{Barrier, Context, Exit, Fenceless, Marker};
+use crate::barrier::{Barrier, Context, Exit, Fenceless, LocalBuffer, Marker};
 use crate::heap::{Ref, Slot, Slots, WordView};
 use crate::invariant::Invariant;
-use crate::protocol::Schedule;
-use crate::queue::LocalBuffer;
+use crate::protocol::{Refinement, Schedule};
 use crate::refine::Refinery;
 use crate::sync::Ordering::{self, AcqRel, Acquire, Relaxed};
 use crate::sync::{AtomicU64, capacity};
@@ -20,7 +19,7 @@ const COPY_PIECE: usize = capacity(1 << 14, 1);
 /// barrier.
 ///
 /// A method that ends in `_in` also names the slot's *holder*: the reference fields of the object
-/// that the slot is in, which must be the same for each store to that object between two drains.
+/// that the slot is in, which must be the same for each store to that object between two pauses.
 /// Every barrier is correct without a holder, but one that logs objects is slow. With another
 /// object's it loses entries, so a debug build panics.
 pub struct Running<'a, B: Barrier = Fenceless> {
@@ -46,7 +45,7 @@ impl<'a, B: Barrier> Running<'a, B> {
     /// The reference in `slot`.
     #[inline(always)]
     pub fn load(&self, slot: Slot) -> Ref {
-        self.marker().load(slot)
+        self.marker(None).load(slot)
     }
 
     /// Stores `value` into `slot`, as to a plain field: it orders nothing.
@@ -81,7 +80,7 @@ impl<'a, B: Barrier> Running<'a, B> {
         order: Ordering,
     ) -> Exit {
         check_holder(holder, slot.into());
-        let early_exit = self.before_store(slot, value);
+        let early_exit = self.before_store(holder, slot, value);
         self.words().word(slot).store(value.0, order);
         match early_exit {
             Some(exit) => exit,
@@ -175,7 +174,7 @@ impl<'a, B: Barrier> Running<'a, B> {
         {
             return Err(held);
         }
-        let early_exit = self.before_store(slot, new);
+        let early_exit = self.before_store(holder, slot, new);
         // Acquire pairs with the `order` of the exchange whose value a failure returns.
         word.compare_exchange(current.0, new.0, order, Acquire).map_err(Ref)?;
         if early_exit.is_none() {
@@ -256,7 +255,7 @@ impl<'a, B: Barrier> Running<'a, B> {
 
     #[inline(always)]
     pub(crate) fn is_poll_due(&mut self) -> bool {
-        let has_backlog_duty = match B::DEFINITION.schedule {
+        let has_backlog_duty = match B::Protocol::SCHEDULE {
             Schedule::Never | Schedule::AtDrain => false,
             Schedule::Queued => self.context.buffer().owes_assist(),
             Schedule::Swapped => self.context.buffer().has_marks_to_publish(),
@@ -295,8 +294,8 @@ impl<'a, B: Barrier> Running<'a, B> {
     #[cfg(feature = "cli")]
     #[inline(always)]
     pub(crate) fn is_dirty(&self, holder: Option<Slots>, slot: Slot) -> bool {
-        if B::DEFINITION.has_cards {
-            return self.marker().card(slot) == crate::heap::CardState::DIRTY;
+        if let Some(cards) = self.marker(None).declared_cards() {
+            return cards.get(slot.0) == crate::heap::CardState::DIRTY.0;
         }
         let first = holder.filter(|_| B::USES_HOLDER).map_or(slot.0, |holder| holder.first);
         self.context.views.bits.is_some_and(|bits| bits.get(first))
@@ -319,36 +318,34 @@ impl<'a, B: Barrier> Running<'a, B> {
     }
 
     #[inline(always)]
-    fn before_store(&self, slot: Slot, value: Ref) -> Option<Exit> {
-        if B::READS_OLD_VALUE { B::before_store(&mut self.marker(), slot, value) } else { None }
+    fn before_store(&self, holder: Option<Slots>, slot: Slot, value: Ref) -> Option<Exit> {
+        if B::READS_OLD_VALUE {
+            B::before_store(&mut self.marker(holder), slot, value)
+        } else {
+            None
+        }
     }
 
     #[inline(always)]
     fn after_store(&self, holder: Option<Slots>, slot: Slot, value: Ref) -> Exit {
-        match holder {
-            Some(holder) => B::after_store_in(&mut self.marker(), holder, slot, value),
-            None => B::after_store(&mut self.marker(), slot, value),
-        }
+        B::after_store(&mut self.marker(holder), slot, value)
     }
 
     /// Runs the barrier after a copy that the caller made into `slots`.
     #[inline(always)]
     pub(crate) fn after_copy(&self, holder: Option<Slots>, slots: Slots) {
-        match holder {
-            Some(holder) => B::after_copy_in(&mut self.marker(), holder, slots),
-            None => B::after_copy(&mut self.marker(), slots),
-        }
+        B::after_copy(&mut self.marker(holder), slots);
     }
 
     #[inline(always)]
-    fn marker(&self) -> Marker<'_> {
+    fn marker(&self, holder: Option<Slots>) -> Marker<'_, B::Protocol> {
         // SAFETY: the refinery runs the protocol of `B`, as `new` requires.
-        unsafe { Marker::new::<B>(&self.context) }
+        unsafe { Marker::new(&self.context, holder) }
     }
 
     #[inline(always)]
     fn follow_swap(&mut self) {
-        if B::DEFINITION.schedule == Schedule::Swapped {
+        if B::Protocol::SCHEDULE == Schedule::Swapped {
             self.context.follow_swap();
         }
     }

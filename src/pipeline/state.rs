@@ -1,9 +1,9 @@
 //! A mutator's duties to the rest of the pipeline: the slow side of a poll, and parking.
 
 use crate::Result;
-use crate::protocol::Schedule;
-use crate::queue::LocalBuffer;
-use crate::refine::{Refiner, Refinery, Role, Step};
+use crate::barrier::LocalBuffer;
+use crate::protocol::{Role, Schedule};
+use crate::refine::{Refiner, Refinery, Step};
 use crate::safepoint::HandshakeSlot;
 
 pub(super) const HOLDS_A_PAUSE: &str = "a mutator cannot resume while its thread holds a pause";

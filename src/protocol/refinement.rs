@@ -18,9 +18,9 @@ pub trait Refinement: Sized + Send + Sync + 'static {
     /// A side's card table, for [`Marker::card`](crate::barrier::Marker::card) and the other steps
     /// on cards. Mutators keep its base in a register, as they do for the next two.
     const CARDS: Option<fn(&Self, usize) -> &CardTable> = None;
-    /// A side's table for [`Steps::bytes`](super::Steps::bytes).
+    /// A side's table for [`Marker::bytes`](crate::barrier::Marker::bytes).
     const BYTES: Option<fn(&Self, usize) -> &ByteTable> = None;
-    /// A side's table for [`Steps::bits`](super::Steps::bits).
+    /// A side's table for [`Marker::bits`](crate::barrier::Marker::bits).
     const BITS: Option<fn(&Self, usize) -> &BitTable> = None;
     /// Whether, under [`Schedule::Swapped`], a worker estimates the marks by sampling
     /// [`Refinement::CARDS`] from time to time. Mutators then count and refine only if there is no

@@ -3,10 +3,8 @@
 //!
 //! No thread holds work while it waits, so a pause finds all that is pending here.
 
-mod buffer;
-mod hot_cards;
 mod limits;
-mod noted;
+pub(crate) mod order;
 mod shared;
 mod shelf;
 mod tasks;
@@ -15,11 +13,11 @@ mod work;
 use std::mem;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-pub(crate) use buffer::LocalBuffer;
 pub(crate) use limits::{BATCH, Limit, Limits, MOST_PAIRS};
 use limits::{Current, PAIR_CEILING};
 use shared::BufferQueue;
-use shelf::{Partial, Shelf};
+pub(crate) use shelf::Partial;
+use shelf::Shelf;
 use tasks::TaskQueue;
 pub(crate) use tasks::{Job, Next, Task, Waking};
 pub use work::{Pair, Pending, Unit, Work};
@@ -103,7 +101,7 @@ impl Backlog {
         self.enqueue(&self.units, &self.limits.units, buffer);
     }
 
-    fn enqueue_pairs(&self, buffer: Vec<Pair>) {
+    pub(crate) fn enqueue_pairs(&self, buffer: Vec<Pair>) {
         self.enqueue(&self.pairs, &self.limits.pairs, buffer);
     }
 
@@ -115,7 +113,7 @@ impl Backlog {
         }
     }
 
-    fn add_marks(&self, count: usize) {
+    pub(crate) fn add_marks(&self, count: usize) {
         if count > 0 {
             self.react_to_growth(&self.limits.units, self.units.raise_count(count), count);
         }
@@ -191,7 +189,7 @@ impl Backlog {
     }
 
     /// A model's few notes would never show it.
-    fn notes_repeat(&self) -> bool {
+    pub(crate) fn notes_repeat(&self) -> bool {
         cfg!(cardmark_loom) || self.notes_repeat.load(Relaxed)
     }
 
@@ -199,11 +197,11 @@ impl Backlog {
         self.pauses.fetch_add(1, Relaxed);
     }
 
-    fn pauses(&self) -> usize {
+    pub(crate) fn pauses(&self) -> usize {
         self.pauses.load(Relaxed)
     }
 
-    fn ask_for_notes(&self) -> bool {
+    pub(crate) fn ask_for_notes(&self) -> bool {
         if !self.is_asked_for_notes.load(Relaxed) {
             self.is_asked_for_notes.store(true, Relaxed);
         }
@@ -246,13 +244,18 @@ impl Backlog {
         self.units.replace_count(0)
     }
 
-    fn new_owner(&self) -> u64 {
+    /// Gives a mutator back what it parked with, unless a pause has had it.
+    pub(crate) fn unshelve(&self, owner: u64) -> Option<Partial> {
+        self.parked.lock().take(owner)
+    }
+
+    pub(crate) fn new_owner(&self) -> u64 {
         self.next_owner.fetch_add(1, Relaxed)
     }
 
     /// Leaves `partial` for its owner or a pause. The owner is still running, so no pause can look
     /// while the others' work is on its way to the queues.
-    fn shelve(&self, owner: u64, partial: Partial, size: usize) {
+    pub(crate) fn shelve(&self, owner: u64, partial: Partial, size: usize) {
         let others = self.parked.lock().put(owner, partial, size);
         if let Some(Partial { work, marks }) = others {
             self.enqueue_units(work.units);
@@ -261,7 +264,7 @@ impl Backlog {
         }
     }
 
-    fn enqueue_parked(&self, owner: u64) {
+    pub(crate) fn enqueue_parked(&self, owner: u64) {
         // A pause does not wait for a parked handle. Holding the lock keeps its drain from looking
         // while the work is in neither place.
         let mut parked = self.parked.lock();

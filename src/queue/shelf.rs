@@ -7,9 +7,9 @@ use super::Work;
 
 /// One mutator's partial buffers, and its marks that the backlog has not heard of.
 #[derive(Default)]
-pub(super) struct Partial {
-    pub(super) work: Work,
-    pub(super) marks: usize,
+pub(crate) struct Partial {
+    pub(crate) work: Work,
+    pub(crate) marks: usize,
 }
 
 impl Partial {

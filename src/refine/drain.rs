@@ -7,10 +7,10 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use super::pacing::{Drained, Phase, nanoseconds};
-use super::{PIECE, Refiner, Refinery, Role, order};
+use super::{PIECE, Refiner, Refinery};
 use crate::heap::Slot;
-use crate::protocol::Schedule;
-use crate::queue::{Job, Task, Work};
+use crate::protocol::{Role, Schedule};
+use crate::queue::{Job, Task, Work, order};
 use crate::remset::Entry;
 use crate::{Error, Result};
 

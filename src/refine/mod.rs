@@ -3,14 +3,11 @@
 //! collection's pause runs the root scan instead.
 
 mod drain;
-mod found;
-mod order;
+mod options;
 mod pacing;
-mod reader;
+mod properties;
 mod refiner;
 mod roots;
-mod scan;
-mod sides;
 mod statistics;
 mod watch;
 
@@ -20,25 +17,23 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+pub use options::Options;
 #[cfg(feature = "cli")]
 pub(crate) use pacing::Costs;
 use pacing::{Drained, Outlook, Pacer};
-pub(crate) use reader::entry_for;
-pub use reader::{Defer, Reader};
-pub(crate) use refiner::{Refiner, Role, Step};
+pub(crate) use properties::Properties;
+pub(crate) use refiner::{Refiner, Step};
 pub use roots::Scanned;
 pub(crate) use roots::{Finder, RootScan};
-pub use scan::{ScanPath, Scanner};
 pub use statistics::Statistics;
 
-use crate::barrier::Properties;
+use crate::Result;
 use crate::heap::{Heap, Region, RegionKind};
-use crate::protocol::{AnyRefinement, Definition, Schedule};
+use crate::protocol::{AnyRefinement, Counters, Schedule, Sides};
 use crate::queue::{Backlog, Limits, Unit};
 use crate::remset::{Groups, RemSet};
 use crate::safepoint::Safepoint;
 use crate::sync::{Mutex, Pool, RwLock, capacity};
-use crate::{Options, Result};
 
 /// Units or pairs whose entries go to the sets together. A pause or a poll waits for at most one
 /// step, which scans one piece of units.
@@ -52,7 +47,7 @@ pub(crate) struct Refinery {
     pub(crate) heap: Heap,
     pub(crate) protocol: Box<dyn AnyRefinement>,
     pub(crate) schedule: Schedule,
-    pub(crate) sides: sides::Sides,
+    pub(crate) sides: Sides,
     pub(crate) backlog: Arc<Backlog>,
     pub(crate) safepoint: Safepoint,
     /// Refiners share the lock; a pause takes it whole, to settle or clear the sets.
@@ -71,18 +66,18 @@ pub(crate) struct Refinery {
     goal: Option<Duration>,
     /// Present with a goal.
     pacer: Option<Mutex<Pacer>>,
-    pub(crate) counters: statistics::Counters,
+    pub(crate) counters: Counters,
 }
 
 impl Refinery {
     pub(crate) fn new(
         heap: Heap,
-        definition: Definition,
+        protocol: Box<dyn AnyRefinement>,
         barrier: Properties,
         sets: Box<dyn RemSet>,
         options: &Options,
     ) -> Result<Self> {
-        let (protocol, geometry) = ((definition.build)(&heap)?, heap.geometry());
+        let geometry = heap.geometry();
         // Marks over slots are written even where they are right, so that no barrier meets a page
         // fault.
         for region in geometry.all_regions() {
@@ -90,12 +85,12 @@ impl Refinery {
         }
         let groups = Groups::new(options.group, heap.geometry(), heap.kinds());
         let goal = options.pause_goal;
-        let pacer = |goal| Mutex::new(Pacer::new(goal, definition.schedule, barrier.defers_young));
+        let pacer = |goal| Mutex::new(Pacer::new(goal, barrier.schedule, barrier.defers_young));
         let refinery = Self {
             heap,
             protocol,
-            schedule: definition.schedule,
-            sides: sides::Sides::default(),
+            schedule: barrier.schedule,
+            sides: Sides::default(),
             backlog: Arc::new(Backlog::new(Limits::fixed(options.backlog, geometry.words()))),
             safepoint: Safepoint::default(),
             sets: RwLock::new(Groups::over(groups.as_ref(), sets)),
@@ -107,14 +102,10 @@ impl Refinery {
             trusts_old_values: barrier.reads_old_value,
             goal,
             pacer: goal.filter(|_| barrier.is_concurrent).map(pacer),
-            counters: statistics::Counters::default(),
+            counters: Counters::default(),
         };
         refinery.pace(|_| {});
         Ok(refinery)
-    }
-
-    fn defers_young(&self) -> bool {
-        self.defers_young.load(Relaxed)
     }
 
     /// Under a goal, lets the pacer `learn` something, and then follows its new plan.

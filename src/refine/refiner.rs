@@ -5,20 +5,13 @@ use std::time::Instant;
 
 use super::pacing::Stepped;
 use super::watch::Watch;
-use super::{PIECE, Reader, Refinery, ScanPath, Scanner, order};
-use crate::protocol::{LocalState, Order, Schedule};
-use crate::queue::{Job, Next, Pair, Task, Unit, Waking, Work};
+use super::{PIECE, Refinery};
+use crate::protocol::{LocalState, Order, Reader, Role, Schedule, Surroundings};
+use crate::queue::{Job, Next, Pair, Task, Unit, Waking, Work, order};
 use crate::remset::Entry;
 use crate::safepoint::Ticket;
+use crate::scan::{ScanPath, Scanner};
 use crate::sync::{Ordering, fence};
-
-/// On whose time cards are refined.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Role {
-    Worker,
-    Mutator,
-    Drain,
-}
 
 /// How a step ended.
 pub(crate) enum Step {
@@ -97,7 +90,7 @@ impl Refiner {
     /// Cleans a batch, orders that against the mutators, and posts the batch in pieces.
     fn begin(&mut self, refinery: &Refinery, mut batch: Work) {
         fault!(ScanBeforeClean => self.refine(refinery, &batch.units, &batch.pairs));
-        let reader = Reader::new(refinery, &mut self.scanner, self.role);
+        let reader = Reader::new(refinery.surroundings(), &mut self.scanner, self.role);
         let order = refinery.protocol.clean(&reader, &mut self.local, &mut batch);
         fault!(ScanBeforeClean => return);
         fault!(NoRefinerFence => let order = Order::Immediate);
@@ -130,7 +123,7 @@ impl Refiner {
     }
 
     pub(super) fn reader<'a>(&'a mut self, refinery: &'a Refinery) -> Reader<'a> {
-        Reader::new(refinery, &mut self.scanner, self.role)
+        Reader::new(refinery.surroundings(), &mut self.scanner, self.role)
     }
 
     /// Inserts entries that a pause has put off.
@@ -163,6 +156,13 @@ fn pieces(work: &Work, ticket: Option<Ticket>) -> Vec<Task> {
 }
 
 impl Refinery {
+    fn surroundings(&self) -> Surroundings<'_> {
+        let Self { heap, backlog, sets, sides, counters, .. } = self;
+        let (defers_young, is_paced) =
+            (self.defers_young.load(Ordering::Relaxed), self.goal.is_some());
+        Surroundings { heap, backlog, sets, sides, counters, defers_young, is_paced }
+    }
+
     fn start_handshake(&self) -> Ticket {
         self.counters.handshakes.add(1);
         self.safepoint.take_ticket()

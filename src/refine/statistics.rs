@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use super::Refinery;
+#[cfg(feature = "cli")]
+use crate::protocol::Counters;
 use crate::sync::Counter;
 
 /// Totals since a pipeline started. Under a barrier that logs slots or objects, read those for
@@ -33,21 +35,6 @@ pub struct Statistics {
     pub contended_inserts: u64,
     /// Root scans and drains that took longer than [the pause goal](crate::Options::pause_goal).
     pub late_drains: u64,
-}
-
-#[derive(Default)]
-pub(crate) struct Counters {
-    /// Cards refined, indexed by [`Role`](super::Role).
-    pub(super) refined: [Counter; 3],
-    pub(super) noted: Counter,
-    pub(super) handshakes: Counter,
-    pub(super) handshake_wait_ns: Counter,
-    pub(super) inserts: Counter,
-    pub(super) duplicates: Counter,
-    pub(super) contended: Counter,
-    pub(super) late_drains: Counter,
-    /// Steps of refinement that ended in a panic.
-    pub(super) panics: Counter,
 }
 
 impl Refinery {

@@ -7,8 +7,8 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::{RegionSet, Spans};
-use crate::heap::{Geometry, Region};
+use super::RegionSet;
+use crate::heap::Region;
 use crate::sync::Mutex;
 
 const NEVER: u64 = 0;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use cardmark::barrier::{Protocol, Visitor, visit_all};
+use cardmark::barrier::{self, Visitor, visit_all};
 use cardmark::collect::{Collection, Object, Totals, Track};
 use cardmark::remset;
 use cardmark::whitebox::Phase;
@@ -165,7 +165,7 @@ struct EverySet(u8);
 
 impl Visitor for EverySet {
     fn visit<B: Barrier>(&mut self) {
-        if B::PROTOCOL == Protocol::Off {
+        if !barrier::remembers::<B>() {
             return;
         }
         let tracks = [Track::All, Track::Young, Track::Candidates].into_iter().cycle();
@@ -180,10 +180,6 @@ impl Visitor for EverySet {
             config.pipeline.refiners = usize::from(!self.0.is_multiple_of(5));
             exercise::<B>(&config, self.0, 500);
         }
-    }
-
-    fn visit_young_only<B: Barrier>(&mut self) {
-        self.visit::<B>();
     }
 }
 

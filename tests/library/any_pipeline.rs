@@ -1,6 +1,6 @@
 //! A pipeline with its barrier's type erased, so that a test of every barrier is compiled once.
 
-use cardmark::barrier::{self, Barrier, Protocol, Visitor};
+use cardmark::barrier::{self, Barrier, Visitor};
 use cardmark::heap::{Heap, Ref, Slot, Slots};
 use cardmark::{Options, Pause, Pipeline};
 
@@ -59,16 +59,12 @@ pub fn barriers() -> Vec<(&'static str, Open)> {
     struct All(Vec<(&'static str, Open)>);
     impl Visitor for All {
         fn visit<B: Barrier>(&mut self) {
-            if B::PROTOCOL != Protocol::Off {
+            if barrier::remembers::<B>() {
                 self.0.push((B::NAME, |heap, options| {
                     let heap = if B::YOUNG_ONLY { heap.tracking_young_only() } else { heap };
                     Box::new(Pipeline::<B>::new(heap, options).unwrap())
                 }));
             }
-        }
-
-        fn visit_young_only<B: Barrier>(&mut self) {
-            self.visit::<B>();
         }
     }
     let mut all = All(Vec::new());

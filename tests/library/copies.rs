@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use cardmark::barrier::{Barrier, Exit, Fenceless, Marker, Protocol};
+use cardmark::barrier::{Barrier, Exit, Fenceless, Handshaken, Marker};
 use cardmark::heap::{Ref, Slot, Slots};
 use cardmark::{Options, Pipeline};
 
@@ -39,13 +39,13 @@ struct Dawdling;
 impl Barrier for Dawdling {
     const NAME: &'static str = "dawdling";
     const DESCRIPTION: &'static str = "";
-    const PROTOCOL: Protocol = Protocol::Handshaken;
+    type Protocol = Handshaken;
 
-    fn after_store(marker: &mut Marker<'_>, slot: Slot, value: Ref) -> Exit {
+    fn after_store(marker: &mut Marker<'_, Self::Protocol>, slot: Slot, value: Ref) -> Exit {
         Fenceless::after_store(marker, slot, value)
     }
 
-    fn after_copy(marker: &mut Marker<'_>, slots: Slots) {
+    fn after_copy(marker: &mut Marker<'_, Self::Protocol>, slots: Slots) {
         thread::sleep(std::time::Duration::from_millis(5));
         Fenceless::after_copy(marker, slots);
     }

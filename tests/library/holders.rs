@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use cardmark::barrier::{Barrier, Exit, Fenceless, Marker, Protocol};
+use cardmark::barrier::{Barrier, Exit, Fenceless, Handshaken, Marker};
 use cardmark::heap::{Ref, Slot, Slots};
 use cardmark::{Options, Pipeline, Running};
 
@@ -15,21 +15,22 @@ thread_local!(static OLD_VALUES: RefCell<Vec<Ref>> = RefCell::default());
 struct Listing;
 
 impl Barrier for Listing {
+    type Protocol = Handshaken;
+
     const NAME: &'static str = "listing";
     const DESCRIPTION: &'static str = "";
-    const PROTOCOL: Protocol = Protocol::Handshaken;
     const READS_OLD_VALUE: bool = true;
 
-    fn before_store(marker: &mut Marker<'_>, slot: Slot, _: Ref) -> Option<Exit> {
+    fn before_store(marker: &mut Marker<'_, Self::Protocol>, slot: Slot, _: Ref) -> Option<Exit> {
         OLD_VALUES.with_borrow_mut(|values| values.push(marker.load(slot)));
         None
     }
 
-    fn after_store(marker: &mut Marker<'_>, slot: Slot, value: Ref) -> Exit {
+    fn after_store(marker: &mut Marker<'_, Self::Protocol>, slot: Slot, value: Ref) -> Exit {
         Fenceless::after_store(marker, slot, value)
     }
 
-    fn after_copy(_: &mut Marker<'_>, _: Slots) {}
+    fn after_copy(_: &mut Marker<'_, Self::Protocol>, _: Slots) {}
 }
 
 #[test]

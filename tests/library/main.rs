@@ -15,7 +15,6 @@ mod panics;
 mod reentry;
 mod root_scans;
 mod sets;
-mod steps;
 mod thresholds;
 
 use cardmark::barrier::Barrier;

@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
-use cardmark::barrier::{self, Barrier, Fenceless, NoBarrier, Protocol, Visitor};
+use cardmark::barrier::{self, Barrier, Fenceless, NoBarrier, Visitor};
 use cardmark::heap::{Card, Ref, Region, Slot};
 use cardmark::{Error, Options, Pipeline};
 
@@ -105,7 +105,7 @@ struct DrainsWhileRunning {
 
 impl Visitor for DrainsWhileRunning {
     fn visit<B: Barrier>(&mut self) {
-        if B::PROTOCOL == Protocol::Off {
+        if !barrier::remembers::<B>() {
             return;
         }
         const OLD: u64 = 64;
@@ -144,10 +144,6 @@ impl Visitor for DrainsWhileRunning {
         });
         let remembered = pipeline.drain().unwrap().cards(Region(OLD as u32));
         assert_eq!(remembered.len() as u64, cards, "{}", B::NAME);
-    }
-
-    fn visit_young_only<B: Barrier>(&mut self) {
-        self.visit::<B>();
     }
 }
 

@@ -6,9 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc;
 use std::thread;
 
-use cardmark::barrier::{
-    self, Barrier, CardMark, CondCardMark, Fenceless, Protocol, RegionCard, Visitor,
-};
+use cardmark::barrier::{self, Barrier, CardMark, CondCardMark, Fenceless, RegionCard, Visitor};
 use cardmark::heap::{Card, Region, Slot};
 use cardmark::remset::{Entry, RegionSet, RemSet, Strategy, Tally};
 use cardmark::{Error, Options, Pipeline};
@@ -83,7 +81,7 @@ struct PanickingSets;
 
 impl Visitor for PanickingSets {
     fn visit<B: Barrier>(&mut self) {
-        if B::PROTOCOL == Protocol::Off {
+        if !barrier::remembers::<B>() {
             return;
         }
         let mut options = Options::default();
@@ -105,10 +103,6 @@ impl Visitor for PanickingSets {
             }
             assert_fails_for_good(&pipeline);
         }
-    }
-
-    fn visit_young_only<B: Barrier>(&mut self) {
-        self.visit::<B>();
     }
 }
 

@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use cardmark::barrier::{Barrier, DualTable, Exit, Fenceless, Marker, Protocol};
+use cardmark::barrier::{Barrier, DualTable, Exit, Fenceless, Handshaken, Marker};
 use cardmark::collect::{Collection, Collector, Config, Shape};
 use cardmark::heap::{Card, Ref, Region, Slot, Slots};
 use cardmark::{Error, Options, Pipeline};
@@ -71,10 +71,10 @@ struct Reentrant;
 impl Barrier for Reentrant {
     const NAME: &'static str = "reentrant";
     const DESCRIPTION: &'static str = "";
-    const PROTOCOL: Protocol = Protocol::Handshaken;
+    type Protocol = Handshaken;
 
     #[inline(never)]
-    fn after_store(marker: &mut Marker<'_>, slot: Slot, _: Ref) -> Exit {
+    fn after_store(marker: &mut Marker<'_, Self::Protocol>, slot: Slot, _: Ref) -> Exit {
         marker.enqueue_clean_cards(slot.into());
         if !IS_NESTED.replace(true) {
             STORE_AGAIN.with(|store| store());
@@ -84,7 +84,7 @@ impl Barrier for Reentrant {
         Exit::Marked
     }
 
-    fn after_copy(marker: &mut Marker<'_>, slots: Slots) {
+    fn after_copy(marker: &mut Marker<'_, Self::Protocol>, slots: Slots) {
         Fenceless::after_copy(marker, slots);
     }
 }

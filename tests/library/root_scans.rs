@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use cardmark::barrier::{self, Barrier, Protocol, Visitor};
+use cardmark::barrier::{self, Barrier, Visitor};
 use cardmark::heap::RegionKind::*;
 use cardmark::heap::{Geometry, Heap, Ref, Region, Slot};
 use cardmark::{Error, Options, Pause, Pipeline, Scanned};
@@ -33,12 +33,9 @@ macro_rules! for_each_barrier {
         struct Each;
         impl Visitor for Each {
             fn visit<B: Barrier>(&mut self) {
-                if B::PROTOCOL != Protocol::Off {
+                if barrier::remembers::<B>() {
                     $test::<B>();
                 }
-            }
-            fn visit_young_only<B: Barrier>(&mut self) {
-                self.visit::<B>();
             }
         }
         barrier::visit_all(&mut Each);

@@ -9,7 +9,7 @@ mod faults;
 use std::cell::RefCell;
 use std::{env, panic, process};
 
-use cardmark_loom::barrier::{self, Barrier, Protocol};
+use cardmark_loom::barrier::{self, Barrier};
 use cardmark_loom::faults::Fault;
 use cardmark_loom::models::{self, Model};
 use cardmark_loom::remset;
@@ -52,13 +52,9 @@ impl Checks {
 
 impl barrier::Visitor for Checks {
     fn visit<B: Barrier>(&mut self) {
-        if B::PROTOCOL != Protocol::Off {
+        if barrier::remembers::<B>() {
             self.add(B::NAME, models::for_barrier::<B>());
         }
-    }
-
-    fn visit_young_only<B: Barrier>(&mut self) {
-        self.visit::<B>();
     }
 }
 

@@ -8,10 +8,9 @@ use std::thread;
 use super::conduct::{Accompaniment, Conduct, Observer, Thinking};
 use super::pace::Turn;
 use super::{Fittings, start};
-use crate::barrier::{Barrier, Exit, Marker, Protocol};
+use crate::barrier::{Barrier, Exit, Marker};
 use crate::collect::{Collection, Collector, Mutator, PauseTimes, Scope, Totals};
 use crate::heap::{Ref, Slot, Slots};
-use crate::protocol::Definition;
 use crate::refine::Refinery;
 use crate::workload::Shape;
 use crate::workload::allocating::{Allocating, Program};
@@ -139,8 +138,7 @@ thread_local!(static OBSERVER: RefCell<Option<Observer>> = RefCell::default());
 impl<B: Barrier> Barrier for Observed<B> {
     const NAME: &'static str = B::NAME;
     const DESCRIPTION: &'static str = B::DESCRIPTION;
-    const PROTOCOL: Protocol = B::PROTOCOL;
-    const DEFINITION: Definition = B::DEFINITION;
+    type Protocol = B::Protocol;
     const READS_OLD_VALUE: bool = B::READS_OLD_VALUE;
     const DEFERS_YOUNG: bool = B::DEFERS_YOUNG;
     const SHIPS_UNREFINED: bool = B::SHIPS_UNREFINED;
@@ -148,26 +146,21 @@ impl<B: Barrier> Barrier for Observed<B> {
     const YOUNG_ONLY: bool = B::YOUNG_ONLY;
 
     #[inline(never)]
-    fn before_store(marker: &mut Marker<'_>, slot: Slot, value: Ref) -> Option<Exit> {
+    fn before_store(
+        marker: &mut Marker<'_, Self::Protocol>,
+        slot: Slot,
+        value: Ref,
+    ) -> Option<Exit> {
         B::before_store(marker, slot, value).map(|exit| observe(slot, exit))
     }
 
     #[inline(never)]
-    fn after_store(marker: &mut Marker<'_>, slot: Slot, value: Ref) -> Exit {
+    fn after_store(marker: &mut Marker<'_, Self::Protocol>, slot: Slot, value: Ref) -> Exit {
         observe(slot, B::after_store(marker, slot, value))
     }
 
-    #[inline(never)]
-    fn after_store_in(marker: &mut Marker<'_>, holder: Slots, slot: Slot, value: Ref) -> Exit {
-        observe(slot, B::after_store_in(marker, holder, slot, value))
-    }
-
-    fn after_copy(marker: &mut Marker<'_>, slots: Slots) {
+    fn after_copy(marker: &mut Marker<'_, Self::Protocol>, slots: Slots) {
         B::after_copy(marker, slots);
-    }
-
-    fn after_copy_in(marker: &mut Marker<'_>, holder: Slots, slots: Slots) {
-        B::after_copy_in(marker, holder, slots);
     }
 }
 

@@ -22,7 +22,7 @@ impl BitTable {
         Self::new(heap, heap.geometry().words())
     }
 
-    /// A bit for each card of `heap`, indexed by [card index](crate::protocol::Steps::card_index).
+    /// A bit for each card of `heap`, indexed by [card index](crate::barrier::Marker::card_index).
     ///
     /// # Errors
     /// If the system refuses the address space.

@@ -6,11 +6,11 @@ use super::{ByteTable, ByteView};
 use crate::Result;
 use crate::heap::{CardState, Heap, RegionKind, Slot};
 use crate::protocol::Unit;
-use crate::refine::ScanPath;
+use crate::scan::ScanPath;
 use crate::sync::Ordering::Relaxed;
 
 /// A [`CardState`] for each card, clean at first. It is indexed by
-/// [card index](crate::protocol::Steps::card_index), and panics at one outside the heap.
+/// [card index](crate::barrier::Marker::card_index), and panics at one outside the heap.
 pub struct CardTable(ByteTable);
 
 impl CardTable {

@@ -5,13 +5,12 @@
 
 use std::ops::Range;
 
-use super::{COLLECTED, RootScan, Sieve, TRACKED};
+use super::{COLLECTED, RootScan, TRACKED};
 use crate::bits;
 use crate::heap::{Slot, WordView};
 use crate::queue::Pair;
-use crate::refine::ScanPath;
-use crate::refine::scan::{Kernel, LINE_WORDS, Loop, prefetch_words};
 use crate::remset::Entry;
+use crate::scan::{Kernel, LINE_WORDS, Loop, ScanPath, Sieve, prefetch_words};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicU64, prefetch};
 

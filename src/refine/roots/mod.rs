@@ -5,8 +5,6 @@
 //! No set is built. A pending reference into another tracked region is put off, as an entry.
 
 mod finder;
-mod places;
-mod sieve;
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -14,14 +12,14 @@ use std::time::Duration;
 
 pub(crate) use finder::Finder;
 use finder::Search;
-pub(super) use places::Places;
-pub(super) use sieve::Sieve;
 
 use super::pacing::{Drained, Phase, nanoseconds};
-use super::{PIECE, Reader, Refiner, Refinery, Role};
+use super::{PIECE, Refiner, Refinery};
 use crate::heap::{Heap, Region, RegionKind, Slot, Tracking};
+use crate::protocol::{Places, Reader, Role};
 use crate::queue::Work;
 use crate::remset::{Entry, RegionSet};
+use crate::scan::Sieve;
 use crate::sync::{Mutex, capacity};
 
 /// The slots in a piece, which take about as long as a piece of cards.

@@ -1,0 +1,113 @@
+//! A protocol with its type erased, for all that is not a fast path.
+
+use std::any::Any;
+use std::ops::Range;
+
+use super::{BitView, ByteView, CardTable, Order, Pair, Pending, Reader, Refinement, Unit, Work};
+use crate::heap::{CardState, RegionKind, Slot};
+use crate::sync::Mutex;
+
+/// The tables of one side that a mutator keeps in registers: those that its protocol declares.
+#[derive(Clone, Copy)]
+pub(crate) struct Views<'a> {
+    pub(crate) cards: Option<ByteView<'a>>,
+    pub(crate) bytes: Option<ByteView<'a>>,
+    pub(crate) bits: Option<BitView<'a>>,
+}
+
+/// One thread's [`Refinement::Local`]. The mutex is never locked: it keeps handles `Sync`.
+#[derive(Default)]
+pub(crate) struct LocalState(Mutex<Option<Box<dyn Any + Send>>>);
+
+impl LocalState {
+    /// The state, which is absent while a barrier has it, or has panicked with it.
+    #[inline(always)]
+    pub(crate) fn place(&mut self) -> &mut Option<Box<dyn Any + Send>> {
+        self.0.get_mut()
+    }
+
+    fn get<P: Refinement>(&mut self) -> &mut P::Local {
+        let local = self.place().get_or_insert_with(|| Box::new(P::Local::default()));
+        local.downcast_mut().expect("a thread's state stays with its pipeline")
+    }
+}
+
+/// [`Refinement`], as an object.
+pub(crate) trait AnyRefinement: Send + Sync {
+    fn views(&self, side: usize) -> Views<'_>;
+    fn cards(&self, side: usize) -> Option<&CardTable>;
+    fn new_local(&self) -> LocalState;
+    fn reset(&self, kind: RegionKind, words: Range<usize>, in_use: Range<usize>);
+    fn flush(&self, local: &mut LocalState, side: usize) -> usize;
+    fn clean(&self, reader: &Reader<'_>, local: &mut LocalState, batch: &mut Work) -> Order;
+    fn sweep(&self, side: usize, words: Range<usize>, units: &mut Vec<Unit>);
+    fn refine(&self, reader: &mut Reader<'_>, units: &[Unit]);
+    fn refine_pairs(&self, reader: &mut Reader<'_>, pairs: &[Pair]);
+    fn drain(&self, pending: Pending) -> Work;
+    fn scan_roots(&self, reader: &mut Reader<'_>, side: usize, words: Range<usize>);
+    fn remember(&self, reader: &mut Reader<'_>, slots: &[Slot]);
+    fn bytes(&self) -> usize;
+    fn state(&self, words: Range<usize>) -> CardState;
+}
+
+impl<P: Refinement> AnyRefinement for P {
+    fn views(&self, side: usize) -> Views<'_> {
+        Views {
+            cards: P::CARDS.map(|table| table(self, side).view()),
+            bytes: P::BYTES.map(|table| table(self, side).view()),
+            bits: P::BITS.map(|table| table(self, side).view()),
+        }
+    }
+
+    fn cards(&self, side: usize) -> Option<&CardTable> {
+        P::CARDS.map(|table| table(self, side))
+    }
+
+    fn new_local(&self) -> LocalState {
+        LocalState(Mutex::new(Some(Box::new(P::Local::default()))))
+    }
+
+    fn reset(&self, kind: RegionKind, words: Range<usize>, in_use: Range<usize>) {
+        Refinement::reset(self, kind, words, in_use);
+    }
+
+    fn flush(&self, local: &mut LocalState, side: usize) -> usize {
+        Refinement::flush(self, local.get::<P>(), side)
+    }
+
+    fn clean(&self, reader: &Reader<'_>, local: &mut LocalState, batch: &mut Work) -> Order {
+        Refinement::clean(self, reader, local.get::<P>(), batch)
+    }
+
+    fn sweep(&self, side: usize, words: Range<usize>, units: &mut Vec<Unit>) {
+        Refinement::sweep(self, side, words, units);
+    }
+
+    fn refine(&self, reader: &mut Reader<'_>, units: &[Unit]) {
+        Refinement::refine(self, reader, units);
+    }
+
+    fn refine_pairs(&self, reader: &mut Reader<'_>, pairs: &[Pair]) {
+        Refinement::refine_pairs(self, reader, pairs);
+    }
+
+    fn drain(&self, pending: Pending) -> Work {
+        Refinement::drain(self, pending)
+    }
+
+    fn scan_roots(&self, reader: &mut Reader<'_>, side: usize, words: Range<usize>) {
+        Refinement::scan_roots(self, reader, side, words);
+    }
+
+    fn remember(&self, reader: &mut Reader<'_>, slots: &[Slot]) {
+        Refinement::remember(self, reader, slots);
+    }
+
+    fn bytes(&self) -> usize {
+        Refinement::bytes(self)
+    }
+
+    fn state(&self, words: Range<usize>) -> CardState {
+        Refinement::state(self, words)
+    }
+}
