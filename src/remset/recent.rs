@@ -84,6 +84,7 @@ impl RecentSpans {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::heap::Geometry;
 
     #[test]
     fn a_new_set_is_looked_for_only_in_spans_that_have_changed_since() {
