@@ -34,78 +34,53 @@
 //! # Ok::<(), cardmark::Error>(())
 //! ```
 
-#[cfg(cardmark_faults)]
-#[macro_use]
-pub mod faults;
-
 /// Marks where a checking build can plant a fault. Here it is nothing.
 #[cfg(not(cardmark_faults))]
 macro_rules! fault {
     ($($ignored:tt)+) => {};
 }
 
-// The ground.
-mod bits;
-mod buckets;
-mod error;
-pub mod heap;
-mod invariant;
-mod safepoint;
-pub mod sync;
+// The layers. Each uses only those before it, as `tests/architecture.rs` checks.
+#[macro_use]
+mod ground;
 
-// The pipeline. A store travels through `barrier`, `queue`, `refine` and `remset`.
-pub mod barrier;
 mod pipeline;
-pub mod protocol;
-mod queue;
-mod refine;
-pub mod remset;
-mod scan;
 
-// What consumes the sets.
 pub mod collect;
+
 #[cfg(cardmark_loom)]
 pub mod models;
-pub mod verify;
-#[cfg(any(feature = "whitebox", cardmark_loom))]
-pub mod whitebox;
 
-// The instrument. It needs real threads and clocks, so loom has none of it.
+// The rest needs real threads, clocks and files, so loom has none of it.
 #[cfg(all(feature = "cli", not(cardmark_loom)))]
-pub mod cli;
+mod support;
+
 #[cfg(all(feature = "cli", not(cardmark_loom)))]
-pub mod conformance;
+mod programs;
+
 #[cfg(all(feature = "cli", not(cardmark_loom)))]
-mod dump;
-#[cfg(all(feature = "cli", not(cardmark_loom)))]
-mod file_kind;
-#[cfg(all(feature = "cli", fuzzing))]
-pub mod fuzzing;
-#[cfg(all(feature = "cli", not(cardmark_loom)))]
-mod import;
-#[cfg(all(feature = "cli", not(cardmark_loom)))]
-mod input;
-#[cfg(all(feature = "cli", not(cardmark_loom)))]
-mod measure;
-#[cfg(all(feature = "cli", not(cardmark_loom)))]
-mod memory;
-#[cfg(all(feature = "cli", not(cardmark_loom)))]
-mod record;
-#[cfg(all(feature = "cli", not(cardmark_loom)))]
-mod recording;
-#[cfg(all(feature = "cli", not(cardmark_loom)))]
-mod region_map;
-#[cfg(all(feature = "cli", not(cardmark_loom)))]
-mod registry;
+mod instrument;
+
 #[cfg(all(feature = "cli", not(cardmark_loom)))]
 mod report;
-#[cfg(all(feature = "cli", not(cardmark_loom)))]
-mod stress;
-#[cfg(all(feature = "cli", not(cardmark_loom)))]
-pub mod workload;
 
-pub use error::{Error, Result};
-pub use pipeline::{Mutator, Pause, Pipeline, Running};
-pub use refine::{Options, Scanned, Statistics};
+#[cfg(all(feature = "cli", not(cardmark_loom)))]
+pub mod cli;
+
+#[cfg(any(feature = "whitebox", cardmark_loom))]
+pub use collect::whitebox;
+pub use ground::error::{Error, Result};
+#[cfg(cardmark_faults)]
+pub use ground::faults;
+pub use ground::{heap, sync};
+#[cfg(all(feature = "cli", not(cardmark_loom)))]
+pub use instrument::conformance;
+#[cfg(all(feature = "cli", fuzzing))]
+pub use instrument::fuzzing;
+pub use pipeline::handles::{Mutator, Pause, Pipeline, Running};
+pub use pipeline::refine::{Options, Scanned, Statistics};
 #[doc(hidden)]
-pub use scan::{ScanPath, Scanner};
+pub use pipeline::scan::{ScanPath, Scanner};
+pub use pipeline::{barrier, protocol, remset, verify};
+#[cfg(all(feature = "cli", not(cardmark_loom)))]
+pub use programs::workload;

@@ -127,7 +127,7 @@ fn an_outside_crate_gets_the_whole_command() {
 #[ignore = "compiles another crate"]
 fn our_barriers_and_protocols_use_only_what_is_public() {
     let outsider = Outsider::new(true);
-    let designs = Path::new(ROOT).join("src/barrier/designs/mod.rs");
+    let designs = Path::new(ROOT).join("src/pipeline/barrier/designs/mod.rs");
     let root = format!(
         "#![allow(unused)] macro_rules! fault {{ ($($any:tt)+) => {{}} }} pub use cardmark::*;
         #[path = {designs:?}] mod designs;"

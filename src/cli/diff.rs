@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::{Verdict, output};
-use crate::measure::statistics::Ratio;
 use crate::report::diff::Diff;
 use crate::report::results::ResultFile;
-use crate::report::text;
+use crate::support::statistics::Ratio;
+use crate::support::text;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -10,12 +10,12 @@ use anyhow::{Context, Error, Result, ensure};
 use super::output::{self, OutputFile};
 use super::signals::UntilSignal;
 use super::{Verdict, values};
-use crate::file_kind::FileKind;
 use crate::heap::Geometry;
-use crate::import::{Imported, Radix, Settings, Tags, import};
-use crate::input::{self, Input, Stopped};
-use crate::recording::Header;
-use crate::report::text;
+use crate::programs::import::{Imported, Radix, Settings, Tags, import};
+use crate::programs::recording::Header;
+use crate::support::input::FileKind;
+use crate::support::input::{self, Input, Stopped};
+use crate::support::text;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -29,7 +29,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 
 use crate::Error;
-pub use crate::registry::Registry;
+pub use crate::instrument::registry::Registry;
 
 /// Measures and verifies write barriers, card refinement and remembered sets.
 ///

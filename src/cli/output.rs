@@ -7,7 +7,7 @@ use std::io::{self, BufWriter, Write};
 use anyhow::{Context, Result};
 
 pub use super::output_file::OutputFile;
-use crate::report::text::escaped;
+use crate::support::text::escaped;
 
 /// Prints a result and a newline. A reader that has left is no error, and changes no exit status.
 pub fn print(text: impl Display) -> Result<()> {

@@ -10,8 +10,8 @@ use std::path::{self, Path, PathBuf};
 use anyhow::{Context, Error, Result, bail, ensure};
 use rustix::fs::Access;
 
-use crate::file_kind::FileKind;
-use crate::input::{self, Input};
+use crate::support::input::FileKind;
+use crate::support::input::{self, Input};
 
 /// As many as Linux follows.
 const MOST_LINKS: usize = 40;

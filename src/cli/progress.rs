@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use indicatif::{HumanDuration, ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::output;
-use crate::report::text;
+use crate::support::text;
 
 const LINE_EVERY: Duration = Duration::from_secs(5);
 

@@ -8,8 +8,8 @@ use itertools::Itertools;
 use super::{Registry, Verdict, output, values};
 use crate::Options;
 use crate::barrier::{Barrier, Fenceless};
-use crate::measure::machine::cores;
-use crate::measure::replay::{self, Replay, Replayed};
+use crate::instrument::measure::machine::cores;
+use crate::instrument::measure::replay::{self, Replay, Replayed};
 use crate::workload::log::WriteLog;
 
 #[derive(clap::Args)]

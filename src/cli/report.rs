@@ -7,12 +7,13 @@ use anyhow::{Result, bail, ensure};
 
 use super::Verdict;
 use super::output::{self, OutputFile};
-use crate::file_kind::FileKind;
 use crate::report::collection::{Collection, Condition, field_name};
 use crate::report::figure::{Request, Size};
 use crate::report::results::{ResultFile, Row};
 use crate::report::trade_off::TradeOff;
-use crate::report::{export, figure, page, text};
+use crate::report::{export, figure, page};
+use crate::support::input::FileKind;
+use crate::support::text;
 
 #[derive(clap::Args)]
 pub struct Arguments {

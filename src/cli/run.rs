@@ -12,15 +12,16 @@ use super::output::{self, OutputFile};
 use super::selection::Selection;
 use super::sweep::{self, Ending, Rounds};
 use super::{Registry, Verdict, is_failed_check, study, units, values, warnings};
-use crate::file_kind::FileKind;
-use crate::measure::baseline::Baseline;
-use crate::measure::plan::Trial;
-use crate::measure::results::{self, FORMAT, Outcome};
-use crate::measure::{footprint, machine};
-use crate::memory;
+use crate::instrument::measure::baseline::Baseline;
+use crate::instrument::measure::plan::Trial;
+use crate::instrument::measure::results::{self, FORMAT, Outcome};
+use crate::instrument::measure::{footprint, machine};
 use crate::report::collection::Collection;
 use crate::report::results::ResultFile;
-use crate::report::{cautions, export, page, terminal, text};
+use crate::report::{cautions, export, page, terminal};
+use crate::support::input::FileKind;
+use crate::support::memory;
+use crate::support::text;
 
 /// `compare` sets this variable for its processes, since it has no use for the programs' portraits.
 pub const ROWS_ONLY: &str = "CARDMARK_ROWS_ONLY";

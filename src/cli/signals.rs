@@ -8,7 +8,7 @@ use rustix::io::{Errno, ioctl_fionread};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 
-use crate::input::Stopped;
+use crate::support::input::Stopped;
 
 /// How long a signal that just misses the wait for input goes unnoticed.
 const PATIENCE: Timespec = Timespec { tv_sec: 0, tv_nsec: 100_000_000 };

@@ -10,11 +10,10 @@ use serde_json::{Map, Value, json};
 use super::selection::{Selection, choose};
 use super::values::Switch;
 use super::{Registry, Verdict, output, signals, units};
-use crate::measure::machine::cores;
-use crate::measure::plan::Trial;
-use crate::registry::find;
-use crate::report::text;
-use crate::stress::{Failure, Findings, Matrix, NamedLoad, StressTest, Tally};
+use crate::instrument::measure::machine::cores;
+use crate::instrument::measure::plan::Trial;
+use crate::instrument::stress::{Failure, Findings, Matrix, NamedLoad, StressTest, Tally};
+use crate::support::text;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -81,12 +80,11 @@ pub fn run(arguments: Arguments, registry: &Registry) -> Result<Verdict> {
 
 fn matrix(selection: &Selection, registry: &Registry, seed: u64) -> Result<Matrix> {
     // A barrier that keeps no sets runs only when it is named, and is then shown to lose.
-    let mut with_sets = registry.stressed.clone();
-    with_sets.retain(|barrier| barrier.properties.remembers);
+    let with_sets = registry.remembering();
     let or_all =
         |names: &[String]| if names.is_empty() { vec!["all".to_owned()] } else { names.to_vec() };
     let barriers = choose(&or_all(&selection.barrier), &[], &with_sets, |name| {
-        find("barrier", name, &registry.stressed, |barrier| barrier.name)
+        Ok(registry.barrier(name)?.design)
     })?;
     let remsets =
         choose(&or_all(&selection.remset), &[], &registry.remsets, |name| registry.remset(name))?;

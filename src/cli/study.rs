@@ -9,12 +9,12 @@ use serde_json::json;
 
 use super::selection::Selection;
 use super::{output, run, sweep};
-use crate::measure::plan::{Load, Trial};
-use crate::measure::results::{self, FORMAT, Outcome};
-use crate::measure::round::Pass;
-use crate::measure::statistics::FEWEST_SAMPLES;
+use crate::instrument::measure::plan::{Load, Trial};
+use crate::instrument::measure::results::{self, FORMAT, Outcome};
+use crate::instrument::measure::round::Pass;
 use crate::report::answer;
 use crate::report::results::ResultFile;
+use crate::support::statistics::FEWEST_SAMPLES;
 
 const BARRIERS: [&str; 6] = ["none", "card", "cond-card", "g1", "dual-table", "fenceless"];
 const PAUSE_GOALS_US: [u64; 3] = [500, 2_000, 20_000];

@@ -10,10 +10,10 @@ use signal_hook::iterator::Handle;
 
 use super::progress::Progress;
 use super::{output, signals, study};
-use crate::measure::plan::Trial;
-use crate::measure::results::Outcome;
-use crate::measure::round::Pass;
-use crate::report::text;
+use crate::instrument::measure::plan::Trial;
+use crate::instrument::measure::results::Outcome;
+use crate::instrument::measure::round::Pass;
+use crate::support::text;
 
 /// How many timed rounds each trial has.
 #[derive(Clone, Copy)]

@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::selection::Selection;
-use crate::measure::machine;
-use crate::measure::plan::Trial;
-use crate::report::text;
+use crate::instrument::measure::machine;
+use crate::instrument::measure::plan::Trial;
+use crate::support::text;
 
 pub fn before(selection: &Selection, trials: &[Trial]) -> Vec<String> {
     let flags = selection.unheeded(trials).into_iter().map(str::to_owned).collect_vec();

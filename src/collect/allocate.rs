@@ -8,8 +8,8 @@ use super::local::Local;
 use super::reservation::Reservation;
 use super::space::{Purpose, Space, humongous_kind};
 use super::tlab::Tlab;
-use crate::barrier::Barrier;
-use crate::error::require;
+use crate::barrier::AnyBarrier;
+use crate::ground::error::require;
 use crate::heap::{Region, RegionKind, Slots, WORD};
 use crate::sync::capacity;
 use crate::{Error, Result, Running};
@@ -18,13 +18,13 @@ use crate::{Error, Result, Running};
 const ZEROED_WORDS: usize = capacity(16 * 1024, 8);
 
 /// A mutator that allocates outside its TLAB. It polls, and may collect.
-pub(super) struct SlowPath<'s, 'a, B: Barrier> {
+pub(super) struct SlowPath<'s, 'a> {
     pub(super) local: &'s mut Local,
-    pub(super) running: &'s mut Running<'a, B>,
+    pub(super) running: &'s mut Running<'a, AnyBarrier>,
     pub(super) engine: &'s Engine,
 }
 
-impl<B: Barrier> SlowPath<'_, '_, B> {
+impl SlowPath<'_, '_> {
     /// Makes an object that the TLAB cannot hold. No poll follows its header.
     #[cold]
     #[inline(never)]

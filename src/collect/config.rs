@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use crate::error::require;
+use crate::ground::error::require;
 use crate::heap::Geometry;
 use crate::sync::capacity;
 use crate::{Error, Options, Result};

@@ -4,13 +4,13 @@ use super::totals::PauseTimes;
 use super::{Collector, Totals};
 use crate::Result;
 use crate::barrier::Barrier;
-use crate::refine::Refinery;
+use crate::pipeline::handles::AnyPipeline;
 use crate::sync::Ordering::Relaxed;
 use crate::sync::page_size;
 
 impl<B: Barrier> Collector<B> {
-    pub(crate) fn refinery(&self) -> &Refinery {
-        self.0.engine.refinery()
+    pub(crate) fn pipeline(&self) -> &AnyPipeline {
+        &self.0.pipeline
     }
 
     /// Touches every page, zeroes the counts, and keeps each pause's length from now on. No
@@ -24,7 +24,6 @@ impl<B: Barrier> Collector<B> {
         for bits in heap.slot_bits().iter().step_by(page_size() / size_of::<u64>()) {
             bits.fetch_add(std::hint::black_box(0), Relaxed);
         }
-        self.refinery().reset_statistics();
         let mut space = self.0.engine.space.lock();
         (space.totals, space.pauses) = (Totals::default(), Some(Vec::new()));
     }

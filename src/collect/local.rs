@@ -9,7 +9,7 @@ use super::engine::{Engine, Era};
 use super::satb::SatbBuffer;
 use super::tlab::Tlab;
 use crate::Running;
-use crate::barrier::Barrier;
+use crate::barrier::{AnyBarrier, Barrier};
 
 #[derive(Default)]
 pub(super) struct Local {
@@ -43,16 +43,22 @@ impl Local {
     #[inline(always)]
     pub(super) fn poll<B: Barrier>(&mut self, running: &mut Running<'_, B>, engine: &Engine) {
         if running.is_poll_due() {
-            self.prepare_to_stop(engine);
-            running.attend();
-            self.catch_up(engine);
+            self.attend(running.erased(), engine);
         }
     }
 
+    #[cold]
+    #[inline(never)]
+    fn attend(&mut self, running: &mut Running<'_, AnyBarrier>, engine: &Engine) {
+        self.prepare_to_stop(engine);
+        running.attend();
+        self.catch_up(engine);
+    }
+
     /// Parks the mutator while `wait` runs.
-    pub(super) fn blocking<B: Barrier, R>(
+    pub(super) fn blocking<R>(
         &mut self,
-        running: &mut Running<'_, B>,
+        running: &mut Running<'_, AnyBarrier>,
         engine: &Engine,
         wait: impl FnOnce() -> R,
     ) -> R {

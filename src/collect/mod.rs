@@ -59,32 +59,37 @@ mod allocate;
 mod instrumented;
 mod local;
 mod mutator;
+mod owner;
 mod satb;
 mod scope;
 
+// A test's side.
+#[cfg(any(feature = "whitebox", cardmark_loom))]
+pub mod whitebox;
+
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 pub use config::{Config, Track};
 pub(crate) use engine::Engine;
 pub use layout::Shape;
 pub use mutator::Mutator;
-use mutator::Owner;
 pub use object::Object;
+use owner::{Owner, Start};
 pub use roots::Root;
 pub use scope::Scope;
 #[cfg(any(feature = "whitebox", cardmark_loom))]
 pub(crate) use space::Space;
-#[cfg(feature = "cli")]
-pub(crate) use totals::PauseTimes;
 pub use totals::{Collection, Totals};
 
-use crate::barrier::{Barrier, Fenceless, Properties};
-use crate::error::require;
-use crate::heap::{Heap, RegionKind};
-use crate::{Pipeline, Result, Statistics};
+use crate::barrier::{Barrier, Design, Fenceless};
+use crate::ground::invariant::Invariant;
+use crate::heap::Heap;
+use crate::pipeline::handles::AnyPipeline;
+use crate::{Result, Statistics};
 
 /// A collected heap, behind barrier `B`. The module's page has an example.
-pub struct Collector<B: Barrier = Fenceless>(Arc<Owner<B>>);
+pub struct Collector<B: Barrier = Fenceless>(Arc<Owner>, Invariant<B>);
 
 impl<B: Barrier> Collector<B> {
     /// An empty heap, with its refiners and its marking thread started.
@@ -93,33 +98,18 @@ impl<B: Barrier> Collector<B> {
     /// If a size or an option is out of range, `B` remembers nothing, or the system refuses
     /// address space or a thread.
     pub fn new(config: &Config) -> Result<Self> {
-        Self::with_pipeline(config, |heap| Pipeline::new(heap, &config.pipeline))
+        Self::behind(Design::of::<B>(), config)
     }
 
-    pub(crate) fn with_pipeline(
-        config: &Config,
-        start: impl FnOnce(Heap) -> Result<Pipeline<B>>,
-    ) -> Result<Self> {
-        require!(
-            Properties::of::<B>().remembers,
-            "barrier {} remembers nothing, so a collector cannot use it",
-            B::NAME
-        );
-        require!(
-            !Properties::of::<B>().young_only || config.track == Track::Young,
-            "barrier {} remembers only references to young objects, so it needs track young",
-            B::NAME
-        );
-        let geometry = config.geometry()?;
-        let mut heap = Heap::new(geometry, &vec![RegionKind::Free; geometry.regions()])?;
-        if config.track != Track::All {
-            heap = heap.tracking_young_only();
-        }
-        heap.prefer_huge_pages();
-        let pipeline = start(heap)?;
-        let engine = Arc::new(Engine::new(Arc::clone(&pipeline.shared), config)?);
-        let marker = cycle::start_thread(&engine)?;
-        Ok(Self(Arc::new(Owner { engine, marker, pipeline })))
+    /// A collector behind `design`, which is `B` unless that is erased.
+    pub(crate) fn behind(design: Design, config: &Config) -> Result<Self> {
+        Self::with_pipeline(design, config, &mut |design, heap| {
+            start_pipeline(design, heap, config)
+        })
+    }
+
+    pub(crate) fn with_pipeline(design: Design, config: &Config, start: Start<'_>) -> Result<Self> {
+        Ok(Self(Owner::new(design, config, start)?, PhantomData))
     }
 
     /// A new mutator, parked. Its handle can be sent to any thread.
@@ -165,4 +155,9 @@ impl<B: Barrier> Collector<B> {
     pub(crate) fn engine(&self) -> &Engine {
         &self.0.engine
     }
+}
+
+fn start_pipeline(design: Design, heap: Heap, config: &Config) -> Result<AnyPipeline> {
+    let sets = config.pipeline.build_sets(heap.geometry())?;
+    AnyPipeline::start(design, heap, sets, &config.pipeline)
 }

@@ -3,24 +3,27 @@
 use std::mem;
 use std::sync::Arc;
 
-use super::engine::Engine;
 use super::local::Local;
 use super::nesting::Nesting;
+use super::owner::Owner;
 use super::scope::Scope;
+use crate::Result;
 use crate::barrier::{Barrier, Fenceless};
-use crate::sync::thread::JoinHandle;
-use crate::{Pipeline, Result};
 
 /// One mutator. It is parked, and holds nobody up, except inside [`Mutator::enter`].
 pub struct Mutator<B: Barrier = Fenceless> {
     handle: crate::Mutator<B>,
     local: Local,
-    owner: Arc<Owner<B>>,
+    owner: Arc<Owner>,
 }
 
 impl<B: Barrier> Mutator<B> {
-    pub(super) fn new(owner: Arc<Owner<B>>) -> Self {
-        Self { handle: owner.pipeline.mutator(), local: Local::default(), owner }
+    pub(super) fn new(owner: Arc<Owner>) -> Self {
+        Self {
+            handle: crate::Mutator::new(&owner.pipeline.core.shared),
+            local: Local::default(),
+            owner,
+        }
     }
 
     /// Runs `work` as a mutator, once any pause has ended.
@@ -44,22 +47,5 @@ impl<B: Barrier> Mutator<B> {
             *local = scope.take_local();
             result
         })?
-    }
-}
-
-/// Keeps the collector's threads alive for as long as it, or any mutator, is.
-pub(super) struct Owner<B: Barrier> {
-    pub(super) engine: Arc<Engine>,
-    pub(super) marker: Option<JoinHandle<()>>,
-    pub(super) pipeline: Pipeline<B>,
-}
-
-impl<B: Barrier> Drop for Owner<B> {
-    fn drop(&mut self) {
-        self.engine.close_marking();
-        if let Some(marker) = self.marker.take() {
-            // A panic there has marked the heap as broken, and collections have reported that.
-            let _ = marker.join();
-        }
     }
 }

@@ -6,7 +6,7 @@
 use std::cell::Cell;
 
 use crate::Result;
-use crate::error::require;
+use crate::ground::error::require;
 
 #[cfg(cardmark_loom)]
 loom::thread_local!(static IS_IN_SCOPE: Cell<bool> = Cell::default());

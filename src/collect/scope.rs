@@ -32,6 +32,7 @@ const COPIED_SLOTS: usize = capacity(1024, 1);
 /// A mutator inside [`Mutator::enter`](super::Mutator::enter).
 ///
 /// Methods that take an index panic if it is out of bounds.
+#[repr(C)]
 pub struct Scope<'a, B: Barrier = Fenceless> {
     running: Running<'a, B>,
     local: Local,
@@ -219,12 +220,34 @@ impl<'a, B: Barrier> Scope<'a, B> {
     /// If `wait` leaves this thread holding a [`Pause`](crate::Pause).
     pub fn blocking<R>(&mut self, wait: impl FnOnce() -> R) -> R {
         let _nesting = Nesting::suspend();
-        self.local.blocking(&mut self.running, self.engine, wait)
+        self.local.blocking(self.running.erased(), self.engine, wait)
+    }
+
+    #[cfg(feature = "cli")]
+    pub(crate) fn barrier_name(&self) -> &'static str {
+        self.running.design().name
+    }
+
+    /// This scope as one for `C`, which is its collector's barrier.
+    #[cfg(feature = "cli")]
+    #[inline(always)]
+    pub(crate) fn behind<C: Barrier>(&self) -> &Scope<'a, C> {
+        self.running.design().expect::<C>();
+        // SAFETY: the two differ only in a marker, and the pipeline suits `C`.
+        unsafe { &*std::ptr::from_ref(self).cast() }
+    }
+
+    #[cfg(feature = "cli")]
+    #[inline(always)]
+    pub(crate) fn behind_mut<C: Barrier>(&mut self) -> &mut Scope<'a, C> {
+        self.running.design().expect::<C>();
+        // SAFETY: as in `behind`.
+        unsafe { &mut *std::ptr::from_mut(self).cast() }
     }
 
     #[inline(always)]
-    fn slow_path(&mut self) -> SlowPath<'_, 'a, B> {
-        SlowPath { local: &mut self.local, running: &mut self.running, engine: self.engine }
+    fn slow_path(&mut self) -> SlowPath<'_, 'a> {
+        SlowPath { local: &mut self.local, running: self.running.erased(), engine: self.engine }
     }
 
     /// Half of [`Fault::FirstStoreSkipsBarrier`](crate::faults::Fault::FirstStoreSkipsBarrier):
@@ -258,7 +281,7 @@ impl<'a, B: Barrier> Scope<'a, B> {
             // Acquire pairs with `publishing`, so that the store publishes the object in its turn.
             let value = self.word(from).load(Acquire);
             self.satb_barrier(to);
-            if B::READS_OLD_VALUE {
+            if self.running.reads_old_value() {
                 self.running.write(Some(holder), Slot(to), Ref(value), publishing());
             } else {
                 self.word(to).store(value, publishing());
@@ -270,7 +293,7 @@ impl<'a, B: Barrier> Scope<'a, B> {
         } else {
             pairs.rev().for_each(copy)
         }
-        if !B::READS_OLD_VALUE {
+        if !self.running.reads_old_value() {
             self.running.after_copy(Some(holder), written);
         }
     }

@@ -14,7 +14,7 @@ use super::free_list::FreeList;
 use super::layout::Shape;
 use super::totals::{PauseTimes, Totals};
 use crate::heap::{Card, Geometry, Heap, Region, RegionKind};
-use crate::refine::Refinery;
+use crate::pipeline::refine::Refinery;
 use crate::sync::capacity;
 
 /// Allocation leaves this many halves of a region free for each young one, to evacuate it into.

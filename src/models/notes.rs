@@ -5,7 +5,7 @@ use super::scene::{Scene, enter, join, options};
 use super::{Model, Verdict};
 use crate::barrier::Barrier;
 use crate::heap::{Ref, Region};
-use crate::refine::Step;
+use crate::pipeline::refine::Step;
 use crate::{Mutator, Options};
 
 pub(super) fn models<B: Barrier>() -> Vec<Model> {
@@ -50,7 +50,7 @@ fn notes_fill_a_buffer<B: Barrier>() -> Verdict {
         scene.store(running, 2, 2);
         running.poll();
     });
-    scene.pipeline.stop_workers();
+    scene.pipeline.core.stop_workers();
     scene.drain()
 }
 

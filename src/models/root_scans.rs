@@ -29,7 +29,7 @@ fn scan_meets_a_worker<B: Barrier>(defer_young: bool) -> Verdict {
     drop(mutator);
     scene.pipeline.add_worker().map_err(|error| error.to_string())?;
     let first = scene.scan_roots(ALL_YOUNG);
-    scene.pipeline.stop_workers();
+    scene.pipeline.core.stop_workers();
     first.and(scene.scan_roots(ALL_YOUNG)).and(scene.drain())
 }
 

@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::Verdict;
-use crate::barrier::{Barrier, Properties};
+use crate::barrier::{Barrier, Design, Properties};
 use crate::heap::RegionKind::{Old, Young};
 use crate::heap::{Geometry, Heap, Ref, Region, Slot, Slots};
+use crate::pipeline::refine::{Refiner, Step};
 use crate::protocol::Role;
-use crate::refine::{Refiner, Step};
 use crate::remset::{self, RemSet};
 use crate::sync::thread::{self, JoinHandle};
 use crate::{Mutator, Options, Pipeline, Running};
@@ -60,7 +60,12 @@ impl<B: Barrier> Scene<B> {
             let object = |region| heap.reference(region * REGION);
             let objects = [object(1)?, object(2)?, object(3)?];
             let sets = wrap(options.build_sets(heap.geometry())?);
-            Ok(Self { pipeline: Pipeline::with_sets(heap, sets, options)?, old, young, objects })
+            Ok(Self {
+                pipeline: Pipeline::start(Design::of::<B>(), heap, sets, options)?,
+                old,
+                young,
+                objects,
+            })
         };
         build().expect("the scene is valid")
     }
@@ -98,7 +103,7 @@ impl<B: Barrier> Scene<B> {
         if !Properties::of::<B>().is_concurrent {
             return Step::Idle;
         }
-        Refiner::new(Role::Worker).step(self.pipeline.modelled_refinery())
+        Refiner::new(Role::Worker).step(&self.pipeline.core.shared.refinery, &|| true)
     }
 
     /// Starts a thread that takes a worker's steps until there is nothing to do. Unlike a worker
@@ -108,7 +113,7 @@ impl<B: Barrier> Scene<B> {
             loop {
                 match scene.step() {
                     Step::Worked => {}
-                    Step::Blocked(ticket) => scene.pipeline.modelled_refinery().wait_for(ticket),
+                    Step::Blocked(ticket) => scene.pipeline.core.shared.refinery.wait_for(ticket),
                     Step::Idle => return,
                 }
             }

@@ -4,7 +4,7 @@ use super::scene::{Scene, enter, join, options};
 use super::{Model, Verdict};
 use crate::barrier::Barrier;
 use crate::heap::{Ref, Slot};
-use crate::refine::Step;
+use crate::pipeline::refine::Step;
 use crate::{Mutator, Options, Running};
 
 pub(super) fn models<B: Barrier>() -> Vec<Model> {
@@ -67,7 +67,7 @@ fn mutator_stores_twice<B: Barrier>(defer_young: bool) -> Verdict {
         scene.store(running, 0, 2);
         running.poll();
     });
-    scene.pipeline.stop_workers();
+    scene.pipeline.core.stop_workers();
     scene.drain()
 }
 

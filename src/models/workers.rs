@@ -31,7 +31,7 @@ fn workers_wake<B: Barrier>(refiners: usize) -> Verdict {
     if Properties::of::<B>().is_concurrent {
         bell.wait();
     }
-    scene.pipeline.stop_workers();
+    scene.pipeline.core.stop_workers();
     scene.drain()
 }
 
@@ -47,7 +47,7 @@ fn poll_wakes_a_worker<B: Barrier>() -> Verdict {
             scene.pipeline.statistics().cards_refined > 0
         })
     });
-    scene.pipeline.stop_workers();
+    scene.pipeline.core.stop_workers();
     if Properties::of::<B>().is_concurrent && !is_refined {
         return Err(format!("a worker is still asleep after {PATIENCE} polls"));
     }
@@ -60,7 +60,7 @@ fn shutdown_meets_a_handshake<B: Barrier>() -> Verdict {
     let holder = scene.mutator_holding(0, 1);
     enter(&mut scene.pipeline.mutator(), |_| {
         drop(holder);
-        scene.pipeline.stop_workers();
+        scene.pipeline.core.stop_workers();
     });
     scene.drain()
 }

@@ -5,8 +5,8 @@ use itertools::Itertools;
 
 use super::fields;
 use super::results::{ResultFile, Row};
-use super::text::{self, counted};
-use crate::measure::statistics::{FEWEST_SAMPLES, noise};
+use crate::support::statistics::{FEWEST_SAMPLES, noise};
+use crate::support::text::{self, counted};
 
 /// Rounds that stray from their median by more than this share of it are noisy.
 const NOISY: f64 = 0.1;

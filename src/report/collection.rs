@@ -7,7 +7,8 @@ use anyhow::{Context, Result, bail, ensure};
 use indexmap::IndexSet;
 
 use super::results::{ResultFile, Row};
-use super::{fields, group, text};
+use super::{fields, group};
+use crate::support::text;
 
 /// Result files whose rows, if there are several files, have a `file` and a `machine` field.
 pub(crate) struct Collection {

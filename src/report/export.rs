@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use super::fields::WALL_TIME;
 use super::results::Row;
-use super::{overview, table, text};
+use super::{overview, table};
+use crate::support::text;
 
 /// Every field but the samples, at full precision, and the interval of the wall time.
 pub(crate) fn csv(rows: &[&Row]) -> Result<String> {

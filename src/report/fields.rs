@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::results::Row;
-use super::text;
+use crate::support::text;
 
 pub(crate) const WALL_TIME: &str = "wall_ns_per_store";
 pub(super) const CPU_TIME: &str = "cpu_ns_per_store";

@@ -17,7 +17,8 @@ use super::plot::{Heights, Legend, Recipe};
 use super::relative::{self, Baseline};
 use super::results::Row;
 use super::trade_off::TradeOff;
-use super::{fields, group, text};
+use super::{fields, group};
+use crate::support::text;
 
 const MOST_PANELS: usize = 18;
 const MOST_SERIES: usize = 30;

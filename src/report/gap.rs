@@ -1,8 +1,8 @@
 //! How one row's figure stands to another's, of the same run and load.
 
 use super::results::Row;
-use super::text;
-use crate::measure::statistics::{Change, Interval, Ratio};
+use crate::support::statistics::{Change, Interval, Ratio};
+use crate::support::text;
 
 /// Figures within this share of each other are as good as equal, as they are to `diff` by default.
 pub(super) const NEAR: f64 = 0.1;

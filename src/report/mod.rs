@@ -27,5 +27,4 @@ pub(crate) mod results;
 mod shortfall;
 mod table;
 pub(crate) mod terminal;
-pub(crate) mod text;
 pub(crate) mod trade_off;

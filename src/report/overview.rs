@@ -3,10 +3,11 @@
 use itertools::Itertools;
 
 use super::fields::{self, WALL_TIME};
+use super::group;
 use super::results::Row;
 use super::table::Table;
-use super::{group, text};
-use crate::measure::statistics::noise;
+use crate::support::statistics::noise;
+use crate::support::text;
 
 /// The figures after the wall time. Each has a column if any row has it.
 const FIGURES: [&str; 16] = [

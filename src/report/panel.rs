@@ -4,8 +4,9 @@ use std::collections::HashSet;
 
 use super::chart::{Caption, Note};
 use super::fields::{self, applies};
+use super::group;
 use super::results::Row;
-use super::{group, text};
+use crate::support::text;
 
 /// Settings that define the experiment. Rows that differ in one share a panel only if it is an axis.
 /// Any other may follow an axis, as the default number of refiners follows the mutators.

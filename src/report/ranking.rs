@@ -5,7 +5,8 @@ use super::gap::{self, Gap};
 use super::load::{self, Load};
 use super::panel::{self, Panel};
 use super::results::Row;
-use super::{group, percentile, shortfall, text};
+use super::{group, percentile, shortfall};
+use crate::support::text;
 
 /// The settings that can be chosen for a load.
 pub(super) const CHOICES: [&str; 8] =

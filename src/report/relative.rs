@@ -10,7 +10,8 @@ use super::chart::xy::{Plot, Point};
 use super::fields::{self, applies};
 use super::ranking::CHOICES;
 use super::results::Row;
-use super::{gap, group, load, text};
+use super::{gap, group, load};
+use crate::support::text;
 
 /// Beside the load, these change how much a barrier has to do.
 const DUTIES: [&str; 3] = [fields::TRACK, "site_copies", "scan"];

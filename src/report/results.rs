@@ -10,11 +10,11 @@ use serde_json::{Map, Value};
 use super::fields::{MARKED, SETTINGS, WALL_TIME};
 use super::format::{self, Facts};
 use super::percentile::Percentile;
-use super::text;
-use crate::file_kind::FileKind;
-use crate::input::{self, Input};
-use crate::measure::results::FORMAT;
-use crate::measure::statistics::{Interval, median_interval};
+use crate::instrument::measure::results::FORMAT;
+use crate::support::input::FileKind;
+use crate::support::input::{self, Input};
+use crate::support::statistics::{Interval, median_interval};
+use crate::support::text;
 
 const LARGEST_FILE: u64 = 256 << 20;
 

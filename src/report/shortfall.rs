@@ -1,8 +1,9 @@
 //! Rows that fell short of what was asked of them, or of what advice needs.
 
 use super::fields::WALL_TIME;
+use super::group;
 use super::results::Row;
-use super::{group, text};
+use crate::support::text;
 
 /// Mutators that make less than this share of `--rate` did not reach it.
 const RATE_REACHED: f64 = 0.95;

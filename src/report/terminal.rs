@@ -5,11 +5,12 @@ use itertools::Itertools;
 use super::answer::{self, Answer};
 use super::fields::{self, CPU_TIME, WALL_TIME};
 use super::gap;
+use super::group;
 use super::percentile::PERCENTILES;
 use super::ranking::{self, Ranking, Subject};
 use super::results::{ResultFile, Row};
 use super::table::Table;
-use super::{group, text};
+use crate::support::text;
 
 /// Of more loads than this, each gets only its headline.
 const MOST_EXPLAINED: usize = 3;

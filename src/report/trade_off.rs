@@ -10,7 +10,8 @@ use super::fields::{self, CPU_PER_COLLECTION, CPU_TIME, PACING, WALL_TIME};
 use super::panel::Panel;
 use super::plot::{Heights, Legend, miss, note_failures};
 use super::results::Row;
-use super::{group, load, shortfall, text};
+use super::{group, load, shortfall};
+use crate::support::text;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub(crate) enum TradeOff {

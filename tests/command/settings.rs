@@ -70,8 +70,9 @@ fn objects_cannot_be_walked_where_there_are_none() {
 
 #[test]
 fn a_write_log_can_leave_its_old_regions_untracked() {
-    let rows =
-        rows("--barrier g1 --workload h2 --rounds 1 --stores 200k --track all,young,candidates");
+    let rows = rows(
+        "--barrier g1 --trace data/traces/h2.json.gz --rounds 1 --stores 200k --track all,young,candidates",
+    );
     assert_eq!(rows.len(), 2, "without a collector there are no candidates");
     assert!(rows[1]["remset_entries"].as_u64() < rows[0]["remset_entries"].as_u64());
 }

@@ -2,7 +2,7 @@ import java.lang.management.ManagementFactory;
 import java.util.Arrays;
 import java.util.concurrent.locks.LockSupport;
 
-/** Stores that show what a recording should hold. `src/record/tests/shapes.rs` knows them by their methods. */
+/** Stores that show what a recording should hold. `src/programs/record/tests/shapes.rs` knows them by their methods. */
 public class Shapes {
     static class Base {
         Object first;

@@ -20,13 +20,13 @@ use super::output::OutputFile;
 use super::progress::Progress;
 use super::run::Experiment;
 use super::{Verdict, output, values};
-use crate::file_kind::FileKind;
-use crate::input;
-use crate::measure::statistics::{Ratio, median};
 use crate::report::diff::{Diff, EXPLAINING};
 use crate::report::fields::{SETTINGS, WALL_TIME};
 use crate::report::results::{ResultFile, Row};
-use crate::report::text;
+use crate::support::input;
+use crate::support::input::FileKind;
+use crate::support::statistics::{Ratio, median};
+use crate::support::text;
 
 /// By default there is one lap of rounds, and more while a verdict is open and time is short.
 const LAP: usize = 50;

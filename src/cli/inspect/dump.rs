@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::shares;
-use crate::dump::summary::{Band, Summary, Target};
-use crate::dump::{ClassShare, Layout};
-use crate::report::text;
+use crate::programs::dump::summary::{Band, Summary, Target};
+use crate::programs::dump::{ClassShare, Layout};
+use crate::support::text;
 
 /// The targets and the classes that a terminal gets.
 const TARGETS: usize = 5;

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::shares;
-use crate::report::text;
+use crate::support::text;
 use crate::workload::log::{Busy, Summary};
 
 pub(super) fn in_words(summary: &Summary) -> String {

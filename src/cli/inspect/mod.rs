@@ -11,11 +11,11 @@ use anyhow::Result;
 use itertools::Itertools;
 
 use super::{Verdict, output, values};
-use crate::dump::summary::Summary;
-use crate::dump::{Dump, Grid};
-use crate::file_kind::FileKind;
-use crate::input::Input;
-use crate::recording::Recording;
+use crate::programs::dump::summary::Summary;
+use crate::programs::dump::{Dump, Grid};
+use crate::programs::recording::Recording;
+use crate::support::input::FileKind;
+use crate::support::input::Input;
 use crate::workload::Shape;
 use crate::workload::log::WriteLog;
 
@@ -36,7 +36,7 @@ pub struct Arguments {
 
 pub fn run(Arguments { file, region, card, json }: Arguments) -> Result<Verdict> {
     let describe = |input: Input| {
-        if crate::dump::starts(input.head()) {
+        if crate::support::input::is_dump(input.head()) {
             let grid = Grid { region, card: card.unwrap_or(Shape::DEFAULT.card) };
             let dumps = Dump::read(input, &[grid])?;
             let summary = Summary::of(&dumps[0]);
@@ -49,7 +49,7 @@ pub fn run(Arguments { file, region, card, json }: Arguments) -> Result<Verdict>
         if region.is_some() {
             output::note("warning: --region has an effect only on a heap dump");
         }
-        if crate::recording::starts(input.head()) {
+        if crate::support::input::is_recording(input.head()) {
             let file = Recording::with_cards(input, card)?;
             let roots = file.roots()?;
             return Ok(if json {

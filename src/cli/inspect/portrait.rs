@@ -4,11 +4,11 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::recording;
-use crate::dump::Dump;
-use crate::dump::summary::Summary;
-use crate::measure::plan::{Load, Trial};
-use crate::recording::Survey;
-use crate::region_map::RegionMap;
+use crate::instrument::measure::plan::{Load, Trial};
+use crate::programs::dump::Dump;
+use crate::programs::dump::summary::Summary;
+use crate::programs::recording::Survey;
+use crate::programs::region_map::RegionMap;
 use crate::workload::stream::Block;
 
 /// The sites or classes that are kept, and the rows and columns of the map.

@@ -7,10 +7,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::shares;
-use crate::dump::summary::MAP_SIDE;
-use crate::recording::survey::{Interval, Mix, Site};
-use crate::recording::{Counts, Roots, Survey};
-use crate::report::text;
+use crate::programs::dump::summary::MAP_SIDE;
+use crate::programs::recording::survey::{Interval, Mix, Site};
+use crate::programs::recording::{Counts, Roots, Survey};
+use crate::support::text;
 
 /// The sites and the intervals that a terminal gets.
 const SITES: usize = 15;

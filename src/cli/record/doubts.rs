@@ -4,8 +4,8 @@ use std::process::ExitStatus;
 
 use itertools::Itertools;
 
-use crate::record::{Feed, Goal, Launch, Notes, START_UP_STORES, Summary, Take};
-use crate::recording::Roots;
+use crate::programs::record::{Feed, Goal, Launch, Notes, START_UP_STORES, Summary, Take};
+use crate::programs::recording::Roots;
 
 /// How far HotSpot's counts may be from ours: a share, the few cards that the agent itself dirties,
 /// and the strings that the JVM makes when C2 first compiles a method of a class.

@@ -12,12 +12,12 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use super::output::{self, OutputFile};
 use super::{Verdict, signals, units};
-use crate::file_kind::FileKind;
-use crate::record::{
+use crate::programs::record::{
     Feed, Goal, Intervals, Launch, Program, START_UP_STORES, Signals, Sink, Start, Summary,
 };
-use crate::recording::{Roots, roots_in};
-use crate::report::text::printable;
+use crate::programs::recording::{Roots, roots_in};
+use crate::support::input::FileKind;
+use crate::support::text::printable;
 
 /// They stand for every class that is not the JDK's own, and every one that is.
 const GROUPS: [&str; 2] = ["@app", "@jdk"];

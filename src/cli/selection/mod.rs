@@ -11,9 +11,9 @@ pub use trials::choose;
 use super::units;
 use super::values::{self, Backlog, Rate, Scan, Switch};
 use crate::collect::Track;
-use crate::measure::machine;
-use crate::measure::placement::Placement;
-use crate::measure::plan::Trial;
+use crate::instrument::measure::machine;
+use crate::instrument::measure::placement::Placement;
+use crate::instrument::measure::plan::Trial;
 use crate::workload::Shape;
 
 /// The default backlog, and its least for each mutator.

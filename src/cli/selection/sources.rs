@@ -8,10 +8,10 @@ use itertools::{Itertools, iproduct};
 use super::trials::{or, or_none};
 use super::{Selection, choose};
 use crate::collect::Track;
-use crate::dump::{self, Grid};
-use crate::file_kind::FileKind;
-use crate::input::{self, Input};
-use crate::registry::Registry;
+use crate::instrument::registry::Registry;
+use crate::programs::dump::{self, Grid};
+use crate::support::input::FileKind;
+use crate::support::input::{self, Input};
 use crate::workload::{Shape, TraceFile, Workload, WorkloadEntry};
 
 /// What runs when barriers are being compared, and when sets are.
@@ -58,7 +58,7 @@ impl Selection {
                     dump::refuse(input.head())?;
                 }
                 ensure!(
-                    !dump::starts(input.head())
+                    !crate::support::input::is_dump(input.head())
                         || self.track.is_empty()
                         || self.track.contains(&Track::All),
                     "a heap dump does not say which regions are young or candidates, so it takes only --track all"

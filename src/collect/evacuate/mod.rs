@@ -16,7 +16,7 @@ use worker::{Findings, Worker};
 use super::engine::World;
 use crate::Scanned;
 use crate::heap::{Region, Slot};
-use crate::refine::RootScan;
+use crate::pipeline::refine::RootScan;
 use crate::sync::Mutex;
 use crate::sync::Ordering::Relaxed;
 
@@ -102,7 +102,7 @@ impl World<'_> {
     pub(crate) fn evacuate_chosen(&mut self, old: &[Region]) -> crate::Result<()> {
         let old = std::collections::BTreeSet::from_iter(old.iter().copied());
         for &region in &old {
-            crate::error::require!(
+            crate::ground::error::require!(
                 region.index() < self.heap.geometry().regions()
                     && self.heap.kind(region) == crate::heap::RegionKind::Old,
                 "region {region} is not old"

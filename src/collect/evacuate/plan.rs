@@ -4,7 +4,7 @@ use std::sync::atomic::AtomicBool;
 
 use crate::collect::space::Space;
 use crate::heap::{Region, RegionKind};
-use crate::refine::{Refinery, RootScan};
+use crate::pipeline::refine::{Refinery, RootScan};
 use crate::sync::Mutex;
 
 /// What becomes of a region's objects.

@@ -12,7 +12,7 @@ use super::share::{Shares, Work};
 use crate::collect::layout::{Memory, Shape, Tag};
 use crate::collect::worklist::Worklist;
 use crate::heap::{Geometry, Heap, RegionKind, Slot};
-use crate::refine::Finder;
+use crate::pipeline::refine::Finder;
 use crate::remset::Entry;
 use crate::sync::Ordering::Relaxed;
 

@@ -9,8 +9,8 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use crate::heap::{Card, Heap, Region, Tracking};
-use crate::refine::Refinery;
-use crate::scan::{ScanPath, Scanner};
+use crate::pipeline::refine::Refinery;
+use crate::pipeline::scan::{ScanPath, Scanner};
 use crate::sync::capacity;
 
 /// Cards that are scanned and inserted together. A pause waits for at most one such step.

@@ -3,10 +3,11 @@
 use std::mem;
 use std::ops::Range;
 
+use crate::Result;
+use crate::ground::bits;
 use crate::heap::{Geometry, Region};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicU32, AtomicU64, Mutex, Table};
-use crate::{Result, bits};
 
 pub(in crate::collect) struct Snapshot {
     /// For each region, how many of its words it had in use: its top at mark start (TAMS). Indexed

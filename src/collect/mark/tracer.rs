@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::snapshot::Snapshot;
-use crate::bits;
 use crate::collect::layout::Memory;
 use crate::collect::worklist::Worklist;
+use crate::ground::bits;
 use crate::heap::{Geometry, Heap, Region};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::prefetch;

@@ -10,9 +10,10 @@ use itertools::Itertools;
 
 use self::picks::{Burden, Trade};
 use super::fields::{self, MEMORY, WALL_TIME};
+use super::group;
 use super::ranking::{self, Ranking, Subject};
 use super::results::Row;
-use super::{group, text};
+use crate::support::text;
 
 const SHORT_PAUSE_MS: f64 = 1.0;
 const LITTLE_MEMORY: f64 = (1 << 20) as f64;

@@ -1,8 +1,8 @@
 //! The rows worth choosing: the cheapest, then the cheapest with less pause or memory, and so on.
 
-use crate::measure::statistics::Change;
 use crate::report::gap::{self, Gap, NEAR};
 use crate::report::results::Row;
+use crate::support::statistics::Change;
 
 /// What a lower cost may be paid for with.
 #[derive(Clone, Copy)]

@@ -6,11 +6,11 @@ use itertools::Itertools;
 use super::picks::Pick;
 use super::refinement::Futility;
 use super::{Contest, leaves_sets_idle, listed};
-use crate::measure::statistics::FEWEST_SAMPLES;
 use crate::report::fields;
 use crate::report::gap::{Gap, NEAR};
 use crate::report::ranking::Subject;
 use crate::report::results::Row;
+use crate::support::statistics::FEWEST_SAMPLES;
 
 pub(super) struct Verdict {
     pub headline: String,

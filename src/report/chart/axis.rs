@@ -1,7 +1,7 @@
 //! Axes: what they hold, whether they are logarithmic, and where their ticks go.
 
 use super::unit::Unit;
-use crate::measure::statistics::Interval;
+use crate::support::statistics::Interval;
 
 /// Figures that span more than this factor get a logarithmic scale.
 const WIDE_SPAN: f64 = 50.0;

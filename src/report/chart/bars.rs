@@ -7,7 +7,7 @@ use super::legend::{self, Sample};
 use super::style::{Fill, INK, Stroke, Style};
 use super::unit::Unit;
 use super::{Caption, Chart, MARGIN, Note, WIDTH, largest};
-use crate::report::text;
+use crate::support::text;
 
 const HALF_THICKNESS: f64 = 5.0;
 const PITCH: f64 = 17.0;

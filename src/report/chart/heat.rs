@@ -7,7 +7,7 @@ use super::canvas::{Anchor, Canvas, Outline};
 use super::font::{Font, LINE_HEIGHT};
 use super::style::{Colour, Stroke};
 use super::{Caption, Chart, MARGIN, Note, WIDTH};
-use crate::report::text;
+use crate::support::text;
 
 /// A larger matrix has its neighbouring lines and columns added together.
 const MOST_CELLS: usize = 48;

@@ -1,6 +1,6 @@
 //! What an axis measures, and how its amounts read: `250 µs`, not `0.25` or `250k`.
 
-use crate::report::text;
+use crate::support::text;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(in crate::report) enum Unit {

@@ -3,8 +3,9 @@
 use itertools::Itertools;
 
 use super::{Diff, Pair};
+use crate::report::fields;
 use crate::report::table::Table;
-use crate::report::{fields, text};
+use crate::support::text;
 
 /// Where the time went, then the work that was done, then where stores left the barrier.
 pub(crate) const EXPLAINING: [&str; 26] = [

@@ -12,10 +12,11 @@ use serde_json::Value;
 
 pub(crate) use self::explain::EXPLAINING;
 use self::partners::{Matcher, OVERLOOKED};
+use super::cautions;
 use super::gap::NEAR;
 use super::results::{ResultFile, Row};
-use super::{cautions, text};
-use crate::measure::statistics::{Change, FEWEST_SAMPLES, Ratio};
+use crate::support::statistics::{Change, FEWEST_SAMPLES, Ratio};
+use crate::support::text;
 
 /// Keys of `machine` that are expected to differ between two runs on one machine.
 const INCIDENTAL_KEYS: [&str; 5] = ["commit", "version", "clock_ns", "seed", "rounds"];

@@ -6,11 +6,12 @@ use serde_json::{Map, Value, json};
 
 use super::partners::PAUSE_THREADS;
 use super::{Diff, Pair};
-use crate::measure::statistics::Change;
 use crate::report::fields::{self, SETTINGS, WALL_TIME};
+use crate::report::group;
 use crate::report::results::Row;
 use crate::report::table::Table;
-use crate::report::{group, text};
+use crate::support::statistics::Change;
+use crate::support::text;
 
 impl<'a> Diff<'a> {
     pub fn to_json(&self) -> Value {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Diff, Pair};
 use crate::report::results::ResultFile;
-use crate::report::text;
+use crate::support::text;
 
 impl Diff<'_> {
     pub(super) fn program_warning(&self) -> Option<String> {

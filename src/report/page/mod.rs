@@ -16,7 +16,8 @@ use super::chart::{Chart, style};
 use super::collection::Collection;
 use super::results::{ResultFile, Row};
 use super::table::Table;
-use super::{answer, overview, text};
+use super::{answer, overview};
+use crate::support::text;
 use charted::Charted;
 use sections::Section;
 

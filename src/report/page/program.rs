@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::report::chart::heat::{self, Matrix};
 use crate::report::chart::{Caption, Chart, Note, bars};
 use crate::report::table::Table;
-use crate::report::text;
+use crate::support::text;
 
 /// More intervals than this are averaged, several to a bar.
 const MOST_BARS: usize = 20;

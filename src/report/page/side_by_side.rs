@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use crate::report::diff::Diff;
 use crate::report::results::ResultFile;
-use crate::report::text;
+use crate::support::text;
 
 pub(super) fn render(files: &[ResultFile]) -> Markup {
     let diffs = Diff::side_by_side(files);

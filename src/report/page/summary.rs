@@ -11,9 +11,9 @@ use crate::report::chart::Chart;
 use crate::report::collection::{Collection, machine_name};
 use crate::report::ranking::Subject;
 use crate::report::results::Row;
-use crate::report::text::{self, counted};
 use crate::report::trade_off::{self, TradeOff};
 use crate::report::{cautions, fields, group};
+use crate::support::text::{self, counted};
 
 const MOST_OPEN_ITEMS: usize = 6;
 const MOST_OPEN_ANSWERS: usize = 8;

@@ -1,0 +1,154 @@
+//! A trial's rounds, summed up as a row of a result file.
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use super::baseline::Baseline;
+use super::check::Check;
+use super::latency::Latency;
+use super::plan::Trial;
+use super::round::{Exits, Pass, Round};
+use super::{dumped, placement};
+use crate::support::statistics::{median, median_interval};
+
+/// The version of the result file's format.
+pub(crate) const FORMAT: u32 = 2;
+
+/// In the order of [`Exit`](crate::barrier::Exit).
+const EXIT_NAMES: [&str; 5] = ["null", "same_region", "young", "dirty", "marked"];
+
+/// The rows of the outcomes that have had a timed round.
+pub(crate) fn rows(outcomes: &[Outcome], baseline: Option<Baseline>) -> Vec<Value> {
+    let mut ratios = baseline.map(|it| it.ratios(outcomes)).unwrap_or_default().into_iter();
+    outcomes.iter().filter_map(|outcome| outcome.row(ratios.next())).collect()
+}
+
+/// All that a trial has shown so far.
+pub(crate) struct Outcome {
+    pub trial: Trial,
+    timed: Vec<Round>,
+    exits: Exits,
+    latency: Option<Latency>,
+    /// Summed over every pass, the warm-up too.
+    lost: u64,
+    spurious: u64,
+    /// The first failed check.
+    pub failure: Option<String>,
+}
+
+impl Outcome {
+    pub fn new(trial: Trial) -> Self {
+        Self {
+            trial,
+            timed: Vec::new(),
+            exits: Exits::default(),
+            latency: None,
+            lost: 0,
+            spurious: 0,
+            failure: None,
+        }
+    }
+
+    fn add_check(&mut self, check: Check) {
+        self.lost += check.lost;
+        self.spurious += check.spurious;
+        self.failure = self.failure.take().or(check.failure);
+    }
+
+    pub fn add(&mut self, pass: Pass, mut round: Round) {
+        self.add_check(std::mem::take(&mut round.check));
+        match pass {
+            Pass::Counting => self.exits = round.exits,
+            Pass::Timed => self.timed.push(round),
+            Pass::Operations | Pass::Lag => {
+                round.latency.iter().for_each(|it| self.latency.get_or_insert_default().add(it));
+            }
+        }
+    }
+
+    /// Each timed round's wall time per store. There are none once a check has failed.
+    pub fn wall_times(&self) -> Vec<f64> {
+        let rounds = self.timed.iter().filter(|_| self.failure.is_none());
+        rounds.map(|round| round.times.wall_ns_per_store).collect()
+    }
+
+    /// The row, once there has been a timed round.
+    fn row(&self, baseline: Option<Value>) -> Option<Value> {
+        let samples: Vec<_> = self.timed.iter().map(|round| self.sample(round)).collect();
+        let mut row = self.trial.settings();
+        let mut intervals = Map::new();
+        for figure in samples.first()?.keys() {
+            let values = samples.iter().map(|sample| &sample[figure]);
+            let numbers: Vec<f64> = values.clone().filter_map(Value::as_f64).collect();
+            row.insert(figure.clone(), middle(values));
+            intervals.insert(figure.clone(), json!(median_interval(&numbers)));
+        }
+        let has_sets = self.trial.barrier.properties.remembers;
+        row.insert("lost".into(), json!(has_sets.then_some(self.lost)));
+        row.insert("spurious".into(), json!(has_sets.then_some(self.spurious)));
+        row.extend(self.goal_fields());
+        row.insert("exits".into(), json!(self.exit_shares().filter(|_| has_sets)));
+        if let Some(latency) = &self.latency {
+            let summary = self.failure.is_none().then(|| latency.summary());
+            row.insert("latency".into(), json!(summary));
+        }
+        row.insert("cpus".into(), json!(self.cpus()));
+        row.insert("baseline".into(), json!(baseline));
+        row.insert("intervals".into(), json!(intervals));
+        row.insert("samples".into(), json!(samples));
+        Some(Value::Object(row))
+    }
+
+    /// Under a pause goal, how the root scans of all rounds stood to it.
+    fn goal_fields(&self) -> Map<String, Value> {
+        let Some(goal) = self.trial.goal().filter(|_| self.failure.is_none()) else {
+            return Map::new();
+        };
+        let scans = self.timed.iter().flat_map(|round| &round.root_scans);
+        let (all, within) = (scans.clone().count(), scans.filter(|&&it| it <= goal).count());
+        let is_missed = 10 * within < 9 * all;
+        fields(
+            &json!({"root_scans_timed": all, "root_scans_within_goal": within, "pause_goal_missed": is_missed}),
+        )
+    }
+
+    fn sample(&self, round: &Round) -> Map<String, Value> {
+        let mut sample = fields(&round.times);
+        // Roots or sets that are wrong were not found in a time worth knowing.
+        if self.failure.is_some() {
+            sample.values_mut().for_each(|time| *time = Value::Null);
+        }
+        sample.extend(fields(&round.counts));
+        if self.trial.load.workload.dumped().is_some() {
+            dumped::keep_only(dumped::FIGURES, &mut sample);
+        }
+        sample
+    }
+
+    fn cpus(&self) -> Option<Value> {
+        let [mutators, refiners] = self.trial.cpus().map(placement::show);
+        (!mutators.is_empty()).then(|| json!({"mutators": mutators, "refiners": refiners}))
+    }
+
+    /// Copies pass through no filter, so a workload of them has no shares.
+    fn exit_shares(&self) -> Option<Map<String, Value>> {
+        let total: u64 = self.exits.iter().sum();
+        let share =
+            |(name, count): (&str, u64)| (name.to_owned(), json!(count as f64 / total as f64));
+        (total > 0).then(|| EXIT_NAMES.into_iter().zip(self.exits).map(share).collect())
+    }
+}
+
+fn fields(figures: &impl Serialize) -> Map<String, Value> {
+    json!(figures).as_object().cloned().unwrap_or_default()
+}
+
+/// The median, which for counts is a whole number.
+fn middle<'a>(values: impl Iterator<Item = &'a Value> + Clone) -> Value {
+    let middle = median(&values.clone().filter_map(Value::as_f64).collect::<Vec<_>>());
+    if values.clone().all(Value::is_u64) {
+        json!(middle.map(|count| count as u64))
+    } else {
+        json!(middle)
+    }
+}

@@ -1,0 +1,132 @@
+//! Recordings: a program's stores over several collections, in a compact file that is streamed.
+//! `docs/formats.md` specifies it.
+//!
+//! Addresses here are the file's: bytes from the start of the recorded heap.
+
+mod chunk;
+mod coder;
+mod dirtied;
+mod file;
+mod reader;
+mod roots;
+pub(crate) mod survey;
+mod usage;
+mod writer;
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+#[cfg(fuzzing)]
+pub(crate) use chunk::frame;
+pub(crate) use dirtied::Dirtied;
+pub(crate) use file::{Recording, roots_in};
+pub(crate) use reader::{Listener, Reader};
+pub(crate) use roots::Roots;
+pub(crate) use survey::Survey;
+pub(crate) use writer::Writer;
+
+use crate::heap::{Geometry, RegionKind};
+
+pub(crate) const MAX_REGIONS: usize = 1 << 20;
+pub(crate) const MAX_THREADS: u32 = 1 << 24;
+const MAX_REGION_SIZE: u64 = 1 << 32;
+const MAX_ADDRESS: u64 = 1 << 48;
+const MAX_SITES: usize = 1 << 20;
+const MAX_SITE_BYTES: usize = 1024;
+/// Of an interval's stores, and of its held references.
+const MAX_REFERENCES: u64 = 1 << 30;
+/// A longer copy is written as several.
+pub(crate) const LONGEST_COPY: usize = 1 << 16;
+
+/// What holds for a whole recording. Sizes are in bytes.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+pub(crate) struct Header {
+    pub region_size: u64,
+    pub card_size: u64,
+    /// The distance between an array's elements: 4 or 8.
+    pub reference_size: u64,
+    /// What it was recorded from, in words.
+    pub source: String,
+}
+
+impl Header {
+    fn check(&self) -> Result<()> {
+        let Self { region_size, card_size, reference_size, .. } = *self;
+        Geometry::check_sizes(region_size, card_size)?;
+        ensure!(region_size <= MAX_REGION_SIZE, "regions of {region_size} bytes are past 4 GiB");
+        ensure!(matches!(reference_size, 4 | 8), "a reference of {reference_size} bytes");
+        Ok(())
+    }
+
+    #[inline]
+    pub fn region_of(&self, address: u64) -> usize {
+        (address >> self.region_size.trailing_zeros()) as usize
+    }
+
+    /// The address of a copy's element.
+    #[inline]
+    pub fn element(&self, first_slot: u64, index: usize) -> u64 {
+        first_slot + index as u64 * self.reference_size
+    }
+}
+
+/// Who made a store or a copy, and into what.
+#[derive(Clone, Copy, PartialEq, Debug)]
+pub(crate) struct Origin {
+    /// Threads are numbered from 0.
+    pub thread: u32,
+    pub site: u32,
+    /// The start of the object that holds the slot.
+    pub holder: u64,
+    /// Whether a JIT would drop the barrier. The value is then null, or the slot young.
+    pub elided: bool,
+}
+
+/// How an interval ended.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+pub(crate) struct Ending {
+    /// What each region was during the interval. Those past the last are free.
+    #[serde(with = "kind_names")]
+    pub kinds: Vec<RegionKind>,
+    /// The regions that the collection emptied.
+    pub collected: Vec<u32>,
+    /// Whether it ran from one collection to the next.
+    pub is_whole: bool,
+    /// The cards that the VM itself saw dirtied.
+    pub vm_cards: Option<u64>,
+    /// The roots that the VM itself found in a collection of the young regions alone.
+    pub vm_roots: Option<u64>,
+}
+
+impl Ending {
+    pub fn kind(&self, region: usize) -> RegionKind {
+        self.kinds.get(region).copied().unwrap_or(RegionKind::Free)
+    }
+}
+
+/// An interval's stores, with each copied reference as one, and the distinct cards that G1's
+/// barrier dirties for them.
+#[derive(Clone, Copy, Default, PartialEq, Debug, Serialize)]
+pub(crate) struct Counts {
+    pub stores: u64,
+    pub cards: u64,
+}
+
+mod kind_names {
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    use crate::heap::RegionKind;
+
+    pub fn serialize<S: Serializer>(kinds: &[RegionKind], to: S) -> Result<S::Ok, S::Error> {
+        to.collect_seq(kinds.iter().map(RegionKind::to_string))
+    }
+
+    pub fn deserialize<'a, D: Deserializer<'a>>(from: D) -> Result<Vec<RegionKind>, D::Error> {
+        let names = Vec::<&str>::deserialize(from)?;
+        names.into_iter().map(|name| name.parse().map_err(D::Error::custom)).collect()
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests;
