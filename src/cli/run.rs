@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -13,14 +13,12 @@ use super::selection::Selection;
 use super::sweep::{self, Ending, Rounds};
 use super::{Registry, Verdict, is_failed_check, study, units, values, warnings};
 use crate::instrument::measure::baseline::Baseline;
-use crate::instrument::measure::plan::Trial;
 use crate::instrument::measure::results::{self, FORMAT, Outcome};
 use crate::instrument::measure::{footprint, machine};
 use crate::report::collection::Collection;
 use crate::report::results::ResultFile;
 use crate::report::{cautions, export, page, terminal};
 use crate::support::input::FileKind;
-use crate::support::memory;
 use crate::support::text;
 
 /// `compare` sets this variable for its processes, since it has no use for the programs' portraits.
@@ -95,7 +93,7 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
     {
         output::note("warning: --stores and --latency have no effect on a heap dump");
     }
-    check_memory(&trials)?;
+    footprint::check_all(&trials)?;
     let baseline = Baseline::choose(arguments.baseline.as_deref(), &trials)?;
     let mut warnings = warn(warnings::before(selection, &trials).into_iter().chain(cut).collect());
     let is_rows_only = std::env::var_os(ROWS_ONLY).is_some();
@@ -140,14 +138,6 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
     }
     ensure!(failures.is_empty(), "{:#}", failures.iter().format("\nerror: "));
     verdict
-}
-
-/// Rounds run one at a time, so each must fit by itself.
-pub(super) fn check_memory(trials: &[Trial]) -> Result<()> {
-    let Some(available) = memory::available() else { return Ok(()) };
-    trials
-        .iter()
-        .try_for_each(|it| footprint::check(it, available).with_context(|| sweep::label(it)))
 }
 
 fn open(path: &Path, traces: &[PathBuf]) -> Result<OutputFile> {
@@ -207,7 +197,7 @@ fn judge(outcomes: &[Outcome], ending: Ending, rows: usize) -> Result<Verdict> {
     }
     for Outcome { trial, failure, .. } in outcomes {
         if let Some(failure) = failure {
-            output::note(format_args!("error: {}: {failure}", sweep::label(trial)));
+            output::note(format_args!("error: {}: {failure}", trial.label()));
             verdict = Verdict::Failed;
         }
     }

@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use itertools::Itertools;
 use serde_json::json;
 
+use super::output;
 use super::selection::Selection;
-use super::{output, run, sweep};
+use crate::instrument::measure::footprint;
 use crate::instrument::measure::plan::{Load, Trial};
 use crate::instrument::measure::results::{self, FORMAT, Outcome};
 use crate::instrument::measure::round::Pass;
@@ -137,11 +138,11 @@ fn stores_within(
 /// How long a round of `stores` takes, with its set-up and checks, if it can be run.
 fn time(pilot: &Trial, stores: u64) -> Option<Duration> {
     let trial = Trial::new(pilot.barrier, pilot.options.clone(), shortened(&pilot.load, stores));
-    run::check_memory(std::slice::from_ref(&trial)).ok()?;
+    footprint::check_all(std::slice::from_ref(&trial)).ok()?;
     let start = Instant::now();
     let round = trial.round(Pass::Timed).ok()?;
     if let Some(failure) = round.check.failure {
-        output::note(format_args!("warning: a trial round of {}: {failure}", sweep::label(&trial)));
+        output::note(format_args!("warning: a trial round of {}: {failure}", trial.label()));
     }
     Some(start.elapsed())
 }

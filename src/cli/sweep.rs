@@ -97,8 +97,8 @@ fn run_laps(
     let mut lap = |passes: &[Pass]| {
         let start = Instant::now();
         for (&(index, trial), &pass) in itertools::iproduct!(&order, passes) {
-            let round = progress.step(label(trial), || trial.round(pass));
-            let round = round.with_context(|| label(trial))?;
+            let round = progress.step(trial.label(), || trial.round(pass));
+            let round = round.with_context(|| trial.label())?;
             match outcomes.lock().get_mut(index) {
                 Some(outcome) => outcome.add(pass, round),
                 None => return anyhow::Ok(None),
@@ -126,13 +126,4 @@ fn run_laps(
         }
     }
     Ok(())
-}
-
-pub fn label(trial: &Trial) -> String {
-    let workload = text::printable(&trial.load.name);
-    let sets = trial.options.remset.name();
-    match trial.load.workload.dumped() {
-        Some(_) => format!("{sets} on {workload}"),
-        None => format!("{} with {sets} on {workload}", trial.barrier.name),
-    }
 }

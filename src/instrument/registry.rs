@@ -79,7 +79,7 @@ impl Registry {
         match self.workloads.iter().position(|entry| entry.compiled.is_of::<W>()) {
             Some(index) => &mut self.workloads[index],
             None => {
-                let entry = self.add_workload(outside::allocating_recipe::<W>());
+                let entry = self.add_workload(workload::allocating::allocating_recipe::<W>());
                 entry.compiled.add::<W, AnyBarrier>();
                 entry
             }

@@ -207,6 +207,14 @@ fn doubling_to(most: usize) -> Vec<usize> {
     (0..).map(|power| 1 << power).take_while(|&count| count < most).chain([most]).collect()
 }
 
+fn or<T: Clone>(given: &[T], default: T) -> Vec<T> {
+    if given.is_empty() { vec![default] } else { given.to_vec() }
+}
+
+fn or_none<T: Clone>(given: &[T]) -> Vec<Option<T>> {
+    or(&given.iter().cloned().map(Some).collect::<Vec<_>>(), None)
+}
+
 #[cfg(test)]
 mod tests {
     use super::doubling_to;

@@ -5,8 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use itertools::{Itertools, iproduct};
 
-use super::trials::{or, or_none};
-use super::{Selection, choose};
+use super::{Selection, choose, or, or_none};
 use crate::collect::Track;
 use crate::instrument::registry::Registry;
 use crate::programs::dump::{self, Grid};

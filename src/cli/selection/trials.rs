@@ -8,14 +8,14 @@ use itertools::{Itertools, iproduct};
 use serde_json::Value;
 
 use super::sources::Source;
-use super::{BACKLOG, BACKLOG_PER_MUTATOR, Selection};
+use super::{BACKLOG, BACKLOG_PER_MUTATOR, Selection, or, or_none};
 use crate::Options;
 use crate::barrier::{Barrier, Fenceless};
 use crate::cli::values::{Backlog, Rate, Scan, Switch};
 use crate::cli::{Registry, output};
 use crate::collect::Track;
 use crate::instrument::measure::plan::{Load, Trial};
-use crate::instrument::measure::{BarrierEntry, machine};
+use crate::instrument::measure::{BarrierEntry, footprint, machine};
 use crate::remset::{Group, Strategy};
 use crate::workload::allocating::Collected;
 use crate::workload::{Shape, Workload};
@@ -164,7 +164,7 @@ impl Selection {
             .into_iter()
             .map(|trial| {
                 let (name, load) = (trial.options.remset.name(), Arc::clone(&trial.load));
-                trial.check().map_err(|error| (name, load, error)).map(|()| trial)
+                footprint::check_sets(&trial).map_err(|error| (name, load, error)).map(|()| trial)
             })
             .partition_result();
         for (name, load, error) in refusals.into_iter().unique_by(|(.., error)| error.to_string()) {
@@ -333,12 +333,4 @@ pub fn choose<T: Clone>(
 
 fn is_all(name: &str) -> bool {
     name.eq_ignore_ascii_case("all")
-}
-
-pub(super) fn or<T: Clone>(given: &[T], default: T) -> Vec<T> {
-    if given.is_empty() { vec![default] } else { given.to_vec() }
-}
-
-pub(super) fn or_none<T: Clone>(given: &[T]) -> Vec<Option<T>> {
-    or(&given.iter().cloned().map(Some).collect::<Vec<_>>(), None)
 }

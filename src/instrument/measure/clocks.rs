@@ -65,3 +65,7 @@ fn the_core_share_is_that_of_the_thread_that_waited_most() {
     assert_eq!(share(&[[128, 0], [1, 1]]), Some(31.0 / 32.0));
     assert_eq!(share(&[[0, 0]]), None);
 }
+
+pub(super) fn milliseconds(time: Duration) -> f64 {
+    time.as_nanos() as f64 / 1e6
+}

@@ -5,7 +5,6 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use itertools::Itertools;
 use roaring::RoaringBitmap;
-use serde_json::{Map, Value};
 
 use super::check::Check;
 use super::plan::Trial;
@@ -18,44 +17,6 @@ use crate::remset::{Entry, RegionSet, RemSet, Tally};
 
 /// Threads claim runs of batches. With so many for each, they end close together.
 const RUNS_PER_THREAD: usize = 16;
-
-/// The settings that have an effect where there are no stores, barriers or queues.
-pub(super) const SETTINGS: &[&str] = &[
-    "remset",
-    "workload",
-    "mutators",
-    "shards",
-    "remset_budget",
-    "group",
-    "region",
-    "card",
-    "track",
-    "pin",
-    "stores",
-];
-
-/// The figures that mean something there.
-pub(super) const FIGURES: &[&str] = &[
-    "stores_per_sec",
-    "wall_ns_per_store",
-    "cpu_ns_per_store",
-    "root_scan_cards",
-    "core_share",
-    "iterate_ms",
-    "clear_ms",
-    "inserts",
-    "duplicate_inserts",
-    "contended_inserts",
-    "busiest_shard_share",
-    "remset_entries",
-    "remset_bytes",
-];
-
-/// Makes all other fields null.
-pub(super) fn keep_only(names: &[&str], fields: &mut Map<String, Value>) {
-    let others = fields.iter_mut().filter(|(name, _)| !names.contains(&name.as_str()));
-    others.for_each(|(_, value)| *value = Value::Null);
-}
 
 /// Divides `batches`, in their order, into runs with about as many entries each.
 fn runs<T: AsRef<[Entry]>>(batches: &[T], threads: usize) -> Vec<&[T]> {

@@ -1,11 +1,12 @@
 //! A coarse bound on a round's memory, so that one which cannot fit is refused beforehand.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use super::plan::{Load, Trial};
 use crate::heap::Geometry;
 use crate::programs::recording::survey::Interval;
 use crate::remset::Strategy;
+use crate::support::memory;
 use crate::support::text::rough_size;
 use crate::sync::page_size;
 use crate::workload::stream::Share;
@@ -23,7 +24,7 @@ const REFERENCE_BYTES: u64 = 24;
 
 /// The most that a load can call for, whatever the barrier and the sets.
 #[derive(Clone, Copy)]
-pub(super) struct Demand {
+struct Demand {
     /// The heap, its side tables and the stores themselves.
     heap_bytes: u64,
     entries: u64,
@@ -31,10 +32,24 @@ pub(super) struct Demand {
     targets: u64,
 }
 
+/// Rounds run one at a time, so each must fit by itself.
+pub(crate) fn check_all(trials: &[Trial]) -> Result<()> {
+    let Some(available) = memory::available() else { return Ok(()) };
+    trials.iter().try_for_each(|trial| check(trial, available).with_context(|| trial.label()))
+}
+
+/// Fails now if the sets of `trial` cannot be built, or would not hold a dump's entries.
+pub(crate) fn check_sets(trial: &Trial) -> Result<()> {
+    if let Some(available) = trial.load.workload.dumped().and_then(|_| memory::available()) {
+        check(trial, available)?;
+    }
+    trial.new_sets().map(drop)
+}
+
 /// Fails if a round of `trial` could take more than `available` bytes.
-pub(crate) fn check(trial: &Trial, available: u64) -> Result<()> {
+fn check(trial: &Trial, available: u64) -> Result<()> {
     let (workload, remset) = (&trial.load.workload, trial.options.remset);
-    let demand = *trial.load.demand.get_or_init(|| Demand::of(&trial.load));
+    let demand = Demand::of(&trial.load);
     let size = |bytes: u64| rough_size(bytes as f64);
     let remembers = u64::from(trial.barrier.properties.remembers);
     let sets = remembers * demand.sets_bytes(remset, workload.geometry);

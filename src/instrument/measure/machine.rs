@@ -5,8 +5,10 @@ use std::{fs, hint, thread};
 
 use serde_json::{Value, json};
 
-use super::placement::cpu_list;
 use crate::ScanPath;
+
+/// Past any machine's CPUs, and short of a range that would take long to list.
+const HIGHEST_CPU: usize = 1 << 16;
 
 /// The cores that this process may use, each hardware thread counting as one.
 pub(crate) fn cores() -> usize {
@@ -46,6 +48,17 @@ pub(super) fn numa_nodes() -> Option<Vec<Vec<usize>>> {
 
 fn system_list(path: &str) -> Option<Vec<usize>> {
     cpu_list(&fs::read_to_string(format!("/sys/devices/system/{path}")).ok()?)
+}
+
+/// Reads a list such as `0-3,8`, as Linux writes them.
+pub(super) fn cpu_list(text: &str) -> Option<Vec<usize>> {
+    let range = |part: &str| {
+        let (first, last) = part.split_once('-').unwrap_or((part, part));
+        let (first, last) = (first.trim().parse().ok()?, last.trim().parse().ok()?);
+        (first <= last && last <= HIGHEST_CPU).then_some(first..=last)
+    };
+    let ranges: Vec<_> = text.split(',').map(range).collect::<Option<_>>()?;
+    Some(ranges.into_iter().flatten().collect())
 }
 
 fn cpu_model() -> Option<String> {

@@ -7,12 +7,12 @@ use anyhow::Result;
 use rayon::slice::ParallelSliceMut;
 
 use super::check::{self, Check};
-use super::clocks::Clocks;
+use super::clocks::{Clocks, milliseconds};
 use super::latency::{Histogram, LagProbe, Latency};
 use super::placement::confined;
 use super::plan::Trial;
 use super::roots::Visitor;
-use super::round::{Exits, Pass, Round, milliseconds};
+use super::round::{Exits, Pass, Round};
 use super::stores::{Conduct, Loops, Observer};
 use super::team::{self, Finished, Job};
 use crate::barrier::{AnyBarrier, Design};

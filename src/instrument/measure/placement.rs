@@ -9,11 +9,8 @@ use std::str::FromStr;
 use anyhow::{Context, ensure};
 use itertools::Itertools;
 
-use super::machine;
+use super::machine::{self, cpu_list};
 use crate::{Error, Result};
-
-/// Past any machine's CPUs, and short of a range that would take long to list.
-const HIGHEST_CPU: usize = 1 << 16;
 
 /// CPUs in the order that threads take them: mutators, then refiners, and round again.
 #[derive(Clone)]
@@ -50,17 +47,6 @@ impl FromStr for Placement {
         }
         Ok(Self { name: show(cpus.iter().copied()), cpus })
     }
-}
-
-/// Reads a list such as `0-3,8`, as Linux writes them.
-pub(super) fn cpu_list(text: &str) -> Option<Vec<usize>> {
-    let range = |part: &str| {
-        let (first, last) = part.split_once('-').unwrap_or((part, part));
-        let (first, last) = (first.trim().parse().ok()?, last.trim().parse().ok()?);
-        (first <= last && last <= HIGHEST_CPU).then_some(first..=last)
-    };
-    let ranges: Vec<_> = text.split(',').map(range).collect::<Option<_>>()?;
-    Some(ranges.into_iter().flatten().collect())
 }
 
 /// The inverse of [`cpu_list`].

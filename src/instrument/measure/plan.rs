@@ -8,20 +8,34 @@ use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde_json::{Map, Value, json};
 
-use super::footprint::{self, Demand};
+use super::BarrierEntry;
+use super::clocks::milliseconds;
 use super::placement::Placement;
-use super::round::milliseconds;
-use super::{BarrierEntry, dumped};
 use crate::heap::{Heap, Slot};
 use crate::pipeline::refine::Costs;
 use crate::remset::{Entry, RemSet};
-use crate::support::memory;
+use crate::support::text;
 use crate::workload::stream::Block;
 use crate::workload::{Pages, Shape, Workload, entry_for};
 use crate::{Options, Pause};
 
 /// A paced round lasts at most a second divided by this, unless `--stores` says otherwise.
 const PACED_ROUNDS_PER_SECOND: u64 = 5;
+
+/// The settings that have an effect on a heap dump, which has no stores, barriers or queues.
+const DUMP_SETTINGS: &[&str] = &[
+    "remset",
+    "workload",
+    "mutators",
+    "shards",
+    "remset_budget",
+    "group",
+    "region",
+    "card",
+    "track",
+    "pin",
+    "stores",
+];
 
 /// One row of the results.
 #[derive(Clone)]
@@ -53,7 +67,6 @@ pub(crate) struct Load {
     pub rate: Option<u64>,
     pub placement: Option<Placement>,
     pages: OnceLock<Pages>,
-    pub(super) demand: OnceLock<Demand>,
     allowed: OnceLock<Vec<Entry>>,
 }
 
@@ -70,7 +83,6 @@ impl Load {
             rate: None,
             placement: None,
             pages: OnceLock::new(),
-            demand: OnceLock::new(),
             allowed: OnceLock::new(),
         }
     }
@@ -130,13 +142,13 @@ impl Trial {
         self.barrier.properties.is_concurrent && self.load.workload.dumped().is_none()
     }
 
-    /// Fails now on what would fail in the first round.
-    pub fn check(&self) -> Result<()> {
-        if let Some(available) = self.load.workload.dumped().and_then(|_| memory::available()) {
-            footprint::check(self, available)?;
+    /// What messages call it.
+    pub fn label(&self) -> String {
+        let (workload, sets) = (text::printable(&self.load.name), self.options.remset.name());
+        match self.load.workload.dumped() {
+            Some(_) => format!("{sets} on {workload}"),
+            None => format!("{} with {sets} on {workload}", self.barrier.name),
         }
-        self.options.build_sets(self.load.workload.geometry)?;
-        Ok(())
     }
 
     /// Empty sets for a round.
@@ -216,8 +228,14 @@ impl Trial {
         let mut settings =
             settings.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
         if load.workload.dumped().is_some() {
-            dumped::keep_only(dumped::SETTINGS, &mut settings);
+            keep_only(DUMP_SETTINGS, &mut settings);
         }
         settings
     }
+}
+
+/// Makes all other fields null.
+pub(super) fn keep_only(names: &[&str], fields: &mut Map<String, Value>) {
+    let others = fields.iter_mut().filter(|(name, _)| !names.contains(&name.as_str()));
+    others.for_each(|(_, value)| *value = Value::Null);
 }

@@ -6,9 +6,9 @@ use serde_json::{Map, Value, json};
 use super::baseline::Baseline;
 use super::check::Check;
 use super::latency::Latency;
-use super::plan::Trial;
+use super::placement;
+use super::plan::{Trial, keep_only};
 use super::round::{Exits, Pass, Round};
-use super::{dumped, placement};
 use crate::support::statistics::{median, median_interval};
 
 /// The version of the result file's format.
@@ -16,6 +16,23 @@ pub(crate) const FORMAT: u32 = 2;
 
 /// In the order of [`Exit`](crate::barrier::Exit).
 const EXIT_NAMES: [&str; 5] = ["null", "same_region", "young", "dirty", "marked"];
+
+/// The figures that mean something for a heap dump.
+const DUMP_FIGURES: &[&str] = &[
+    "stores_per_sec",
+    "wall_ns_per_store",
+    "cpu_ns_per_store",
+    "root_scan_cards",
+    "core_share",
+    "iterate_ms",
+    "clear_ms",
+    "inserts",
+    "duplicate_inserts",
+    "contended_inserts",
+    "busiest_shard_share",
+    "remset_entries",
+    "remset_bytes",
+];
 
 /// The rows of the outcomes that have had a timed round.
 pub(crate) fn rows(outcomes: &[Outcome], baseline: Option<Baseline>) -> Vec<Value> {
@@ -120,7 +137,7 @@ impl Outcome {
         }
         sample.extend(fields(&round.counts));
         if self.trial.load.workload.dumped().is_some() {
-            dumped::keep_only(dumped::FIGURES, &mut sample);
+            keep_only(DUMP_FIGURES, &mut sample);
         }
         sample
     }

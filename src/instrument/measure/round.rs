@@ -95,7 +95,3 @@ pub(crate) struct Collections {
     /// A program finishes its operation, so it can make more than it was asked for.
     pub stores_made: u64,
 }
-
-pub(super) fn milliseconds(time: Duration) -> f64 {
-    time.as_nanos() as f64 / 1e6
-}

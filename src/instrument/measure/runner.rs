@@ -6,10 +6,11 @@ use anyhow::Result;
 use itertools::{Itertools, izip};
 
 use super::check::{self, Check};
+use super::clocks::milliseconds;
 use super::meter::{Meter, Play, Span};
 use super::placement::confined;
 use super::plan::Trial;
-use super::round::{Collections, Pass, Pauses, Round, milliseconds};
+use super::round::{Collections, Pass, Pauses, Round};
 use super::stores::{Actor, Player, Recorded};
 use super::{dumped, roots};
 use crate::barrier::AnyBarrier;

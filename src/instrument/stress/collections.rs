@@ -7,13 +7,13 @@ use anyhow::Result;
 
 use super::random_graph::Scale;
 use super::rng::Rng;
-use super::run::StressRun;
 use super::{Context, Tally};
-use crate::Error;
-use crate::barrier::AnyBarrier;
+use crate::barrier::{AnyBarrier, Design};
 use crate::collect::{Collection, Collector, Config, Track};
 use crate::whitebox::Phase;
-use crate::workload::allocating::{AnyScope, Program, Programs};
+use crate::workload::Shape;
+use crate::workload::allocating::{Allocating, AnyScope, Program, Programs};
+use crate::{Error, Options};
 
 const KINDS: [Collection; 6] = {
     use Collection::*;
@@ -29,7 +29,12 @@ const POLLS: u64 = 64;
 
 /// The part of a run that runs on a collector. It counts as one epoch.
 pub(crate) struct Collecting<'a> {
-    pub(super) run: &'a StressRun,
+    pub(super) barrier: Design,
+    pub(super) options: &'a Options,
+    pub(super) mutators: usize,
+    pub(super) track: Track,
+    /// The workload, unless it is the random graph.
+    pub(super) named: Option<(&'a Allocating, &'a Shape)>,
     pub(super) length: Duration,
     pub(super) rng: Rng,
     pub(super) context: &'a Context,
@@ -63,18 +68,15 @@ pub(crate) fn play(mut collecting: Collecting<'_>) -> Result<()> {
 
 impl Collecting<'_> {
     fn prepare(&mut self) -> crate::Result<(Collector<AnyBarrier>, Programs)> {
-        let Self { run, ref mut rng, .. } = *self;
-        let named = run.allocating();
+        let Self { barrier, options, mutators, track, named, ref mut rng, .. } = *self;
         let scale = Scale::draw(rng);
         let sizes = named.map_or_else(|| scale.config(rng), |(it, _)| it.config.clone());
-        let track = if run.track == Track::Young { Track::Young } else { sizes.track };
-        let collector = Collector::behind(
-            run.barrier,
-            &Config { pipeline: run.options.clone(), track, ..sizes },
-        )?;
+        let track = if track == Track::Young { Track::Young } else { sizes.track };
+        let collector =
+            Collector::behind(barrier, &Config { pipeline: options.clone(), track, ..sizes })?;
         let programs = collector.mutator().enter(|scope| match named {
             Some((workload, shape)) => workload.start::<AnyBarrier>(scope, shape),
-            None => scale.start(scope, run.mutators, rng),
+            None => scale.start(scope, mutators, rng),
         })?;
         Ok((collector, programs))
     }

@@ -44,8 +44,20 @@ pub(super) enum Input {
 impl StressRun {
     /// Runs epochs for about `length`, and at least one.
     pub fn execute(&self, length: Duration, mut rng: Rng, context: &Context) -> Result<()> {
-        let collect =
-            |length, rng| collections::play(Collecting { run: self, length, rng, context });
+        let (Self { barrier, options, mutators, track, .. }, named) = (self, self.allocating());
+        let collect = |length, rng| {
+            let (barrier, mutators, track) = (*barrier, *mutators, *track);
+            collections::play(Collecting {
+                barrier,
+                options,
+                mutators,
+                track,
+                named,
+                length,
+                rng,
+                context,
+            })
+        };
         if self.allocating().is_some() {
             return collect(length, rng);
         }
@@ -95,7 +107,11 @@ impl StressRun {
     fn prepare(&self) -> Result<(Heap, Box<dyn ScriptSource + '_>)> {
         Ok(match &self.input {
             Input::Scenarios(layout) => {
-                (layout.new_heap()?, Box::new(Scenarios::new(*layout, self)))
+                let refining = self.barrier.properties.is_concurrent.then_some(&self.options);
+                (
+                    layout.new_heap()?,
+                    Box::new(Scenarios::new(*layout, self.mutators, self.work, refining)),
+                )
             }
             Input::Excerpts(NamedLoad { workload, .. }) => {
                 (workload.bare_heap()?, excerpts::of(workload)?)

@@ -6,8 +6,8 @@
 use anyhow::Result;
 
 use super::rng::Rng;
-use super::run::StressRun;
 use super::script::{CleanRace, Script, ScriptSource};
+use crate::Options;
 use crate::heap::RegionKind::{Continuation, Free, Humongous, Old, Young};
 use crate::heap::{Geometry, Heap, Ref, Slot, Slots, WORD};
 
@@ -105,14 +105,11 @@ pub(super) struct Scenarios {
 }
 
 impl Scenarios {
-    pub fn new(layout: HeapLayout, run: &StressRun) -> Self {
-        let lead = run.options.backlog.map(|cards| cards.saturating_add(run.options.buffer));
-        Self {
-            layout,
-            mutators: run.mutators,
-            most_scenarios: MOST_WORK / u64::from(run.work).max(1),
-            lead: lead.filter(|&lead| lead <= LONGEST_LEAD && run.barrier.properties.is_concurrent),
-        }
+    /// `refining` has the options of a pipeline that refines between pauses.
+    pub fn new(layout: HeapLayout, mutators: usize, work: u32, refining: Option<&Options>) -> Self {
+        let lead = refining.and_then(|it| Some(it.backlog?.saturating_add(it.buffer)));
+        let most_scenarios = MOST_WORK / u64::from(work).max(1);
+        Self { layout, mutators, most_scenarios, lead: lead.filter(|&lead| lead <= LONGEST_LEAD) }
     }
 }
 

@@ -84,3 +84,7 @@ pub(super) fn big_endian(bytes: &[u8]) -> u64 {
 fn explain(error: io::Error) -> Error {
     if error.kind() == ErrorKind::UnexpectedEof { anyhow!("it is cut off") } else { error.into() }
 }
+
+pub(super) fn place(byte: u64) -> String {
+    format!("at byte {byte} of the heap dump")
+}

@@ -7,7 +7,7 @@ use std::io::BufRead;
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::bytes::{Bytes, big_endian};
+use super::bytes::{Bytes, big_endian, place};
 use super::classes::{ClassDump, Field};
 use super::objects::Walk;
 
@@ -51,10 +51,6 @@ pub(super) fn read(input: impl BufRead, walk: &mut Walk) -> Result<()> {
     let (bytes, progress) = (Bytes::new(input), Progress::BeforeHeap);
     let mut reader = Reader { bytes, walk, progress, start: 0, buffer: Vec::new() };
     reader.file().with_context(|| place(reader.start))
-}
-
-pub(super) fn place(byte: u64) -> String {
-    format!("at byte {byte} of the heap dump")
 }
 
 impl<R: BufRead> Reader<'_, R> {

@@ -5,10 +5,10 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::borders::Borders;
-use super::bytes::big_endian;
+use super::bytes::{big_endian, place};
 use super::classes::{ClassDump, Classes, Field, STATICS};
 use super::stacks::Stacks;
-use super::{Census, ClassShare, Dump, Grid, Layout, RegionSize, entries, hprof, witness};
+use super::{Census, ClassShare, Dump, Grid, Layout, RegionSize, entries, witness};
 
 /// Every VM aligns its objects to this at least.
 const ALIGNMENT: u64 = 8;
@@ -135,7 +135,7 @@ impl Walk {
 
     pub fn finish(mut self) -> Result<Vec<Dump>> {
         for waiting in std::mem::take(&mut self.waiting) {
-            self.visit_late(&waiting).with_context(|| hprof::place(waiting.byte))?;
+            self.visit_late(&waiting).with_context(|| place(waiting.byte))?;
         }
         let (frame_slots, unknown_chunks) = std::mem::take(&mut self.stacks).finish();
         for &(class, slot, value) in &frame_slots {
@@ -146,7 +146,7 @@ impl Walk {
         if let (count, Some(first)) = self.overlaps
             && count > self.objects / 100
         {
-            bail!("{}: its ids are not addresses: {count} objects overlap", hprof::place(first));
+            bail!("{}: its ids are not addresses: {count} objects overlap", place(first));
         }
         let Self { classes, borders, layout, derivations, objects, cut_arrays, references, .. } =
             self;

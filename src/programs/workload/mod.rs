@@ -18,6 +18,7 @@ mod pages;
 mod popular;
 pub(crate) mod recorded;
 mod scatter;
+mod settings;
 pub(crate) mod stream;
 pub(crate) mod trace;
 mod trace_file;
@@ -27,11 +28,12 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-pub use allocating::Program;
 use allocating::{Allocating, Collected};
-pub use outside::{AllocatingWorkload, HeapPlan, Regions, Settings, StreamWorkload};
+pub use allocating::{AllocatingWorkload, Program};
+pub use outside::{HeapPlan, Regions, StreamWorkload};
 pub(crate) use pages::Pages;
 use recorded::Playback;
+pub use settings::Settings;
 use stream::{Block, Looped, Share, Stream, Tiling, Write};
 pub(crate) use trace_file::TraceFile;
 
@@ -81,12 +83,12 @@ pub(crate) struct Recipe {
 pub(crate) struct WorkloadEntry {
     pub recipe: Recipe,
     /// The programs of another crate's allocating workload.
-    pub compiled: outside::Compiled,
+    pub compiled: allocating::Compiled,
 }
 
 impl WorkloadEntry {
     pub fn new(recipe: Recipe) -> Self {
-        Self { recipe, compiled: outside::Compiled::default() }
+        Self { recipe, compiled: allocating::Compiled::default() }
     }
 
     pub fn build(&self, shape: &Shape) -> Result<Workload> {

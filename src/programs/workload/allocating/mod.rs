@@ -3,12 +3,15 @@
 mod churn;
 mod humongous;
 mod lru;
+mod outside;
 mod trees;
 
 use std::any::TypeId;
 use std::marker::PhantomData;
 
-use super::outside::Compiled;
+pub use outside::AllocatingWorkload;
+pub(crate) use outside::{Compiled, allocating_recipe};
+
 use super::{Plan, Recipe, Shape, Workload};
 use crate::barrier::{AnyBarrier, Barrier};
 use crate::collect::{self, Config, Object, Root, Scope};
@@ -145,10 +148,6 @@ impl Allocating {
             Kind::Outside => self.compiled.start(scope, shape, barrier),
         }
     }
-}
-
-pub(super) fn outside(shape: &Shape, live: u64, default_stores: u64) -> anyhow::Result<Workload> {
-    build(shape, Kind::Outside, live, default_stores)
 }
 
 /// A workload that keeps about `live` bytes reachable.
