@@ -42,7 +42,7 @@ pub(super) struct Judging {
 
 pub fn run(Arguments { old, new, judging }: Arguments) -> Result<Verdict> {
     let (old, new) = (ResultFile::read(&old)?, ResultFile::read(&new)?);
-    let diff = Diff::new(&old, &new, judging.threshold, Ratio::unpaired)?;
+    let diff = Diff::new(&old, &new, judging.threshold, &Ratio::unpaired)?;
     let verdict = judging.judge(&diff);
     judging.print(&diff)?;
     Ok(verdict)

@@ -7,10 +7,9 @@ use anyhow::{Result, bail, ensure};
 
 use super::Verdict;
 use super::output::{self, OutputFile};
-use crate::report::collection::{Collection, Condition, field_name};
-use crate::report::figure::{Request, Size};
+use crate::report::collection::{Collection, Condition};
+use crate::report::figure::Request;
 use crate::report::results::{ResultFile, Row};
-use crate::report::trade_off::TradeOff;
 use crate::report::{export, figure, page};
 use crate::support::input::FileKind;
 use crate::support::text;
@@ -27,41 +26,7 @@ pub struct Arguments {
     #[arg(long = "where", value_name = "FIELD=VALUES")]
     conditions: Vec<Condition>,
     #[command(flatten, next_help_heading = "Figure (.svg, .pdf)")]
-    figure: FigureFlags,
-}
-
-#[derive(clap::Args, Default, PartialEq)]
-struct FigureFlags {
-    /// Draw a trade-off and its frontier, for each load [default: pause, if the goal was swept]
-    #[arg(long, value_name = "KIND", conflicts_with_all = ["x", "series"])]
-    trade_off: Option<TradeOff>,
-    /// The field across, such as shards or remset_bytes [default: workload]
-    #[arg(long, value_name = "FIELD")]
-    x: Option<String>,
-    /// The field upwards, such as latency.operation_ns.p99 [default: wall_ns_per_store]
-    #[arg(long, value_name = "FIELD")]
-    y: Option<String>,
-    /// The field whose values each get a line or a colour [default: barrier or remset]
-    #[arg(long, value_name = "FIELD")]
-    series: Option<String>,
-    /// Divide each result by this barrier's or set's, of the same run and load
-    #[arg(long, value_name = "NAME")]
-    relative_to: Option<String>,
-    /// Use a logarithmic scale upwards
-    #[arg(long)]
-    log: bool,
-    /// The size in pixels, or in mm, cm, in or pt, as in 85x60mm [default: one column of a paper]
-    #[arg(long, value_name = "WxH")]
-    size: Option<Size>,
-    /// The words above the figure; "" for none
-    #[arg(long, value_name = "TEXT")]
-    title: Option<String>,
-    /// The title of the axis across
-    #[arg(long, value_name = "TEXT")]
-    x_label: Option<String>,
-    /// The title of the axis upwards
-    #[arg(long, value_name = "TEXT")]
-    y_label: Option<String>,
+    figure: Request,
 }
 
 fn format_of(path: &Path) -> Result<FileKind> {
@@ -80,7 +45,7 @@ pub fn run(arguments: Arguments) -> Result<Verdict> {
     let Arguments { files, out, conditions, figure } = arguments;
     let format = format_of(&out)?;
     ensure!(
-        matches!(format, FileKind::Svg | FileKind::Pdf) || figure == FigureFlags::default(),
+        matches!(format, FileKind::Svg | FileKind::Pdf) || figure == Request::default(),
         "--x, --y, --series and the other flags of a figure need --out FILE.svg or FILE.pdf"
     );
     let destination = OutputFile::sparing(&out, format, &files)?;
@@ -88,7 +53,7 @@ pub fn run(arguments: Arguments) -> Result<Verdict> {
     let collection = load(&files, &conditions)?;
     let rows = collection.rows();
     let document = match format {
-        FileKind::Svg | FileKind::Pdf => draw_figure(&rows, figure, format)?,
+        FileKind::Svg | FileKind::Pdf => draw_figure(&rows, &figure, format)?,
         FileKind::Csv => export::csv(&rows)?.into_bytes(),
         FileKind::Markdown => export::markdown(&rows).into_bytes(),
         _ => page::render(&collection).into_bytes(),
@@ -114,21 +79,8 @@ fn load(paths: &[PathBuf], conditions: &[Condition]) -> Result<Collection> {
     Ok(collection)
 }
 
-fn draw_figure(rows: &[&Row], flags: FigureFlags, format: FileKind) -> Result<Vec<u8>> {
-    let field = |flag: Option<String>| flag.as_deref().map(field_name);
-    let request = Request {
-        trade_off: flags.trade_off,
-        x: field(flags.x),
-        y: field(flags.y),
-        series: field(flags.series),
-        relative_to: flags.relative_to,
-        logarithmic: flags.log,
-        size: flags.size,
-        title: flags.title,
-        x_label: flags.x_label,
-        y_label: flags.y_label,
-    };
-    let figure = figure::draw(rows, &request)?;
+fn draw_figure(rows: &[&Row], request: &Request, format: FileKind) -> Result<Vec<u8>> {
+    let figure = figure::draw(rows, request)?;
     for warning in &figure.warnings {
         output::note(format_args!("warning: {warning}"));
     }

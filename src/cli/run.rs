@@ -12,9 +12,9 @@ use super::output::{self, OutputFile};
 use super::selection::Selection;
 use super::sweep::{self, Ending, Rounds};
 use super::{Registry, Verdict, is_failed_check, study, units, values, warnings};
-use crate::instrument::measure::baseline::Baseline;
 use crate::instrument::measure::results::{self, FORMAT, Outcome};
 use crate::instrument::measure::{footprint, machine};
+use crate::report::baseline::Baseline;
 use crate::report::collection::Collection;
 use crate::report::results::ResultFile;
 use crate::report::{cautions, export, page, terminal};
@@ -94,13 +94,15 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
         output::note("warning: --stores and --latency have no effect on a heap dump");
     }
     footprint::check_all(&trials)?;
-    let baseline = Baseline::choose(arguments.baseline.as_deref(), &trials)?;
+    let barriers = trials.iter().map(|trial| trial.barrier.name).unique().collect_vec();
+    let sets = trials.iter().map(|trial| trial.options.remset.name()).unique().collect_vec();
+    let baseline = Baseline::of_run(arguments.baseline.as_deref(), &barriers, &sets)?;
     let mut warnings = warn(warnings::before(selection, &trials).into_iter().chain(cut).collect());
     let is_rows_only = std::env::var_os(ROWS_ONLY).is_some();
     let programs = if is_rows_only { Vec::new() } else { portrait::all(&trials) };
 
     let (outcomes, ending) = sweep::measure(trials, rounds, latency)?;
-    let rows = results::rows(&outcomes, baseline);
+    let rows = results::rows(&outcomes);
     let rounds = rows.iter().filter_map(|row| Some(row["samples"].as_array()?.len())).max();
     let machine = provenance(&arguments.experiment, rounds.unwrap_or(0));
     let mut document = json!({
@@ -113,7 +115,10 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
     if !programs.is_empty() {
         document["programs"] = programs.into();
     }
-    let file = ResultFile::from_value("run", document.clone())?;
+    let mut file = ResultFile::from_value("run", document.clone())?;
+    if let Some(baseline) = baseline {
+        baseline.record(&mut file.rows, &mut document["results"]);
+    }
     warnings.extend(warn(cautions::of_rows(&file.rows.iter().collect_vec())));
     document["warnings"] = warnings.into();
     let has_rows = !file.rows.is_empty();

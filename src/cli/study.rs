@@ -88,7 +88,7 @@ impl Clock {
     /// Whether a further lap should follow those `done`, given how long it would take.
     pub fn allows_another(self, done: usize, lap: Duration, outcomes: &[Outcome]) -> bool {
         goes_on(done, self.passes * (self.start.elapsed() + lap), || {
-            let document = json!({"format": FORMAT, "results": results::rows(outcomes, None)});
+            let document = json!({"format": FORMAT, "results": results::rows(outcomes)});
             let file = ResultFile::from_value("run", document);
             file.is_ok_and(|file| answer::needs_more_rounds(&file.rows))
         })

@@ -3,7 +3,6 @@
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use super::fields;
 use super::results::{ResultFile, Row};
 use crate::support::statistics::{FEWEST_SAMPLES, noise};
 use crate::support::text::{self, counted};
@@ -46,7 +45,8 @@ pub(crate) fn of_rows(rows: &[&Row]) -> Vec<String> {
     let worst = |fault: fn(&Row) -> Option<f64>| {
         let faulty = rows.iter().filter_map(|&row| Some((row, fault(row)?))).collect_vec();
         let &(row, size) = faulty.iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
-        let name = fields::describe(row, &["workload", "barrier", "remset", "rate"]);
+        let named = ["workload", "barrier", "remset", "rate"];
+        let name = row.describe(&named[..if row.number("rate").is_some() { 4 } else { 3 }]);
         Some((counted(faulty.len(), "result", "results"), name, 100.0 * size))
     };
     let noisy = worst(|row| noise(&row.times()).filter(|&noise| noise > NOISY));

@@ -38,7 +38,7 @@ impl Collection {
         require_field(&rows, field)?;
         if !rows.iter().any(|row| condition.holds(row)) {
             let examples = group::examples(&rows, field);
-            let found: Vec<_> = examples.iter().map(|row| fields::show(row, field)).collect();
+            let found: Vec<_> = examples.iter().map(|row| row.show(field)).collect();
             let wanted = condition.values.join(" or ");
             bail!("no result has {field} {wanted}; there are: {}", text::first_few(&found, 20));
         }
@@ -56,9 +56,9 @@ fn short_name(file: &ResultFile) -> String {
 fn mark_origin(file: &mut ResultFile) {
     let machine = machine_name(file);
     for row in &mut file.rows {
-        row.set("file", &file.name);
+        row.set("file", file.name.as_str().into());
         if let Some(machine) = &machine {
-            row.set("machine", machine);
+            row.set("machine", machine.as_str().into());
         }
     }
 }
@@ -74,7 +74,7 @@ pub(super) fn machine_name(file: &ResultFile) -> Option<String> {
 /// Fails, listing the valid names, unless some row has a value for the field.
 pub(super) fn require_field(rows: &[&Row], field: &str) -> Result<()> {
     let is_leaf = |row: &&Row| !(row.get(field).is_array() || row.get(field).is_object());
-    if rows.iter().any(|row| fields::applies(row, field) && is_leaf(row)) {
+    if rows.iter().any(|row| row.applies(field) && is_leaf(row)) {
         return Ok(());
     }
     let leaves = rows.iter().flat_map(|row| row.flatten()).filter(|(_, value)| !value.is_null());
@@ -96,7 +96,7 @@ impl Condition {
     /// A value may be written as in the file or as in a report: `1048576` or `1MiB`.
     fn holds(&self, row: &Row) -> bool {
         let value = row.get(&self.field);
-        let shown = fields::show(row, &self.field).replace(' ', "");
+        let shown = row.show(&self.field).replace(' ', "");
         self.values.iter().any(|wanted| {
             let same_number = wanted.parse().is_ok_and(|number| value.as_f64() == Some(number));
             let same_text = value == wanted || *wanted == text::plain(value);
@@ -118,7 +118,7 @@ impl FromStr for Condition {
 }
 
 /// Lets a setting be spelled like its flag: `defer-young`.
-pub(crate) fn field_name(text: &str) -> String {
+pub(super) fn field_name(text: &str) -> String {
     let underscored = text.trim().replace('-', "_");
     if fields::SETTINGS.contains(&underscored.as_str()) { underscored } else { text.trim().into() }
 }

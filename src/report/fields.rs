@@ -1,8 +1,5 @@
 //! What the fields of a result row mean: which are settings, and each one's title and unit.
 
-use serde_json::Value;
-
-use super::results::Row;
 use crate::support::text;
 
 pub(crate) const WALL_TIME: &str = "wall_ns_per_store";
@@ -13,17 +10,33 @@ pub(super) const ROOT_SCAN_CARDS: &str = "root_scan_cards";
 pub(super) const MEAN_PAUSE: &str = "pause_ms";
 pub(super) const LONGEST_PAUSE: &str = "longest_pause_ms";
 pub(super) const MEMORY: &str = "remset_bytes";
+pub(super) const BUSIEST_LOCK: &str = "busiest_shard_share";
 pub(super) const MARKED: &str = "exits.marked";
 
 /// Of format 1.
 pub(super) const LONGEST_DRAIN: &str = "longest_drain_ms";
 
 pub(super) const PAUSE_GOAL: &str = "pause_goal_ms";
+pub(super) const PAUSE_THREADS: &str = "pause_threads";
 pub(super) const TRACK: &str = "track";
 pub(super) const GROUP: &str = "group";
 
 /// The two ways to say how much is left to the pause.
 pub(super) const PACING: [&str; 2] = [PAUSE_GOAL, "backlog"];
+
+/// The key and the name of each percentile of `--latency`, and the samples that put ten above it.
+pub(super) const PERCENTILES: [(&str, &str, f64); 4] =
+    [("p50", "p50", 20.0), ("p99", "p99", 1e3), ("p999", "p99.9", 1e4), ("max", "max", 0.0)];
+
+/// The settings that can be chosen for a load.
+pub(super) const CHOICES: [&str; 8] =
+    ["barrier", "remset", PAUSE_GOAL, "backlog", "shards", "defer_young", "remset_budget", GROUP];
+
+/// The fields that say which run a row is from, and which stores it made.
+pub(super) const LOAD: [&str; 14] = [
+    "machine", "file", "workload", "mutators", "region", "sources", "targets", "skew", "work",
+    "rate", "heap", "young", "stores", "seed",
+];
 
 /// Every setting. One whose default depends on another comes after it.
 pub(crate) const SETTINGS: [&str; 29] = [
@@ -32,7 +45,7 @@ pub(crate) const SETTINGS: [&str; 29] = [
     "remset",
     "mutators",
     "refiners",
-    "pause_threads",
+    PAUSE_THREADS,
     "shards",
     PAUSE_GOAL,
     "backlog",
@@ -73,34 +86,10 @@ pub(super) fn meaning_of_null(setting: &str) -> Option<&'static str> {
     }
 }
 
-pub(super) fn applies(row: &Row, setting: &str) -> bool {
-    !row.get(setting).is_null() || meaning_of_null(setting).is_some()
-}
-
-/// A setting's value as people write it: `1 MiB`, `unbounded`.
-pub(super) fn show(row: &Row, setting: &str) -> String {
-    let value = row.get(setting);
-    match (setting, value.as_u64()) {
-        ("region" | "card" | "heap" | "young" | "object" | "remset_budget", Some(bytes)) => {
-            text::size(bytes)
-        }
-        ("rate" | "stores", Some(count)) => text::count(count),
-        (PAUSE_GOAL, _) if value.is_number() => format!("{} ms", text::plain(value)),
-        _ if *value == Value::Null => meaning_of_null(setting).unwrap_or("–").to_owned(),
-        _ => text::plain(value),
-    }
-}
-
-/// Those of the settings that apply to the row, in words: `hot, g1, 2 mutators, card 512 B`.
-pub(crate) fn describe(row: &Row, settings: &[&str]) -> String {
-    let settings = settings.iter().filter(|setting| applies(row, setting));
-    settings.map(|setting| phrase(row, setting)).collect::<Vec<_>>().join(", ")
-}
-
-pub(super) fn phrase(row: &Row, setting: &str) -> String {
-    let value = show(row, setting);
+/// A setting with its value, in words: `g1`, `2 mutators`, `card 512 B`.
+pub(super) fn phrase(setting: &str, value: &str) -> String {
     match setting {
-        "workload" | "barrier" | "remset" | "machine" | "file" => value,
+        "workload" | "barrier" | "remset" | "machine" | "file" => value.to_owned(),
         "mutators" | "refiners" | "shards" | "stores" if value == "1" => {
             format!("1 {}", setting.trim_end_matches('s'))
         }
@@ -110,42 +99,16 @@ pub(super) fn phrase(row: &Row, setting: &str) -> String {
     }
 }
 
-/// A figure with the unit that suits it: `1.20 ms`, `3.40 MiB`.
-pub(super) fn amount(row: &Row, field: &str) -> Option<String> {
-    let value = row.figure(field)?;
-    Some(match field.split(['.', '_']).find(|word| ["ns", "ms", "bytes"].contains(word)) {
-        Some("ns") => text::duration(value),
-        Some("ms") => text::milliseconds(value) + " ms",
-        Some(_) => text::rough_size(value),
-        None => text::number(value),
-    })
+/// For a field such as `latency.lag_ns.p99`: its histogram, its key there, and the samples that it
+/// needs.
+pub(super) fn percentile(field: &str) -> Option<(&str, &str, f64)> {
+    let (histogram, key) = field.strip_prefix("latency.").and(field.rsplit_once('.'))?;
+    PERCENTILES.iter().find(|it| it.0 == key).map(|it| (histogram, key, it.2))
 }
 
-/// A percentile with its interval.
-pub(super) fn latency(row: &Row, field: &str) -> Option<String> {
-    Some(text::duration_within(row.figure(field)?, row.interval(field)))
-}
-
-/// The first of `fields` that every row with a time has.
-pub(super) fn common(rows: &[&Row], fields: &[&'static str]) -> Option<&'static str> {
-    let timed = || rows.iter().filter(|row| row.time().is_some());
-    fields.iter().copied().find(|field| timed().all(|row| row.number(field).is_some()))
-}
-
-/// The pause that rivals are weighed by: the whole of it where they all move objects, and otherwise
-/// the root scan.
-pub(super) fn pause(rivals: &[&Row]) -> &'static str {
-    let was_had = |field: &&str| rivals.iter().any(|row| row.figure(field) > Some(0.0));
-    let whole = common(rivals, &[LONGEST_PAUSE, MEAN_PAUSE]).filter(was_had);
-    whole.unwrap_or(rivals.first().map_or(ROOT_SCAN, |row| row.facts.longest_stop))
-}
-
-/// What stands in for the time of a row that failed.
-pub(super) fn loss(row: &Row) -> Option<String> {
-    let (field, verb) =
-        if row.count("lost") > 0 { ("lost", "LOST") } else { ("spurious", "ADDED") };
-    let entries = text::counted(row.count(field), "entry", "entries");
-    row.failed().then(|| format!("{verb} {entries}"))
+/// A field's title without its unit.
+pub(super) fn quantity(field: &str) -> String {
+    title(field).split(" (").next().unwrap_or_default().to_owned()
 }
 
 /// What an axis or a column calls a field, with its unit.

@@ -31,7 +31,7 @@ pub(super) struct Facts {
 }
 
 impl Facts {
-    pub fn of_format_2(row: &Value) -> Self {
+    pub fn of(row: &Value) -> Self {
         let number = |field: &str| row[field].as_f64();
         let stopped_ms = match number(MEAN_PAUSE) {
             // The collector's pauses fall within the schedule.
@@ -50,29 +50,11 @@ impl Facts {
             leaves_out_its_pause: false,
         }
     }
-
-    pub fn of_format_1(row: &Value, machine: &Map<String, Value>) -> Self {
-        let number = |field: &str| row[field].as_f64();
-        let threads = number("mutators").map(|count| count + number("refiners").unwrap_or(0.0));
-        let cores = machine.get("cores").and_then(Value::as_f64);
-        let has_next_pause = number("next_pause_ms").or(number("ns_per_store_with_pause"));
-        Self {
-            is_drained: true,
-            longest_stop: LONGEST_DRAIN,
-            use_of_sets: "use_ms",
-            stopped_ms: number("total_drain_ms").or(number("drain_ms")).unwrap_or(0.0),
-            overruns: overruns(row, "drains", "drains_within_goal", "drains"),
-            core_share: cores.zip(threads).map(|(cores, threads)| cores / threads),
-            pause_threads: number("pause_threads").or(cores),
-            has_idle_sets: row["fast_path_only"] == true,
-            leaves_out_its_pause: has_next_pause.is_some() && !is_ours(row) && row["floor"] != true,
-        }
-    }
 }
 
-/// Fills in the fields that the earliest files of format 1 lack. They tracked every region, each
-/// with a set of its own, and drained once.
-pub(super) fn complete_format_1(row: &mut Value) {
+/// Brings a row of format 1 up to date. The earliest files lack some fields: they tracked every
+/// region, each with a set of its own, and drained once.
+pub(super) fn migrate(row: &mut Value, machine: &Map<String, Value>) -> Facts {
     let tracks = is_ours(row) || row.get(TRACK).is_some();
     let missing = [
         (TRACK, Value::from(tracks.then_some("all"))),
@@ -83,6 +65,21 @@ pub(super) fn complete_format_1(row: &mut Value) {
         if !value.is_null() && row[field].is_null() {
             row[field] = value;
         }
+    }
+    let number = |field: &str| row[field].as_f64();
+    let threads = number("mutators").map(|count| count + number("refiners").unwrap_or(0.0));
+    let cores = machine.get("cores").and_then(Value::as_f64);
+    let has_next_pause = number("next_pause_ms").or(number("ns_per_store_with_pause"));
+    Facts {
+        is_drained: true,
+        longest_stop: LONGEST_DRAIN,
+        use_of_sets: "use_ms",
+        stopped_ms: number("total_drain_ms").or(number("drain_ms")).unwrap_or(0.0),
+        overruns: overruns(row, "drains", "drains_within_goal", "drains"),
+        core_share: cores.zip(threads).map(|(cores, threads)| cores / threads),
+        pause_threads: number("pause_threads").or(cores),
+        has_idle_sets: row["fast_path_only"] == true,
+        leaves_out_its_pause: has_next_pause.is_some() && !is_ours(row) && row["floor"] != true,
     }
 }
 

@@ -1,10 +1,11 @@
 //! Everything that works from result files alone: pages, figures, tables and comparisons.
 //!
-//! `results` reads a file of either `format`, and `collection` joins several. `panel` divides their rows among charts,
-//! `plot` and `ranking` turn a panel into a chart's data, and `chart` draws that as SVG.
-//! `load` says which rows may be compared, and `answer` which of them to choose.
+//! `results` reads a file of either `format`, and `collection` joins several. `panel` divides their
+//! rows among charts, `recipe` and `ranking` turn a panel into a chart's data, and `chart` draws it.
+//! `partner` says which row a row is compared with, and `answer` which to choose.
 
 pub(crate) mod answer;
+pub(crate) mod baseline;
 pub(crate) mod cautions;
 mod chart;
 pub(crate) mod collection;
@@ -15,16 +16,14 @@ pub(crate) mod figure;
 mod format;
 mod gap;
 mod group;
-mod load;
-mod overview;
 pub(crate) mod page;
 mod panel;
-mod percentile;
-mod plot;
+mod partner;
 mod ranking;
-mod relative;
+mod recipe;
 pub(crate) mod results;
 mod shortfall;
 mod table;
 pub(crate) mod terminal;
-pub(crate) mod trade_off;
+mod trade_off;
+mod wording;

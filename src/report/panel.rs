@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::chart::{Caption, Note};
-use super::fields::{self, applies};
+use super::fields;
 use super::group;
 use super::results::Row;
 use crate::support::text;
@@ -34,15 +34,23 @@ pub(super) struct Panel<'a> {
     pub repeat: Option<usize>,
 }
 
-/// A row that a setting does not apply to, such as a set without shards, joins the panel of each of
-/// that setting's values.
-pub(super) fn split<'a>(rows: &[&'a Row], axes: &[&str]) -> Vec<Panel<'a>> {
-    let mut panels = Vec::new();
-    split_into(&mut panels, rows, axes, &[]);
-    let mut seen = HashSet::new();
-    let identity = |panel: &Panel| Vec::from_iter(panel.rows.iter().map(|row| row.identity()));
-    panels.retain(|panel| seen.insert(identity(panel)));
-    panels
+/// The rows that made the same stores in one run, which alone may be ranked together. Another
+/// system's row may lack one of the fields. It joins ours only if they all agree on that.
+pub(super) fn loads<'a>(rows: &[&'a Row]) -> Vec<Panel<'a>> {
+    let mut loads = vec![Panel::of(rows)];
+    for field in fields::LOAD {
+        for load in std::mem::take(&mut loads) {
+            if !group::varies(&load.rows, field) {
+                loads.push(load);
+                continue;
+            }
+            for rows in group::by(&load.rows, &[field]) {
+                let split_on = [&load.split_on[..], &[field]].concat();
+                loads.push(Panel { rows, split_on, repeat: None });
+            }
+        }
+    }
+    loads
 }
 
 fn split_into<'a>(
@@ -68,8 +76,8 @@ fn split_into<'a>(
         }));
         return;
     };
-    let (specific, shared): (Vec<&Row>, Vec<&Row>) =
-        rows.iter().partition(|row| applies(row, setting));
+    let specific = group::matching(rows, |row| row.applies(setting));
+    let shared = group::matching(rows, |row| !row.applies(setting));
     let split_on = [split_on, &[setting]].concat();
     for part in group::by(&specific, &[setting]) {
         split_into(panels, &[&part[..], &shared].concat(), axes, &split_on);
@@ -77,8 +85,17 @@ fn split_into<'a>(
 }
 
 impl<'a> Panel<'a> {
-    pub fn of(rows: Vec<&'a Row>) -> Self {
-        Self { rows, split_on: Vec::new(), repeat: None }
+    pub fn of(rows: &[&'a Row]) -> Self {
+        Self { rows: rows.to_vec(), split_on: Vec::new(), repeat: None }
+    }
+
+    /// A row that a setting does not apply to, such as a set without shards, joins the panel of
+    /// each of that setting's values.
+    pub fn split(&self, axes: &[&str]) -> Vec<Self> {
+        let (mut panels, mut seen) = (Vec::new(), HashSet::new());
+        split_into(&mut panels, &self.rows, axes, &self.split_on);
+        panels.retain(|it| seen.insert(Vec::from_iter(it.rows.iter().map(|row| row.identity()))));
+        panels
     }
 
     /// The main settings that all rows share: `hot, bitmap, 2 mutators`.
@@ -114,18 +131,14 @@ impl<'a> Panel<'a> {
         if rows.len() == self.rows.len() {
             return Some("all results".to_owned());
         }
-        let names = rows.iter().map(|row| format!("[{}]", fields::describe(row, shown)));
+        let names = rows.iter().map(|row| format!("[{}]", row.describe(shown)));
         (!rows.is_empty()).then(|| text::first_few(&Vec::from_iter(names), 4))
     }
 
     pub fn values_of(&self, setting: &str) -> String {
-        let mut examples = group::examples(&self.rows, setting);
-        examples.sort_by(|a, b| a.key(setting).cmp(&b.key(setting)));
-        let values: Vec<String> = examples.iter().map(|row| fields::show(row, setting)).collect();
-        format!(
-            "{} ({})",
-            setting.trim_end_matches("_ms").replace('_', "-"),
-            text::first_few(&values, 4)
-        )
+        let examples = group::sorted(group::examples(&self.rows, setting), &[setting]);
+        let values: Vec<String> = examples.iter().map(|row| row.show(setting)).collect();
+        let name = setting.trim_end_matches("_ms").replace('_', "-");
+        format!("{name} ({})", text::first_few(&values, 4))
     }
 }

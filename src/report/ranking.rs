@@ -1,16 +1,14 @@
 //! Orders the rows of one run and one load, and compares each with the best.
 
-use super::fields::{self, CPU_TIME, PACING, PAUSE_GOAL, WALL_TIME};
+use super::fields::{self, CHOICES, CPU_TIME, PACING, PAUSE_GOAL, WALL_TIME};
 use super::gap::{self, Gap};
-use super::load::{self, Load};
 use super::panel::{self, Panel};
 use super::results::Row;
-use super::{group, percentile, shortfall};
+use super::{group, shortfall};
 use crate::support::text;
 
-/// The settings that can be chosen for a load.
-pub(super) const CHOICES: [&str; 8] =
-    ["barrier", "remset", PAUSE_GOAL, "backlog", "shards", "defer_young", "remset_budget", "group"];
+/// What paced rows are ranked by: the first that they all have.
+const LATENCIES: [&str; 2] = ["latency.operation_ns.p99", "latency.operation_ns.p50"];
 
 /// These describe the program and its runtime, so nobody can choose them.
 const OF_THE_PROGRAM: [&str; 3] = ["object", "site_copies", "scan"];
@@ -47,9 +45,9 @@ impl Subject {
 
     fn cost(self, rows: &[&Row]) -> Option<&'static str> {
         match self {
-            Self::Barriers => fields::common(rows, &[CPU_TIME]).or(Some(WALL_TIME)),
+            Self::Barriers => group::common(rows, &[CPU_TIME]).or(Some(WALL_TIME)),
             Self::Sets => Some(WALL_TIME),
-            Self::Latency => fields::common(rows, &percentile::RANKING),
+            Self::Latency => group::common(rows, &LATENCIES),
         }
     }
 }
@@ -75,9 +73,9 @@ pub(super) struct Ranking<'a> {
 pub(super) fn by_load<'a>(rows: &[&'a Row]) -> Vec<Ranking<'a>> {
     let contending = Vec::from_iter(CHOICES.into_iter().filter(|it| !PACING.contains(it)));
     let tables = |rows: Vec<&'a Row>| {
-        let loads = load::split(&rows);
+        let loads = panel::loads(&rows);
         if loads.len() > 1 && loads.len() == rows.len() {
-            let panels = panel::split(&rows, &fields::SETTINGS).into_iter();
+            let panels = Panel::of(&rows).split(&fields::SETTINGS).into_iter();
             let list = |panel| Ranking::new(panel, &fields::SETTINGS, Subject::of(&rows), None);
             return panels.map(list).collect();
         }
@@ -88,15 +86,15 @@ pub(super) fn by_load<'a>(rows: &[&'a Row]) -> Vec<Ranking<'a>> {
 
 /// For each load, all that there is to choose from: rivals, each at every pause goal or backlog.
 pub(super) fn choices<'a>(rows: &[&'a Row]) -> Vec<Ranking<'a>> {
-    load::split(rows).iter().flat_map(|load| contests(load, &CHOICES)).collect()
+    panel::loads(rows).iter().flat_map(|load| contests(load, &CHOICES)).collect()
 }
 
 pub(super) fn among<'a>(rows: &[&'a Row], contending: &[&'static str]) -> Vec<Ranking<'a>> {
-    load::split(rows).iter().flat_map(|load| rank(load, contending)).collect()
+    panel::loads(rows).iter().flat_map(|load| rank(load, contending)).collect()
 }
 
 /// If nothing competes, the settings that were swept are ranked instead.
-fn contests<'a>(load: &Load<'a>, contending: &[&'static str]) -> Vec<Ranking<'a>> {
+fn contests<'a>(load: &Panel<'a>, contending: &[&'static str]) -> Vec<Ranking<'a>> {
     let rankings = rank(load, contending);
     let has_rivals = |ranking: &Ranking| {
         ranking.panel.rows.iter().filter(|row| !row.is_floor()).nth(1).is_some()
@@ -108,9 +106,9 @@ fn contests<'a>(load: &Load<'a>, contending: &[&'static str]) -> Vec<Ranking<'a>
     rank(load, &Vec::from_iter(swept))
 }
 
-fn rank<'a>(load: &Load<'a>, contending: &[&'static str]) -> Vec<Ranking<'a>> {
+fn rank<'a>(load: &Panel<'a>, contending: &[&'static str]) -> Vec<Ranking<'a>> {
     // Rows with a goal and rows with a backlog share no value of either to make tables by.
-    let is_used = |setting: &&str| load.rows.iter().any(|row| fields::applies(row, setting));
+    let is_used = |setting: &&str| load.rows.iter().any(|row| row.applies(setting));
     let mixed: &[_] = if PACING.iter().all(is_used) { &PACING } else { &[] };
     let contending = [contending, mixed].concat();
     let subject = Subject::of(&load.rows);
@@ -119,7 +117,7 @@ fn rank<'a>(load: &Load<'a>, contending: &[&'static str]) -> Vec<Ranking<'a>> {
         let field = subject.cost(&panel.rows);
         Ranking::new(panel, &contending, subject, field)
     };
-    load.panels(&contending).into_iter().map(ranking).collect()
+    load.split(&contending).into_iter().map(ranking).collect()
 }
 
 impl<'a> Ranking<'a> {
@@ -137,7 +135,7 @@ impl<'a> Ranking<'a> {
             }
         }
         if naming.is_empty() {
-            let has_barrier = panel.rows.iter().any(|row| fields::applies(row, "barrier"));
+            let has_barrier = panel.rows.iter().any(|row| row.applies("barrier"));
             naming.push(if has_barrier { "barrier" } else { "remset" });
         }
         if !naming.contains(&PAUSE_GOAL) {
@@ -145,7 +143,7 @@ impl<'a> Ranking<'a> {
         }
         if let Some(field) = field {
             let figure = |row: &Row| row.figure(field).unwrap_or(f64::INFINITY);
-            panel.rows.sort_by(|a, b| {
+            group::sort(&mut panel.rows, &|a, b| {
                 b.is_floor().cmp(&a.is_floor()).then(figure(a).total_cmp(&figure(b)))
             });
         }
@@ -170,7 +168,7 @@ impl<'a> Ranking<'a> {
     }
 
     /// The row's place in the ranking, in words.
-    pub fn standing(&self, row: &Row) -> Option<String> {
+    fn standing(&self, row: &Row) -> Option<String> {
         if row.is_floor() {
             return Some("floor".to_owned());
         }
@@ -202,16 +200,17 @@ impl<'a> Ranking<'a> {
     }
 
     pub fn name(&self, row: &Row) -> String {
-        let name = fields::describe(row, &self.naming);
-        if name.is_empty() { fields::describe(row, &["barrier", "remset"]) } else { name }
+        let name = row.describe(&self.naming);
+        if name.is_empty() { row.describe(&["barrier", "remset"]) } else { name }
     }
 
-    /// What a reader must know beside a row's figures.
-    pub fn remarks(&self, row: &Row) -> Vec<String> {
+    /// Its standing, and what a reader must know beside its figures.
+    pub fn remarks(&self, row: &Row) -> String {
         let is_over = self.goal.zip(row.figure(fields::ROOT_SCAN)).is_some_and(|it| it.1 > it.0);
         let over = is_over && row.number(PAUSE_GOAL).is_none() && !row.is_floor();
         let over = over.then(|| "root scan over the goal".to_owned());
-        row.remarks().chain(over).chain(self.coarseness(row)).collect()
+        let remarks = self.standing(row).into_iter().chain(row.remarks()).chain(over);
+        Vec::from_iter(remarks.chain(self.coarseness(row))).join("; ")
     }
 
     /// What a row's sets cost their user, if a budget has made them coarser than a rival's.

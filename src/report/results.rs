@@ -7,9 +7,8 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Map, Value};
 
-use super::fields::{MARKED, SETTINGS, WALL_TIME};
+use super::fields::{self, MARKED, PAUSE_THREADS, SETTINGS, WALL_TIME};
 use super::format::{self, Facts};
-use super::percentile::Percentile;
 use crate::instrument::measure::results::FORMAT;
 use crate::support::input::FileKind;
 use crate::support::input::{self, Input};
@@ -122,12 +121,7 @@ impl Row {
                 row[name] = (number as u64).into();
             }
         }
-        let facts = if format == 1 {
-            format::complete_format_1(&mut row);
-            Facts::of_format_1(&row, machine)
-        } else {
-            Facts::of_format_2(&row)
-        };
+        let facts = if format == 1 { format::migrate(&mut row, machine) } else { Facts::of(&row) };
         Ok(Self { fields: row, facts })
     }
 
@@ -136,9 +130,15 @@ impl Row {
         look_up(&self.fields, field)
     }
 
+    pub(super) fn applies(&self, setting: &str) -> bool {
+        !self.get(setting).is_null() || fields::meaning_of_null(setting).is_some()
+    }
+
     /// A percentile has none if it was taken from too few samples.
     pub fn number(&self, field: &str) -> Option<f64> {
-        let is_unfounded = Percentile::named(field).is_some_and(|it| it.lacks_samples(self));
+        let is_unfounded = fields::percentile(field).is_some_and(|(histogram, _, needed)| {
+            self.get(histogram)["count"].as_f64().is_some_and(|count| count < needed)
+        });
         self.get(field).as_f64().filter(|_| !is_unfounded)
     }
 
@@ -155,8 +155,9 @@ impl Row {
 
     /// The interval of a figure that is a median over the rounds, or of a percentile.
     pub fn interval(&self, field: &str) -> Option<Interval> {
-        if let Some(percentile) = Percentile::named(field) {
-            let (low, high) = (percentile.bound(self, 0)?, percentile.bound(self, 1)?);
+        if let Some((histogram, key, _)) = fields::percentile(field) {
+            let ends = &self.get(histogram)["intervals"][key];
+            let (low, high) = (ends[0].as_f64()?, ends[1].as_f64()?);
             return self.number(field).and(Some(Interval { low, high }));
         }
         let is_median = !["lost", "spurious"].contains(&field) && self.number(field).is_some();
@@ -215,8 +216,8 @@ impl Row {
         self
     }
 
-    pub(super) fn set(&mut self, field: &str, text: &str) {
-        self.fields[field] = text.into();
+    pub(super) fn set(&mut self, field: &str, value: Value) {
+        self.fields[field] = value;
     }
 
     /// Every value outside `samples`, by its dotted name.
@@ -231,6 +232,9 @@ impl Row {
 
     pub fn key(&self, field: &str) -> Key<'_> {
         match self.get(field) {
+            Value::Null if field == PAUSE_THREADS => {
+                self.facts.pause_threads.map_or(Key::Null, |it| Key::Number(it.to_bits()))
+            }
             Value::Null => Key::Null,
             Value::String(text) => Key::Text(text.into()),
             other => match other.as_f64() {
@@ -255,6 +259,9 @@ pub(crate) enum Key<'a> {
 }
 
 fn look_up<'a>(object: &'a Value, field: &str) -> &'a Value {
+    if !field.contains('.') {
+        return &object[field];
+    }
     field.split('.').fold(object, |value, step| match step.parse::<usize>() {
         Ok(index) if value.is_array() => &value[index],
         _ => &value[step],

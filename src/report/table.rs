@@ -1,76 +1,92 @@
-//! A table, for the terminal, a page or Markdown.
+//! A table, for the terminal, a page, Markdown or CSV.
 
+use std::ops::Deref;
+
+use anyhow::Result;
 use comfy_table::{CellAlignment, presets};
-use itertools::Itertools;
 use maud::{Markup, html};
+
+use crate::support::text;
 
 /// Has a line for each item. A column in which no item has a cell is left out.
 pub(super) struct Table<'a, T> {
     items: &'a [T],
-    columns: Vec<Column>,
+    cells: Cells,
 }
 
-struct Column {
-    title: String,
-    is_numeric: bool,
-    cells: Vec<String>,
+/// What the printers need, so that they are compiled once for all kinds of item.
+pub(super) struct Cells {
+    is_numeric: Vec<bool>,
+    /// The titles, then the items' lines.
+    lines: Vec<Vec<String>>,
 }
 
 impl<'a, T> Table<'a, T> {
     pub fn new(items: &'a [T]) -> Self {
-        Self { items, columns: Vec::new() }
+        let lines = vec![Vec::new(); 1 + items.len()];
+        Self { items, cells: Cells { is_numeric: Vec::new(), lines } }
     }
 
     pub fn words(self, title: &str, cell: impl Fn(&T) -> Option<String>) -> Self {
-        self.column(title, false, cell)
+        self.column(title, false, &cell)
     }
 
     pub fn figures(self, title: &str, cell: impl Fn(&T) -> Option<String>) -> Self {
-        self.column(title, true, cell)
+        self.column(title, true, &cell)
     }
 
     pub fn column(
         mut self,
         title: &str,
-        is_numeric: bool,
-        cell: impl Fn(&T) -> Option<String>,
+        numeric: bool,
+        cell: &dyn Fn(&T) -> Option<String>,
     ) -> Self {
-        let cells = self.items.iter().map(cell).collect_vec();
-        if cells.iter().any(Option::is_some) {
-            let cells = cells.into_iter().map(Option::unwrap_or_default).collect();
-            self.columns.push(Column { title: title.to_owned(), is_numeric, cells });
-        }
+        self.cells.add(title, numeric, self.items.iter().map(cell).collect());
         self
     }
+}
 
-    fn titles(&self) -> impl Iterator<Item = &String> {
-        self.columns.iter().map(|column| &column.title)
+impl<T> Deref for Table<'_, T> {
+    type Target = Cells;
+
+    fn deref(&self) -> &Cells {
+        &self.cells
     }
+}
 
-    fn lines(&self) -> impl Iterator<Item = impl Iterator<Item = &String>> {
-        (0..self.items.len()).map(|at| self.columns.iter().map(move |column| &column.cells[at]))
+impl Cells {
+    fn add(&mut self, title: &str, is_numeric: bool, column: Vec<Option<String>>) {
+        if column.iter().any(Option::is_some) {
+            self.is_numeric.push(is_numeric);
+            self.lines[0].push(title.to_owned());
+            for (line, cell) in self.lines[1..].iter_mut().zip(column) {
+                line.push(cell.unwrap_or_default());
+            }
+        }
     }
 
     pub fn terminal(&self, indent: u16) -> String {
         let mut table = comfy_table::Table::new();
-        table.load_preset(presets::NOTHING).set_header(self.titles()).add_rows(self.lines());
-        for (at, (laid_out, column)) in table.column_iter_mut().zip(&self.columns).enumerate() {
-            laid_out.set_padding((if at == 0 { indent } else { 2 }, 0));
-            if column.is_numeric {
-                laid_out.set_cell_alignment(CellAlignment::Right);
+        table.load_preset(presets::NOTHING).add_rows(&self.lines);
+        for (at, column) in table.column_iter_mut().enumerate() {
+            column.set_padding((if at == 0 { indent } else { 2 }, 0));
+            if self.is_numeric[at] {
+                column.set_cell_alignment(CellAlignment::Right);
             }
         }
         table.trim_fmt()
     }
 
-    pub fn html(&self, is_alarming: impl Fn(&T) -> bool) -> Markup {
+    /// `is_alarming` is given the index of each item.
+    pub fn html(&self, is_alarming: &dyn Fn(usize) -> bool) -> Markup {
+        let cells = |at: usize| self.lines[at].iter().zip(&self.is_numeric);
         html! {
             div.scroll { table {
-                thead { tr { @for it in &self.columns { th.n[it.is_numeric] { (it.title) } } } }
+                thead { tr { @for (title, &numeric) in cells(0) { th.n[numeric] { (title) } } } }
                 tbody {
-                    @for (at, item) in self.items.iter().enumerate() {
-                        tr.lost[is_alarming(item)] {
-                            @for it in &self.columns { td.n[it.is_numeric] { (it.cells[at]) } }
+                    @for at in 1..self.lines.len() {
+                        tr.lost[is_alarming(at - 1)] {
+                            @for (cell, &numeric) in cells(at) { td.n[numeric] { (cell) } }
                         }
                     }
                 }
@@ -79,11 +95,19 @@ impl<'a, T> Table<'a, T> {
     }
 
     pub fn markdown(&self) -> String {
-        let titles = self.titles().map(|title| markdown(title)).join(" | ");
-        let rule = |column: &Column| if column.is_numeric { "--:" } else { ":--" };
-        let rules = self.columns.iter().map(rule).join(" | ");
-        let lines = self.lines().map(|cells| cells.map(|cell| markdown(cell)).join(" | "));
-        [titles, rules].into_iter().chain(lines).map(|line| format!("| {line} |\n")).collect()
+        let escaped = |line: &Vec<String>| Vec::from_iter(line.iter().map(|it| markdown(it)));
+        let rule = |&is_numeric: &bool| if is_numeric { "--:" } else { ":--" }.to_owned();
+        let mut lines = Vec::from_iter(self.lines.iter().map(escaped));
+        lines.insert(1, self.is_numeric.iter().map(rule).collect());
+        lines.iter().map(|line| format!("| {} |\n", line.join(" | "))).collect()
+    }
+
+    pub fn csv(&self) -> Result<String> {
+        let mut writer = csv::Writer::from_writer(Vec::new());
+        for line in &self.lines {
+            writer.write_record(line.iter().map(|cell| text::escaped(cell)))?;
+        }
+        Ok(String::from_utf8(writer.into_inner()?)?)
     }
 }
 

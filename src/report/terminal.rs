@@ -3,10 +3,9 @@
 use itertools::Itertools;
 
 use super::answer::{self, Answer};
-use super::fields::{self, CPU_TIME, WALL_TIME};
+use super::fields::{self, CPU_TIME, PERCENTILES, WALL_TIME};
 use super::gap;
 use super::group;
-use super::percentile::PERCENTILES;
 use super::ranking::{self, Ranking, Subject};
 use super::results::{ResultFile, Row};
 use super::table::Table;
@@ -82,9 +81,9 @@ fn times(ranking: &Ranking<'_>, baseline: Option<&Row>) -> String {
     let versus = format!("{name} ÷ {}", baseline.map(|row| ranking.name(row)).unwrap_or_default());
     let milliseconds = |field| move |row: &&Row| row.figure(field).map(text::milliseconds);
     let table = named(ranking, &ranking.panel.rows)
-        .figures(&format!("operation {percentile}"), |row| fields::latency(row, latency?))
+        .figures(&format!("operation {percentile}"), |row| row.latency(latency?))
         .figures(name, |row| {
-            fields::loss(row).or(row.figure(time).map(text::number)).or(Some("FAILED".into()))
+            row.loss().or(row.figure(time).map(text::number)).or(Some("FAILED".into()))
         })
         .figures("interval", |row| {
             Some(text::range(row.time().and(row.interval(time))?, text::number))
@@ -103,12 +102,11 @@ fn times(ranking: &Ranking<'_>, baseline: Option<&Row>) -> String {
             row.number(fields::MEMORY).filter(|_| !row.is_floor()).map(text::rough_size)
         })
         .figures("busiest lock", |row| {
-            let share = row.number("busiest_shard_share");
-            share.filter(|_| ranking.subject == Subject::Sets).map(text::percentage)
+            let share = row.number(fields::BUSIEST_LOCK);
+            let is_scaled = ranking.naming.contains(&"mutators");
+            share.filter(|_| ranking.subject == Subject::Sets || is_scaled).map(text::percentage)
         })
-        .words("", |row| {
-            Some(ranking.standing(row).into_iter().chain(ranking.remarks(row)).join("; "))
-        });
+        .words("", |row| Some(ranking.remarks(row)));
     table.terminal(INDENT)
 }
 
@@ -130,7 +128,7 @@ fn latencies(ranking: &Ranking<'_>) -> impl Iterator<Item = String> {
         let mut table = named(ranking, &rows);
         for (key, name, _) in PERCENTILES {
             let title = format!("{histogram} {name}");
-            table = table.figures(&title, |row| fields::latency(row, &field(key)));
+            table = table.figures(&title, |row| row.latency(&field(key)));
         }
         table = table.figures("samples", |row| samples(row).map(|count| count.to_string()));
         (!rows.is_empty()).then(|| table.terminal(INDENT))
@@ -161,7 +159,7 @@ fn explanation(ranking: &Ranking<'_>) -> String {
         .figures("inserts", counted("inserts"))
         .figures("repeats", counted("duplicate_inserts"))
         .figures("contended", counted("contended_inserts"))
-        .figures("busiest shard", share("busiest_shard_share"));
+        .figures("busiest shard", share(fields::BUSIEST_LOCK));
     let barrier = rows.iter().any(|row| !row.is_of_a_dump()).then_some(barrier);
     barrier.into_iter().chain([refinement]).map(|table| table.terminal(INDENT)).join("\n\n")
 }

@@ -63,14 +63,14 @@ pub(crate) fn percentage(share: f64) -> String {
 /// A time, in the unit that suits it.
 pub(crate) fn duration(nanoseconds: f64) -> String {
     let (scale, unit) = unit_of_time(nanoseconds);
-    format!("{} {unit}", number(nanoseconds / scale))
+    format!("{} {unit}", milliseconds(nanoseconds / scale))
 }
 
 /// A time and its interval, in one unit: `1.70 µs (1.65 to 1.80)`.
 pub(crate) fn duration_within(nanoseconds: f64, interval: Option<Interval>) -> String {
     let (time, (scale, _)) = (duration(nanoseconds), unit_of_time(nanoseconds));
     let Some(Interval { low, high }) = interval else { return time };
-    format!("{time} ({} to {})", number(low / scale), number(high / scale))
+    format!("{time} ({} to {})", milliseconds(low / scale), milliseconds(high / scale))
 }
 
 fn unit_of_time(nanoseconds: f64) -> (f64, &'static str) {

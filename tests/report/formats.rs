@@ -57,7 +57,7 @@ fn sets_of_format_1_are_chosen_if_their_threads_had_cores() {
 fn another_system_of_format_1_is_marked_as_leaving_out_its_pause() {
     let peer = row(1.0, json!({"barrier": "jvm", "remset": null, "next_pause_ms": 9}));
     let page = report(&file_of_format_1(&[row(2.0, json!({})), peer]), "o.html", "");
-    assert_has(&page, &["jvm ‡", "next pause left out"]);
+    assert_has(&page, &["next pause left out</text>", "next pause left out</td>"]);
 }
 
 #[test]

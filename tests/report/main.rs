@@ -366,6 +366,43 @@ fn a_page_of_several_studies_compares_barriers_in_one_and_sets_in_another() {
 }
 
 #[test]
+fn a_row_is_divided_by_the_baseline_at_its_own_place() {
+    let at = |barrier, time, backlog| row(time, json!({"barrier": barrier, "backlog": backlog}));
+    let rows = [
+        at("base", 1.0, Some(4)),
+        at("base", 2.0, Some(8)),
+        at("rival", 3.0, Some(4)),
+        at("rival", 8.0, Some(8)),
+        at("rival", 9.0, Some(16)),
+        at("level", 10.0, None),
+    ];
+    let figure = |to| report(&file(&rows), "o.svg", &format!("--x backlog --relative-to {to}"));
+    assert_has(&figure("base"), &["rival, backlog 4: 3.00×", "rival, backlog 8: 4.00×"]);
+    assert_eq!(figure("base").matches("<title>").count(), 4);
+    assert_has(&figure("level"), &["base, backlog 8: 0.200×", "rival, backlog 16: 0.900×"]);
+}
+
+#[test]
+fn a_page_has_the_busiest_lock_beside_a_sweep_of_the_mutators() {
+    let at = |(set, mutators, share): (&str, u32, f64)| {
+        let changes = json!({
+            "remset": set, "mutators": mutators, "stores_per_sec": 1e6, "busiest_shard_share": share,
+        });
+        row(1.0, changes)
+    };
+    let rows = [("x", 1, 1.0), ("x", 2, 1.0), ("y", 1, 0.5), ("y", 2, 0.25)].map(at);
+    let page = report(&file(&rows), "o.html", "");
+    assert_has(&page, &["busiest lock: x 100.0%, y 25.0%.", ">50.0%</td>"]);
+}
+
+#[test]
+fn an_amount_has_one_prefix() {
+    let set = |name, time, kib: u64| row(time, json!({"remset": name, "remset_bytes": kib << 10}));
+    let page = report(&file(&[set("x", 1.0, 1010), set("y", 2.0, 9)]), "o.html", "");
+    assert!(page.contains(", at 0.986 MiB<") && !page.contains("k KiB"));
+}
+
+#[test]
 fn too_many_panels_say_what_to_select() {
     let rows: Vec<Value> = (0..40).map(|work| row(1.0, json!({"work": work}))).collect();
     let outcome = Folder::with(&[("in.json", &file(&rows))]).run("report in.json --out o.svg");
@@ -401,7 +438,10 @@ fn a_row_finds_its_partner_though_one_carries_settings_with_no_effect() {
     let old = file(&[card(256), card(4096), row(1.0, json!({"backlog": 4096}))]);
     let new = file(&[row(1.0, json!({"barrier": "card"})), row(1.0, json!({"pause_goal_ms": 2}))]);
     for outcome in [diff(&old, &new, ""), diff(&new, &old, "")] {
-        assert_has(&outcome.stdout, &["2 equivalent", "  w, b, pause goal 2 ms\n"]);
+        assert_has(
+            &outcome.stdout,
+            &["1 equivalent", "  w, card, 1 refiner\n", "  w, b, pause goal 2 ms\n"],
+        );
     }
 }
 

@@ -74,7 +74,7 @@ pub fn run(arguments: Arguments) -> Result<Verdict> {
         let (old, new) = (merge(&runs[0])?, merge(&runs[1])?);
         let comparisons = looks * old.rows.len().min(new.rows.len());
         let estimator = |new: &[f64], old: &[f64]| Ratio::paired_among(comparisons, new, old);
-        let comparison = Diff::new(&old, &new, judging.threshold, estimator)?;
+        let comparison = Diff::new(&old, &new, judging.threshold, &estimator)?;
         let may_go_on =
             rounds.is_none() && runs[0].len() < MOST_ROUNDS && start.elapsed() < PATIENCE;
         if may_go_on && comparison.needs_more_rounds() {

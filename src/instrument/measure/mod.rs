@@ -1,7 +1,6 @@
 //! The instrument: timing rounds, and what their samples show.
 
 mod barrier_entry;
-pub(crate) mod baseline;
 mod check;
 mod clocks;
 mod dumped;

@@ -3,7 +3,6 @@
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::baseline::Baseline;
 use super::check::Check;
 use super::latency::Latency;
 use super::placement;
@@ -35,9 +34,8 @@ const DUMP_FIGURES: &[&str] = &[
 ];
 
 /// The rows of the outcomes that have had a timed round.
-pub(crate) fn rows(outcomes: &[Outcome], baseline: Option<Baseline>) -> Vec<Value> {
-    let mut ratios = baseline.map(|it| it.ratios(outcomes)).unwrap_or_default().into_iter();
-    outcomes.iter().filter_map(|outcome| outcome.row(ratios.next())).collect()
+pub(crate) fn rows(outcomes: &[Outcome]) -> Vec<Value> {
+    outcomes.iter().filter_map(Outcome::row).collect()
 }
 
 /// All that a trial has shown so far.
@@ -83,14 +81,8 @@ impl Outcome {
         }
     }
 
-    /// Each timed round's wall time per store. There are none once a check has failed.
-    pub fn wall_times(&self) -> Vec<f64> {
-        let rounds = self.timed.iter().filter(|_| self.failure.is_none());
-        rounds.map(|round| round.times.wall_ns_per_store).collect()
-    }
-
     /// The row, once there has been a timed round.
-    fn row(&self, baseline: Option<Value>) -> Option<Value> {
+    fn row(&self) -> Option<Value> {
         let samples: Vec<_> = self.timed.iter().map(|round| self.sample(round)).collect();
         let mut row = self.trial.settings();
         let mut intervals = Map::new();
@@ -110,7 +102,7 @@ impl Outcome {
             row.insert("latency".into(), json!(summary));
         }
         row.insert("cpus".into(), json!(self.cpus()));
-        row.insert("baseline".into(), json!(baseline));
+        row.insert("baseline".into(), Value::Null);
         row.insert("intervals".into(), json!(intervals));
         row.insert("samples".into(), json!(samples));
         Some(Value::Object(row))

@@ -90,7 +90,7 @@ impl<'a> Contest<'a> {
                 Some(Burden { field: MEMORY, negligible: LITTLE_MEMORY, step: 2.0 / 3.0 })
             }
             Subject::Barriers => {
-                let field = fields::pause(&entrants);
+                let field = group::pause(&entrants);
                 Some(Burden { field, negligible: SHORT_PAUSE_MS, step: 0.8 })
             }
         };
@@ -134,21 +134,21 @@ impl<'a> Contest<'a> {
     }
 
     fn burden_of(&self, row: &Row) -> Option<String> {
-        fields::amount(row, self.trade.burden?.field)
+        row.amount(self.trade.burden?.field)
     }
 
     /// `fenceless (pause goal 2 ms)`.
     fn name(&self, row: &Row) -> String {
         let others = self.ranking.naming.iter().copied().filter(|it| *it != self.known_by);
-        match fields::describe(row, &others.collect_vec()) {
-            others if others.is_empty() => fields::show(row, self.known_by),
-            others => format!("{} ({others})", fields::show(row, self.known_by)),
+        match row.describe(&others.collect_vec()) {
+            others if others.is_empty() => row.show(self.known_by),
+            others => format!("{} ({others})", row.show(self.known_by)),
         }
     }
 
     /// The row's barrier or set, or its full name if all have the same one.
     fn short_name(&self, row: &Row) -> String {
-        if self.differ_in_name { fields::show(row, self.known_by) } else { self.name(row) }
+        if self.differ_in_name { row.show(self.known_by) } else { self.name(row) }
     }
 
     fn short_names(&self, rows: impl IntoIterator<Item = &'a Row>) -> IndexSet<String> {

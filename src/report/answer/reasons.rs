@@ -1,5 +1,6 @@
 //! The figures behind a headline, as sentences.
 
+use indexmap::IndexMap;
 use itertools::Itertools;
 
 use super::picks::Pick;
@@ -33,7 +34,7 @@ impl<'a> Contest<'a> {
         let (first, others) =
             picks.split_first().filter(|_| self.subject() == Subject::Barriers)?;
         let ends = [first].into_iter().chain(others.last()).map(|&Pick { row, .. }| {
-            let (cost, pause) = (fields::amount(row, CPU_PER_COLLECTION)?, self.burden_of(row)?);
+            let (cost, pause) = (row.amount(CPU_PER_COLLECTION)?, self.burden_of(row)?);
             let (name, kind) = (self.name(row), self.burden_name());
             Some(format!("{cost} of CPU time and a {kind} of {pause} with {name}"))
         });
@@ -83,8 +84,8 @@ impl<'a> Contest<'a> {
     }
 
     fn cost(&self, row: &Row) -> String {
-        let cost = fields::amount(row, self.trade.cost).unwrap_or_default();
-        match (self.trade.cost, fields::amount(row, CPU_PER_COLLECTION)) {
+        let cost = row.amount(self.trade.cost).unwrap_or_default();
+        match (self.trade.cost, row.amount(CPU_PER_COLLECTION)) {
             (CPU_TIME, Some(each)) => {
                 format!("{each} of CPU time for each collection ({cost} a store)")
             }
@@ -107,7 +108,7 @@ impl<'a> Contest<'a> {
 
     fn use_of_sets(&self, row: &Row) -> Option<String> {
         let field = Some(row.facts.use_of_sets).filter(|_| self.subject() == Subject::Sets)?;
-        let amount = fields::amount(row, field)?;
+        let amount = row.amount(field)?;
         match field {
             fields::ROOT_SCAN => Some(format!(" Its root scan takes {amount}.")),
             fields::ROOT_SCAN_CARDS => Some(format!(" A root scan would read {amount} cards.")),
@@ -125,13 +126,17 @@ impl<'a> Contest<'a> {
     }
 
     pub(super) fn exclusions(&self) -> Vec<String> {
-        let cause = |row: &&Row| Some((disqualified(row, self.subject())?, self.name(row)));
-        let by_cause = self.entrants.iter().filter_map(cause).into_group_map();
+        let mut by_cause: IndexMap<&str, Vec<String>> = IndexMap::new();
+        for row in &self.entrants {
+            if let Some(cause) = disqualified(row, self.subject()) {
+                by_cause.entry(cause).or_default().push(self.name(row));
+            }
+        }
         let sentence = |(cause, names): (&str, Vec<String>)| {
             let who = if names.len() == 1 { "it" } else { "they" };
             format!("Ruled out, since {who} {cause}: {}.", listed(&names, "and"))
         };
-        by_cause.into_iter().sorted().map(sentence).collect()
+        by_cause.into_iter().map(sentence).collect()
     }
 
     /// They are not ours to choose from.

@@ -149,9 +149,8 @@ impl<'a> Contest<'a> {
 
     /// An unconditional mark is its barrier's fast path, and says nothing of the load.
     fn only_the_fast_path_matters(&self) -> bool {
-        let filters = |row: &&&Row| {
-            row.number(fields::MARKED) != Some(1.0) || fields::applies(row, "refiners")
-        };
+        let filters =
+            |row: &&&Row| row.number(fields::MARKED) != Some(1.0) || row.applies("refiners");
         let mut filtering = self.entrants.iter().filter(filters).peekable();
         filtering.peek().is_some() && filtering.all(|row| row.is_fast_path_only())
     }
@@ -159,7 +158,7 @@ impl<'a> Contest<'a> {
     fn input(&self) -> &'static str {
         match self.entrants[0] {
             row if row.is_of_a_dump() => "this heap",
-            row if fields::applies(row, "site_copies") => "this program",
+            row if row.applies("site_copies") => "this program",
             _ => "this workload",
         }
     }

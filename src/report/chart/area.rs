@@ -1,11 +1,11 @@
 //! Draws what lies between a plot's axes.
 
 use super::axis::Scale;
-use super::canvas::{Anchor, Canvas, Place};
+use super::canvas::{Anchor, Canvas};
 use super::font::Font;
 use super::labels::FreeSpace;
-use super::style::{Colour, INK, Stroke};
-use super::xy::{Mark, Plot, Point, Series};
+use super::plot::{Mark, Plot, Point, Series};
+use super::style::{Colour, INK, Place, Stroke};
 
 const WIDEST_COLUMN: f64 = 36.0;
 const MOST_LABELS: usize = 60;

@@ -23,15 +23,11 @@ pub(in crate::report) struct Bar {
     pub remark: Note,
 }
 
-/// A bar for each name, such as an interval or a site.
-pub(in crate::report) fn plain(caption: &Caption, title: String, bars: &[(String, f64)]) -> Chart {
-    let bar = |(name, value): &(String, f64)| Bar {
-        name: name.clone(),
-        estimate: Some((*value).into()),
-        fill: Fill::PLAIN,
-        remark: Note::Plain(String::new()),
-    };
-    with_intervals(caption, title, &Vec::from_iter(bars.iter().map(bar)))
+impl Bar {
+    pub fn plain(name: String, value: f64) -> Self {
+        let remark = Note::Plain(String::new());
+        Self { name, estimate: Some(value.into()), fill: Fill::PLAIN, remark }
+    }
 }
 
 pub(in crate::report) fn with_intervals(caption: &Caption, title: String, bars: &[Bar]) -> Chart {
@@ -154,7 +150,7 @@ impl<'a> Lines<'a> {
 /// A name on the left and its remark on the right. Returns where they end.
 fn draw_heading(canvas: &mut Canvas, name: &str, remark: Option<&Note>, top: f64) -> f64 {
     let (remark, font) = remark.map_or(("", Font::NOTE), Note::styled);
-    let remark = font.wrap(remark, WIDTH / 2.0);
+    let remark = font.wrap(remark, (WIDTH - 30.0 - Font::LABEL.width(name)).max(WIDTH / 2.0));
     let taken = largest(remark.iter().map(|line| font.width(line) + 8.0));
     let name = Font::LABEL.wrap(name, WIDTH - 2.0 * MARGIN - taken);
     canvas.lines((MARGIN, top), &name, Font::LABEL, Anchor::Start);

@@ -1,10 +1,7 @@
 //! The shapes of a chart, before they are written as SVG or PDF.
 
 use super::font::{Font, LINE_HEIGHT};
-use super::style::{Colour, Fill, INK, PAPER, Stroke, Style};
-
-/// Pixels right and down from the chart's corner.
-pub(super) type Place = (f64, f64);
+use super::style::{Colour, Fill, INK, PAPER, Place, Stroke, Style};
 
 #[derive(Clone, Copy)]
 pub(super) enum Anchor {

@@ -1,6 +1,6 @@
 //! Finds room for a label beside its point.
 
-use super::canvas::Place;
+use super::style::Place;
 
 const HALF_HEIGHT: f64 = 5.0;
 const MARKER_RADIUS: f64 = 4.0;

@@ -1,10 +1,10 @@
 //! Lays out a legend in as few lines as it needs.
 
 use super::MARGIN;
-use super::canvas::{Anchor, Canvas, Place};
+use super::canvas::{Anchor, Canvas};
 use super::font::{Font, LINE_HEIGHT};
-use super::style::{Fill, Stroke, Style};
-use super::xy::Miss;
+use super::plot::Miss;
+use super::style::{Fill, Place, Stroke, Style};
 
 /// What an entry looks like in the chart.
 #[derive(Clone, Copy)]

@@ -13,15 +13,16 @@ pub(super) mod axis;
 pub(super) mod bars;
 mod canvas;
 mod font;
+mod frame;
 pub(super) mod heat;
 mod labels;
 mod legend;
 mod pdf;
+pub(super) mod plot;
 pub(super) mod sheet;
 pub(super) mod style;
 mod svg;
 pub(super) mod unit;
-pub(super) mod xy;
 
 use std::collections::BTreeSet;
 
@@ -30,6 +31,7 @@ use maud::Markup;
 
 use canvas::{Anchor, Canvas};
 use font::{Font, LINE_HEIGHT};
+pub(super) use svg::hatches;
 
 /// The width of a chart on a page, in pixels. A phone shows it whole, and a laptop three abreast.
 const WIDTH: f64 = 354.0;
@@ -78,7 +80,7 @@ impl Chart {
         Self { name: caption.title.clone(), width, height, zoom: 1.0, canvas }
     }
 
-    /// An element for a page that holds [`style::hatches`].
+    /// An element for a page that holds the [`hatches`].
     pub fn inline(&self) -> Markup {
         svg::inline(self)
     }

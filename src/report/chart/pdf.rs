@@ -17,9 +17,9 @@ use subsetter::GlyphRemapper;
 use ttf_parser::GlyphId;
 
 use super::Chart;
-use super::canvas::{Anchor, Canvas, Outline, Place, Shape, Text};
+use super::canvas::{Anchor, Canvas, Outline, Shape, Text};
 use super::font::{TYPEFACES, Typeface};
-use super::style::{Colour, Fill, HATCHES, Hatch, Stroke, TILE};
+use super::style::{Colour, Fill, HATCHES, Hatch, Place, Stroke, TILE};
 
 pub(super) const POINTS_PER_PIXEL: f64 = 72.0 / 96.0;
 

@@ -8,8 +8,9 @@ use indexmap::IndexMap;
 use super::axis::Axis;
 use super::canvas::Canvas;
 use super::font::Font;
+use super::frame::Frame;
 use super::legend::{self, Sample};
-use super::xy::{Frame, Plot};
+use super::plot::Plot;
 use super::{Caption, Chart, Note, WIDTH, largest, notes, paragraph};
 
 const PIXELS_PER_INCH: f64 = 96.0;

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use super::canvas::Place;
-pub(in crate::report) use super::svg::hatches;
+/// Pixels right and down from the chart's corner.
+pub(super) type Place = (f64, f64);
 
 /// `0xRRGGBB`.
 #[derive(Clone, Copy, PartialEq)]

@@ -4,8 +4,8 @@ use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::Chart;
-use super::canvas::{Anchor, Canvas, Outline, Place, Shape, Text};
-use super::style::{Fill, HATCHES, PAPER, Stroke, TILE};
+use super::canvas::{Anchor, Canvas, Outline, Shape, Text};
+use super::style::{Fill, HATCHES, PAPER, Place, Stroke, TILE};
 
 pub(super) fn inline(chart: &Chart) -> Markup {
     element(chart, html! {})

@@ -47,8 +47,12 @@ impl Unit {
 
     /// To three digits: `1.50 ms`.
     pub fn show(self, amount: f64) -> String {
-        let (size, symbol) = self.multiple(amount);
-        text::number(amount / size) + symbol
+        match self {
+            Self::Plain => text::number(amount),
+            Self::Ratio => text::number(amount) + "×",
+            Self::Time(nanoseconds) => text::duration(amount * nanoseconds),
+            Self::Bytes => text::rough_size(amount),
+        }
     }
 
     /// A round amount, in the multiple that suits `reference`: `1.5 ms`.

@@ -1,7 +1,5 @@
 //! Matches the rows of two result files by their settings, and judges each pair's wall time.
 
-mod explain;
-mod partners;
 mod print;
 mod programs;
 
@@ -10,28 +8,35 @@ use std::collections::HashSet;
 use anyhow::{Result, bail};
 use serde_json::Value;
 
-pub(crate) use self::explain::EXPLAINING;
-use self::partners::{Matcher, OVERLOOKED};
-use super::cautions;
+pub(crate) use self::print::EXPLAINING;
+use super::fields::{LOAD, SETTINGS};
 use super::gap::NEAR;
+use super::partner::{self, Partners};
 use super::results::{ResultFile, Row};
+use super::{cautions, group};
 use crate::support::statistics::{Change, FEWEST_SAMPLES, Ratio};
 use crate::support::text;
 
 /// Keys of `machine` that are expected to differ between two runs on one machine.
 const INCIDENTAL_KEYS: [&str; 5] = ["commit", "version", "clock_ns", "seed", "rounds"];
 
+/// What partners may differ in, if there is no closer one.
+const LOOSE: [&[&str]; 2] = [&["seed"], &["stores"]];
+
+/// The ratio of new times to old ones.
+type Estimator<'a> = &'a dyn Fn(&[f64], &[f64]) -> Option<Ratio>;
+
 /// Two result files, row by row. It prints as a table.
 pub(crate) struct Diff<'a> {
-    pub old: &'a ResultFile,
-    pub new: &'a ResultFile,
+    old: &'a ResultFile,
+    new: &'a ResultFile,
     threshold: f64,
     pairs: Vec<Pair<'a>>,
     only_old: Vec<&'a Row>,
     only_new: Vec<&'a Row>,
 }
 
-pub(super) struct Pair<'a> {
+struct Pair<'a> {
     old: &'a Row,
     new: &'a Row,
     /// The new time over the old, if both rows have one.
@@ -46,65 +51,60 @@ impl<'a> Diff<'a> {
         old: &'a ResultFile,
         new: &'a ResultFile,
         threshold: f64,
-        estimator: impl Fn(&[f64], &[f64]) -> Option<Ratio>,
+        estimator: Estimator,
     ) -> Result<Self> {
-        let matcher = Matcher::new(old, new);
-        let pairs = matcher.pairs(&OVERLOOKED);
-        if pairs.is_empty() {
-            let causes = [matcher.explain_mismatch()].into_iter().chain(format_warning(old, new));
+        let (old_rows, new_rows) = (Vec::from_iter(&old.rows), Vec::from_iter(&new.rows));
+        let partners = partner::across_runs(&new_rows, &old_rows, &LOOSE);
+        if partners.is_empty() {
+            let causes = [mismatch(old, new)].into_iter().chain(format_warning(old, new));
             bail!("no results match: {}", Vec::from_iter(causes).join("; "));
         }
-        Ok(Self::of_pairs(old, new, &pairs, threshold, estimator))
+        let taken: HashSet<_> = partners.values().map(|row| row.identity()).collect();
+        Ok(Self {
+            only_old: group::matching(&old_rows, |row| !taken.contains(&row.identity())),
+            only_new: group::matching(&new_rows, |row| !partners.contains_key(&row.identity())),
+            ..Self::of_partners(old, new, &partners, threshold, estimator)
+        })
     }
 
     /// Sets each row beside the earliest file's that has all the same settings.
     pub(super) fn side_by_side(files: &'a [ResultFile]) -> Vec<Self> {
+        // Most of many files share no load, which is quicker to see.
+        let loads = |file: &'a ResultFile| file.rows.iter().map(|it| it.keys(&LOAD[2..])).collect();
+        let loads: Vec<HashSet<_>> = files.iter().map(loads).collect();
         let mut diffs = Vec::new();
-        let loads = Vec::from_iter(files.iter().map(partners::loads));
         for (index, new) in files.iter().enumerate() {
-            let mut paired = HashSet::new();
-            let shares_a_load = |&earlier: &usize| !loads[earlier].is_disjoint(&loads[index]);
-            for old in (0..index).filter(shares_a_load).map(|earlier| &files[earlier]) {
-                if paired.len() == new.rows.len() {
-                    break;
+            let mut waiting = Vec::from_iter(&new.rows);
+            for (old, its_loads) in files[..index].iter().zip(&loads) {
+                if waiting.is_empty() || its_loads.is_disjoint(&loads[index]) {
+                    continue;
                 }
-                let mut pairs = Matcher::new(old, new).pairs(&OVERLOOKED[..1]);
-                pairs.retain(|(row, _)| !paired.contains(row));
-                paired.extend(pairs.iter().map(|&(row, _)| row));
-                if !pairs.is_empty() {
-                    let diff = Self::of_pairs(old, new, &pairs, NEAR, Ratio::unpaired);
-                    diffs.push(Self { only_old: Vec::new(), only_new: Vec::new(), ..diff });
+                let partners = partner::across_runs(&waiting, &Vec::from_iter(&old.rows), &[]);
+                waiting.retain(|row| !partners.contains_key(&row.identity()));
+                if !partners.is_empty() {
+                    diffs.push(Self::of_partners(old, new, &partners, NEAR, &Ratio::unpaired));
                 }
             }
         }
         diffs
     }
 
-    fn of_pairs(
+    fn of_partners(
         old: &'a ResultFile,
         new: &'a ResultFile,
-        indices: &[(usize, usize)],
+        partners: &Partners<'a>,
         threshold: f64,
-        estimator: impl Fn(&[f64], &[f64]) -> Option<Ratio>,
+        estimator: Estimator,
     ) -> Self {
         let times_compare = old.format == new.format;
-        let pair = |&(in_new, in_old): &(usize, usize)| {
-            let (old, new) = (&old.rows[in_old], &new.rows[in_new]);
+        let pair = |new: &'a Row| {
+            let old = *partners.get(&new.identity())?;
             let ratio = estimator(&new.times(), &old.times()).filter(|_| times_compare);
             let change = ratio.map_or(Change::Inconclusive, |ratio| ratio.change(threshold));
-            Pair { old, new, ratio, change }
+            Some(Pair { old, new, ratio, change })
         };
-        let (in_new, in_old): (HashSet<usize>, HashSet<usize>) = indices.iter().copied().unzip();
-        let others = |file: &'a ResultFile, paired: HashSet<usize>| {
-            let rows = file.rows.iter().enumerate();
-            rows.filter(|(index, _)| !paired.contains(index)).map(|(_, row)| row).collect()
-        };
-        let (only_old, only_new) = (others(old, in_old), others(new, in_new));
-        Self { old, new, threshold, pairs: indices.iter().map(pair).collect(), only_old, only_new }
-    }
-
-    pub(super) fn matched(&self) -> usize {
-        self.pairs.len()
+        let pairs = new.rows.iter().filter_map(pair).collect();
+        Self { old, new, threshold, pairs, only_old: Vec::new(), only_new: Vec::new() }
     }
 
     fn times_compare(&self) -> bool {
@@ -154,11 +154,8 @@ impl<'a> Diff<'a> {
             &format!("had too few rounds for a verdict; use --rounds {FEWEST_SAMPLES} or more"),
         );
         warn_of(
-            &|pair| {
-                self.times_compare()
-                    && pair.ratio.is_none()
-                    && !pair.old.failed()
-                    && !pair.new.failed()
+            &|it| {
+                self.times_compare() && it.ratio.is_none() && !it.old.failed() && !it.new.failed()
             },
             "had no time to compare",
         );
@@ -174,7 +171,7 @@ impl<'a> Diff<'a> {
     }
 
     /// What differed between the runs although the rows' settings are the same.
-    pub(super) fn disparities(&self) -> Vec<String> {
+    fn disparities(&self) -> Vec<String> {
         let warnings =
             [format_warning(self.old, self.new), self.machine_warning(), self.program_warning()];
         warnings.into_iter().flatten().collect()
@@ -201,6 +198,24 @@ impl<'a> Diff<'a> {
     fn losses(&self) -> usize {
         self.new.rows.iter().filter(|row| row.failed()).count()
     }
+}
+
+/// Why no rows match.
+fn mismatch(old: &ResultFile, new: &ResultFile) -> String {
+    if let Some(empty) = [old, new].into_iter().find(|file| file.rows.is_empty()) {
+        return format!("{} holds none", empty.name);
+    }
+    let first = &new.rows[0];
+    let differences = |row: &Row| {
+        let overlooked = partner::overlooked_across_runs(&[first], &[row]).concat();
+        let counts = |it: &&str| !overlooked.contains(it) && !LOOSE.concat().contains(it);
+        let all = Vec::from_iter(SETTINGS.into_iter().filter(|it| row.key(it) != first.key(it)));
+        let firm = Vec::from_iter(all.iter().copied().filter(counts));
+        if firm.is_empty() { all } else { firm }
+    };
+    let fewest = old.rows.iter().map(differences).min_by_key(Vec::len).unwrap_or_default();
+    let (old, new) = (&old.name, &new.name);
+    format!("the first in {new} differs from the closest in {old} in {}", fewest.join(", "))
 }
 
 fn format_warning(old: &ResultFile, new: &ResultFile) -> Option<String> {

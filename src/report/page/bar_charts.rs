@@ -1,13 +1,13 @@
 //! The page's bar charts, each of the rows that ran one load.
 
-use super::sections::{Charts, filed};
+use super::folds::{Charts, filed};
 use crate::report::chart::Note;
 use crate::report::chart::bars::{self, Bar};
 use crate::report::chart::style::{Fill, Style};
 use crate::report::fields::{self, WALL_TIME};
 use crate::report::group;
-use crate::report::plot::estimate;
 use crate::report::ranking::{self, Ranking};
+use crate::report::recipe::estimate;
 use crate::report::results::Row;
 
 const MOST_BARS: usize = 20;
@@ -35,47 +35,26 @@ fn rankings<'a>(rows: &[&'a Row]) -> Vec<Ranking<'a>> {
 pub(super) fn times(rows: &[&Row]) -> Charts {
     let mut charts = Vec::new();
     for ranking in rankings(rows) {
-        let (contenders, field) = (ranking.contenders(), ranking.field.unwrap_or(WALL_TIME));
+        let field = ranking.field.unwrap_or(WALL_TIME);
         let mut caption = ranking.panel.caption(&ranking.naming);
-        if ranking.panel.rows.iter().any(|row| row.is_fast_path_only()) {
-            let note = "† Fast path only: under one store in a thousand made a mark.";
-            caption.notes.push(Note::Plain(note.into()));
-        }
-        for row in &contenders {
-            let coarseness = ranking.coarseness(row);
-            let note = coarseness.map(|remark| format!("{}: {remark}.", ranking.name(row)));
-            caption.notes.extend(note.map(Note::Plain));
-        }
-        if contenders.iter().any(|row| row.facts.leaves_out_its_pause) {
-            let note = "‡ Its next pause is left out.";
-            caption.notes.push(Note::Plain(note.into()));
-        }
         caption.notes.extend(ranking.objection.clone().map(Note::Plain));
-        let bars: Vec<_> = ranking.panel.rows.iter().map(|row| bar(&ranking, row, field)).collect();
-        for bars in bars.chunks(MOST_BARS) {
+        let bar = |row: &&Row| Bar {
+            name: ranking.name(row),
+            estimate: row.time().and(estimate(row, field)),
+            fill: if row.is_floor() { Style::FLOOR.fill } else { Fill::PLAIN },
+            remark: match (row.loss(), row.time()) {
+                (Some(loss), _) => Note::Alarm(loss),
+                (None, None) => Note::Plain("no time".into()),
+                (None, Some(_)) => Note::Plain(ranking.remarks(row)),
+            },
+        };
+        for bars in Vec::from_iter(ranking.panel.rows.iter().map(bar)).chunks(MOST_BARS) {
             let chart = bars::with_intervals(&caption, fields::title(field), bars);
             charts.push(filed(&ranking.panel, chart));
             caption.title = ranking.panel.title() + ", continued";
         }
     }
     charts
-}
-
-fn bar(ranking: &Ranking, row: &Row, field: &str) -> Bar {
-    let remark = match () {
-        () if row.time().is_none() => "no time".to_owned(),
-        () if row.missed_rate() => "missed its rate".to_owned(),
-        () if row.starvation().is_some() => "short of cores".to_owned(),
-        () => ranking.standing(row).unwrap_or_default(),
-    };
-    Bar {
-        name: ranking.name(row)
-            + if row.is_fast_path_only() { " †" } else { "" }
-            + if row.facts.leaves_out_its_pause { " ‡" } else { "" },
-        estimate: row.time().and(estimate(row, field)),
-        fill: if row.is_floor() { Style::FLOOR.fill } else { Fill::PLAIN },
-        remark: fields::loss(row).map_or(Note::Plain(remark), Note::Alarm),
-    }
 }
 
 pub(super) fn exits(rows: &[&Row]) -> Charts {

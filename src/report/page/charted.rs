@@ -4,7 +4,7 @@
 use std::collections::HashSet;
 
 use crate::report::collection::Collection;
-use crate::report::load;
+use crate::report::panel;
 use crate::report::results::Row;
 
 const MOST_ROWS: usize = 1_000;
@@ -23,7 +23,7 @@ impl<'a> Charted<'a> {
         let (mut identities, mut room) = (HashSet::new(), MOST_ROWS);
         for file in &collection.files {
             let mut programs: HashSet<_> = file.programs.iter().map(|it| &it["workload"]).collect();
-            for load in load::split(&Vec::from_iter(&file.rows)) {
+            for load in panel::loads(&Vec::from_iter(&file.rows)) {
                 let Some(workload) = load.rows.first().map(|row| row.get("workload")) else {
                     continue;
                 };

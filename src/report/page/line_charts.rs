@@ -2,20 +2,18 @@
 
 use std::collections::HashSet;
 
-use itertools::Itertools;
+use indexmap::IndexSet;
 
-use super::sections::{Charts, filed};
+use super::folds::{Charts, filed};
 use crate::report::chart::axis::Axis;
-use crate::report::chart::xy::{Mark, Plot, Point};
+use crate::report::chart::plot::{Mark, Plot, Point};
 use crate::report::chart::{Note, sheet};
-use crate::report::fields::{self, WALL_TIME};
+use crate::report::fields::{BUSIEST_LOCK, PERCENTILES, WALL_TIME};
 use crate::report::group;
-use crate::report::panel::{self, Panel};
-use crate::report::percentile::PERCENTILES;
-use crate::report::plot::{Heights, Legend, Recipe, estimate, miss};
+use crate::report::panel::Panel;
+use crate::report::recipe::{self, Recipe};
 use crate::report::results::Row;
-
-const THROUGHPUT: &str = "stores_per_sec";
+use crate::support::text;
 
 const HISTOGRAMS: [(&str, &str); 3] = [
     ("latency.operation_ns", "Operation latency (ns)"),
@@ -33,114 +31,108 @@ fn together(plots: Plots) -> Charts {
 }
 
 /// Draws each row among other barriers if there are any, else among other sets, else alone.
-fn compare<'a>(
-    rows: &[&'a Row],
-    panels: impl Fn(&Legend) -> Vec<Panel<'a>>,
-    draw: impl Fn(&Legend, &Panel) -> Plot,
+fn among_rivals<'a>(
+    mut recipe: impl FnMut(&'static str) -> (Recipe<'a>, Vec<Panel<'a>>),
+    draw: &dyn Fn(&Recipe, &Panel) -> Option<Plot>,
 ) -> Plots<'a> {
-    let mut charts = Vec::new();
-    let mut drawn = HashSet::new();
-    for (field, needs_rivals) in [("barrier", true), ("remset", true), ("barrier", false)] {
-        let legend = Legend::new(rows, field);
-        let mut panels = panels(&legend);
+    let (mut plots, mut drawn) = (Vec::new(), HashSet::new());
+    for (series, needs_rivals) in [("barrier", true), ("remset", true), ("barrier", false)] {
+        let (recipe, mut panels) = recipe(series);
         panels.retain(|panel| {
-            let has_rivals = group::varies(&contenders(&panel.rows), field);
+            let has_rivals = group::varies(&group::without_floors(&panel.rows), series);
             let adds_rows = panel.rows.iter().any(|row| !drawn.contains(&row.identity()));
             adds_rows && (has_rivals || !needs_rivals)
         });
         for panel in panels {
             drawn.extend(panel.rows.iter().map(|row| row.identity()));
-            charts.push((draw(&legend, &panel), panel));
+            plots.extend(draw(&recipe, &panel).map(|plot| (plot, panel)));
         }
     }
-    charts
-}
-
-fn contenders<'a>(rows: &[&'a Row]) -> Vec<&'a Row> {
-    group::matching(rows, |row| !row.is_floor())
+    plots
 }
 
 /// Throughput against `x`, wherever `swept` varies within a series. The floor is left out, since
 /// it would flatten every other line.
-fn curves<'a>(all: &[&'a Row], rows: &[&'a Row], x: &str, swept: &str) -> Plots<'a> {
+fn curves<'a>(all: &[&'a Row], rows: &[&'a Row], x: &'a str, swept: &'a str) -> Plots<'a> {
     let along: &[&str] = if x == swept { &[] } else { &[swept] };
-    let rows = contenders(rows);
-    let panels = |legend: &Legend| {
-        let mut panels = Recipe { x, y: THROUGHPUT, legend, along }.panels(&rows);
-        panels.retain(|panel| {
-            let series = legend.divide(&panel.rows);
-            series.iter().any(|series| group::varies(series, swept))
-        });
-        panels
+    let recipe = |series| {
+        let recipe = Recipe::new(all, [x, "stores_per_sec", series], along);
+        let mut panels = recipe.panels(&group::without_floors(rows));
+        let is_swept = |curve: &Vec<&Row>| group::varies(curve, swept);
+        panels.retain(|panel| group::by(&panel.rows, &[series]).iter().any(is_swept));
+        (recipe, panels)
     };
-    compare(all, panels, |legend, panel| Recipe { x, y: THROUGHPUT, legend, along }.plot(panel))
+    among_rivals(recipe, &|recipe, panel| {
+        let mut plot = recipe.plot(panel)?;
+        plot.caption.notes.extend(busiest_locks(recipe.series, panel).filter(|_| x == "mutators"));
+        Some(plot)
+    })
+}
+
+/// Each series' share at its most mutators.
+fn busiest_locks(series: &str, panel: &Panel) -> Option<Note> {
+    let share = |curve: Vec<&Row>| {
+        let row = group::sorted(curve, &["mutators"]).pop()?;
+        Some(format!("{} {}", row.show(series), text::percentage(row.number(BUSIEST_LOCK)?)))
+    };
+    let shares = Vec::from_iter(group::by(&panel.rows, &[series]).into_iter().filter_map(share));
+    let note = format!("Inserts under the busiest lock: {}.", shares.join(", "));
+    (!shares.is_empty()).then_some(Note::Plain(note))
 }
 
 pub(super) fn sweeps(rows: &[&Row], settings: &[&str]) -> Charts {
     settings.iter().flat_map(|setting| together(curves(rows, rows, setting, setting))).collect()
 }
 
-pub(super) fn backlogs(rows: &[&Row]) -> Charts {
-    let pause = |row: &Row| fields::pause(&[row]);
-    let against = |x| {
-        let comparable = group::matching(rows, |row| pause(row) == x || row.failed());
-        curves(rows, &comparable, x, "backlog")
-    };
-    together(rows.iter().map(|row| pause(row)).unique().flat_map(against).collect())
+/// The rows for each field that `x` gives. One that failed is named in every chart that it fits.
+fn by_field<'a>(
+    rows: &[&'a Row],
+    x: fn(&Row) -> &'static str,
+) -> Vec<(&'static str, Vec<&'a Row>)> {
+    let rows_of = |field| (field, group::matching(rows, |row| x(row) == field || row.failed()));
+    IndexSet::<_>::from_iter(rows.iter().map(|row| x(row))).into_iter().map(rows_of).collect()
 }
 
-pub(super) fn memory(rows: &[&Row]) -> Charts {
-    sets_against(rows, "remset_bytes")
+pub(super) fn backlogs(all: &[&Row]) -> Charts {
+    let parts = by_field(all, |row| group::pause(&[row]));
+    together(parts.iter().flat_map(|(x, rows)| curves(all, rows, x, "backlog")).collect())
 }
 
-pub(super) fn uses(rows: &[&Row]) -> Charts {
-    let against = |x| {
-        let has_figure = |row: &Row| row.facts.use_of_sets == x && row.number(x).is_some();
-        sets_against(&group::matching(rows, has_figure), x)
-    };
-    rows.iter().map(|row| row.facts.use_of_sets).unique().flat_map(against).collect()
+pub(super) fn sets_against(all: &[&Row], x: fn(&Row) -> &'static str) -> Charts {
+    let with_sets = group::matching(all, |row| !row.is_floor() && row.applies("remset"));
+    let mut plots = Vec::new();
+    for (x, rows) in by_field(&with_sets, x) {
+        let recipe = Recipe::new(all, [x, WALL_TIME, "remset"], &["shards", "remset_budget"]);
+        for panel in recipe.panels(&rows).into_iter().filter(|panel| panel.rows.len() > 1) {
+            plots.extend(recipe.plot(&panel).map(|plot| (plot, panel)));
+        }
+    }
+    together(plots)
 }
 
-fn sets_against(rows: &[&Row], x: &str) -> Charts {
-    let legend = Legend::new(rows, "remset");
-    let along = &["shards", "remset_budget"];
-    let recipe = Recipe { x, y: WALL_TIME, legend: &legend, along };
-    let with_sets = group::matching(rows, |row| !row.is_floor() && fields::applies(row, "remset"));
-    let panels = recipe.panels(&with_sets);
-    let comparisons = panels.into_iter().filter(|panel| panel.rows.len() > 1);
-    together(comparisons.map(|panel| (recipe.plot(&panel), panel)).collect())
-}
-
-pub(super) fn latencies(rows: &[&Row]) -> Charts {
-    let charts_of = |(histogram, title): (&str, &str)| {
-        let recorded = group::matching(rows, |row| !percentiles(row, histogram).is_empty());
-        let draw = |legend: &Legend, panel: &Panel| {
+pub(super) fn latencies(all: &[&Row]) -> Charts {
+    let plots = |(histogram, title): (&'static str, &str)| {
+        let recorded =
+            Panel::of(&group::matching(all, |row| !percentiles(row, histogram).is_empty()));
+        let recipe = |series| {
+            (Recipe::new(all, [histogram, histogram, series], &[]), recorded.split(&[series]))
+        };
+        among_rivals(recipe, &|recipe, panel| {
             let series =
-                panel.rows.iter().map(|row| legend.series(row, percentiles(row, histogram)));
-            let series: Vec<_> = series.collect();
-            let points = series.iter().flat_map(|series| &series.points);
-            let y = Axis::fitting(title.into(), &Vec::from_iter(points.map(|point| point.y)));
-            let x = Axis::of_names(
-                "Percentile".into(),
-                PERCENTILES.map(|(_, name, _)| name.into()).into(),
-            );
-            let mut caption = panel.caption(&[legend.field]);
+                panel.rows.iter().map(|row| recipe.series(row, percentiles(row, histogram)));
+            let series = Vec::from_iter(series);
+            let heights = series.iter().flat_map(|series| &series.points).map(|point| point.y);
+            let y = Axis::from_zero(title.into(), &Vec::from_iter(heights)).logarithmic_if(true);
+            let x = Axis::of_names("Percentile".into(), PERCENTILES.map(|it| it.1.into()).into());
+            let mut caption = panel.caption(&[recipe.series]);
             if series.iter().any(|series| series.points.len() < PERCENTILES.len()) {
                 let note = "A percentile of too few samples is left out.";
                 caption.notes.push(Note::Plain(note.into()));
             }
-            Plot {
-                caption,
-                x,
-                y: y.logarithmic_if(true),
-                mark: Mark::Lines,
-                series,
-                frontier: Vec::new(),
-            }
-        };
-        compare(rows, |legend| panel::split(&recorded, &[legend.field]), draw)
+            Some(Plot { caption, x, y, mark: Mark::Lines, series, frontier: Vec::new() })
+        })
     };
-    together(HISTOGRAMS.into_iter().flat_map(charts_of).collect())
+    together(HISTOGRAMS.into_iter().flat_map(plots).collect())
 }
 
 fn percentiles(row: &Row, histogram: &str) -> Vec<Point> {
@@ -149,9 +141,9 @@ fn percentiles(row: &Row, histogram: &str) -> Vec<Point> {
     }
     let point = |(index, (key, name, _)): (usize, (&str, &str, f64))| {
         let field = format!("{histogram}.{key}");
-        let y = estimate(row, &field)?;
-        let tip = format!("{name}: {}", Heights::absolute(&field).show(y));
-        Some(Point { x: Some(index as f64), y, label: String::new(), tip, miss: miss(row) })
+        let y = recipe::estimate(row, &field)?;
+        let tip = format!("{name}: {}", recipe::show(y, &field, false));
+        Some(Point { x: Some(index as f64), y, label: String::new(), tip, miss: recipe::miss(row) })
     };
     PERCENTILES.into_iter().enumerate().filter_map(point).collect()
 }

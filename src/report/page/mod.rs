@@ -2,38 +2,28 @@
 
 mod bar_charts;
 mod charted;
+mod folds;
 mod line_charts;
 mod program;
 mod sections;
-mod side_by_side;
 mod summary;
 
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 use serde_json::Value;
 
-use super::chart::{Chart, style};
 use super::collection::Collection;
+use super::diff::Diff;
 use super::results::{ResultFile, Row};
 use super::table::Table;
-use super::{answer, overview};
+use super::{answer, chart, export};
 use crate::support::text;
 use charted::Charted;
-use sections::Section;
+use sections::Part;
 
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
 
-/// A section with more charts than this shows a few, and folds the rest away.
-const MOST_OPEN_CHARTS: usize = 12;
-const PREVIEW_CHARTS: usize = 4;
-const MOST_FOLDS: usize = 30;
 const MOST_OPEN_ROWS: usize = 60;
-
-/// A heading that the page's links lead to, and what stands under it.
-struct Part {
-    title: String,
-    body: Markup,
-}
 
 pub(crate) fn render(collection: &Collection) -> String {
     let rows = collection.rows();
@@ -46,7 +36,7 @@ pub(crate) fn render(collection: &Collection) -> String {
     match &collection.files[..] {
         [file] => parts.extend(parts_of(file, &charted)),
         files => {
-            parts.push(part("Side by side", side_by_side::render(files)));
+            parts.push(part("Side by side", side_by_side(files)));
             parts
                 .push(part("Each file", html! { @for file in files { (folded(file, &charted)) } }));
         }
@@ -65,7 +55,7 @@ pub(crate) fn render(collection: &Collection) -> String {
                 style { (PreEscaped(include_str!("page.css"))) }
             }
             body {
-                svg.patterns aria-hidden="true" { (style::hatches()) }
+                svg.patterns aria-hidden="true" { (chart::hatches()) }
                 h1 { "cardmark report" }
                 section #summary { (summary::render(collection, &answers, &charted)) }
                 nav {
@@ -85,15 +75,13 @@ pub(crate) fn render(collection: &Collection) -> String {
 /// The charts of one run. No chart mixes two.
 fn parts_of(file: &ResultFile, charted: &Charted) -> Vec<Part> {
     let rows = Vec::from_iter(file.rows.iter().filter(|row| charted.holds(row)));
-    let part =
-        |section: Section| Part { title: section.title.into(), body: render_section(&section) };
     let workloads: IndexSet<&Value> = rows.iter().map(|row| row.get("workload")).collect();
     let has_rows = |it: &&Value| workloads.contains(&it["workload"]);
     let programs = file.programs.iter().filter(has_rows).map(|it| Part {
         title: format!("Inside {}", text::plain(&it["workload"])),
         body: program::render(it),
     });
-    programs.chain(sections::all(&rows).into_iter().map(part)).collect()
+    programs.chain(sections::all(&rows)).collect()
 }
 
 fn folded(file: &ResultFile, charted: &Charted) -> Markup {
@@ -105,47 +93,30 @@ fn folded(file: &ResultFile, charted: &Charted) -> Markup {
     }
 }
 
-fn render_section(section: &Section) -> Markup {
-    let mut folds: IndexMap<&str, Vec<&Chart>> = IndexMap::new();
-    for (workload, chart) in &section.charts {
-        folds.entry(workload).or_default().push(chart);
-    }
-    let mut open: Vec<&Chart> = Vec::new();
-    if section.charts.len() <= MOST_OPEN_CHARTS {
-        open.extend(folds.drain(..).flat_map(|(_, charts)| charts));
-    } else {
-        let each = (PREVIEW_CHARTS / folds.len()).max(1);
-        for charts in folds.values_mut().take(PREVIEW_CHARTS) {
-            open.extend(charts.drain(..each.min(charts.len())));
-        }
-        folds.retain(|_, charts| !charts.is_empty());
-    }
-    if folds.len() > MOST_FOLDS {
-        folds = IndexMap::from([("All workloads", folds.into_values().flatten().collect())]);
-    }
+/// The rows of several files that have all the same settings.
+fn side_by_side(files: &[ResultFile]) -> Markup {
+    let diffs = Diff::side_by_side(files);
     html! {
-        p { (section.explanation) }
-        (grid(&open))
-        @for (workload, charts) in &folds {
-            details {
-                summary { (workload) ": " (text::counted(charts.len(), "more chart", "more charts")) }
-                (grid(charts))
+        p {
+            "Results of different runs are never ranked together. "
+            @if diffs.is_empty() {
+                "No two of these files have a result with all the same settings."
+            } @else {
+                "These have all the same settings, and are judged as by " code { "cardmark diff" }
+                ". Whatever else differed between the runs looks like a change too."
             }
         }
+        @for diff in &diffs { (diff.html(MOST_OPEN_ROWS)) }
     }
-}
-
-fn grid(charts: &[&Chart]) -> Markup {
-    html! { div.charts { @for chart in charts { (chart.inline()) } } }
 }
 
 fn results_table(rows: &[&Row]) -> Markup {
-    let (table, fixed) = overview::table(rows);
+    let (table, fixed) = export::overview(rows);
     html! {
         @if !fixed.is_empty() { p { "Throughout: " (fixed) "." } }
         details open[rows.len() <= MOST_OPEN_ROWS] {
             summary { (text::counted(rows.len(), "result", "results")) }
-            (table.html(|row| row.failed()))
+            (table.html(&|at| rows[at].failed()))
         }
     }
 }
@@ -160,5 +131,5 @@ fn machines_table(files: &[ResultFile]) -> Markup {
     for file in files {
         table = table.words(&file.name, |key| file.machine.get(*key).map(text::plain));
     }
-    table.html(|_| false)
+    table.html(&|_| false)
 }

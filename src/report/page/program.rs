@@ -4,8 +4,10 @@ use itertools::Itertools;
 use maud::{Markup, html};
 use serde_json::Value;
 
+use super::folds;
+use crate::report::chart::bars::{self, Bar};
 use crate::report::chart::heat::{self, Matrix};
-use crate::report::chart::{Caption, Chart, Note, bars};
+use crate::report::chart::{Caption, Chart, Note};
 use crate::report::table::Table;
 use crate::support::text;
 
@@ -18,7 +20,7 @@ pub(super) fn render(program: &Value) -> Markup {
     let charts = [intervals(&cards), map(program)].into_iter().flatten().collect_vec();
     html! {
         p { (text::plain(&program["description"])) }
-        (super::grid(&charts.iter().collect_vec()))
+        (folds::grid(&charts.iter().collect_vec()))
         (causes(&program["sites"], ["site", "cards", "stores"], cards.iter().sum()))
         (causes(&program["classes"], ["class", "entries", "references"], entries))
     }
@@ -34,7 +36,7 @@ fn causes(causes: &Value, [name, work, size]: [&str; 3], whole: f64) -> Markup {
     html! {
         @if !items(causes).is_empty() {
             h3 { "Where the " (work) " come from" }
-            div.causes { (table.html(|_| false)) }
+            div.causes { (table.html(&|_| false)) }
         }
     }
 }
@@ -44,13 +46,13 @@ fn intervals(cards: &[f64]) -> Option<Chart> {
     let bar = |(index, cards): (usize, &[f64])| {
         let (first, last) = (index * each + 1, index * each + cards.len());
         let name = if first == last { first.to_string() } else { format!("{first} to {last}") };
-        (name, cards.iter().sum::<f64>() / cards.len() as f64)
+        Bar::plain(name, cards.iter().sum::<f64>() / cards.len() as f64)
     };
     let bars = cards.chunks(each).enumerate().map(bar).collect_vec();
     let note = "The distinct cards that G1's barrier dirties, from one collection to the next.";
     let title = if each == 1 { "Cards" } else { "Mean cards" };
     let caption = caption("Cards in each interval", note);
-    (!bars.is_empty()).then(|| bars::plain(&caption, title.into(), &bars))
+    (!bars.is_empty()).then(|| bars::with_intervals(&caption, title.into(), &bars))
 }
 
 fn map(program: &Value) -> Option<Chart> {

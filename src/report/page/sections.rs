@@ -1,28 +1,29 @@
 //! Which charts a report has. A section appears only if the results hold its data.
 
+use maud::{Markup, html};
+
 use super::bar_charts::{exits, times};
-use super::line_charts::{backlogs, latencies, memory, sweeps, uses};
-use crate::report::chart::Chart;
-use crate::report::fields::SETTINGS;
+use super::folds::{self, Charts};
+use super::line_charts::{backlogs, latencies, sets_against, sweeps};
+use crate::report::fields::{MEMORY, SETTINGS};
 use crate::report::group;
-use crate::report::panel::Panel;
 use crate::report::results::Row;
 
-/// Each chart, with the workload that it can be folded away under.
-pub(super) type Charts = Vec<(String, Chart)>;
-
-pub(super) struct Section {
-    pub title: &'static str,
-    pub explanation: &'static str,
-    pub charts: Charts,
+/// A heading that the page's links lead to, and what stands under it.
+pub(super) struct Part {
+    pub title: String,
+    pub body: Markup,
 }
 
-pub(super) fn all(rows: &[&Row]) -> Vec<Section> {
-    let section = |title, charts, explanation| Section { title, explanation, charts };
+pub(super) fn all(rows: &[&Row]) -> Vec<Part> {
+    let section = |title: &str, charts: Charts, explanation: &str| {
+        let body = || html! { p { (explanation) } (folds::render(&charts)) };
+        (!charts.is_empty()).then(|| Part { title: title.into(), body: body() })
+    };
     let swept = swept_settings(rows);
     let (threads, others): (Vec<_>, Vec<_>) =
         swept.into_iter().partition(|setting| ["mutators", "refiners"].contains(setting));
-    let mut sections = vec![
+    let sections = [
         section(
             "Time per store",
             times(rows),
@@ -47,12 +48,12 @@ pub(super) fn all(rows: &[&Row]) -> Vec<Section> {
         ),
         section(
             "Time against memory",
-            memory(rows),
+            sets_against(rows, |_| MEMORY),
             "The remembered sets at the end of a round. Down and to the left is better.",
         ),
         section(
             "Time to build against time to use",
-            uses(rows),
+            sets_against(rows, |row| row.facts.use_of_sets),
             "A collection reads the sets of its regions, and scans their \
              cards. Coarse sets pay here. Down and to the left is better.",
         ),
@@ -63,13 +64,7 @@ pub(super) fn all(rows: &[&Row]) -> Vec<Section> {
         ),
         section("Other sweeps", sweeps(rows, &others), "Throughput as one setting varies."),
     ];
-    sections.retain(|section| !section.charts.is_empty());
-    sections
-}
-
-pub(super) fn filed(panel: &Panel, chart: Chart) -> (String, Chart) {
-    let workload = group::describe_fixed(&panel.rows, &["workload"]);
-    (if workload.is_empty() { "All workloads".into() } else { workload }, chart)
+    sections.into_iter().flatten().collect()
 }
 
 /// The numeric settings that were varied in their own right. The backlog has its own section.

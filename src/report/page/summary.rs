@@ -7,11 +7,13 @@ use maud::{Markup, html};
 use super::bar_charts;
 use super::charted::Charted;
 use crate::report::answer::{self, Answer};
-use crate::report::chart::Chart;
+use crate::report::chart::{Chart, sheet};
 use crate::report::collection::{Collection, machine_name};
+use crate::report::panel::Panel;
 use crate::report::ranking::Subject;
+use crate::report::recipe::Recipe;
 use crate::report::results::Row;
-use crate::report::trade_off::{self, TradeOff};
+use crate::report::trade_off::TradeOff;
 use crate::report::{cautions, fields, group};
 use crate::support::text::{self, counted};
 
@@ -39,7 +41,7 @@ pub(super) fn render(collection: &Collection, answers: &[Answer], charted: &Char
             _ => (in_brief(answers, charted)),
         }
         @if !cautions.is_empty() {
-            div.caution { ul { @for caution in &cautions { li { (sentence(caution)) } } } }
+            div.caution { ul { @for caution in &cautions { li { "Warning: " (caution) "." } } } }
         }
         p.aside { (scope(collection, &rows)) }
     }
@@ -90,7 +92,8 @@ fn chart(answer: &Answer, charted: &Charted) -> Option<Chart> {
         Subject::Sets => TradeOff::Memory,
         Subject::Latency => return bar_charts::times(&answer.rows).pop().map(|(_, chart)| chart),
     };
-    trade_off::chart(kind, &answer.rows, &charted.rows)
+    let recipe = Recipe::trade_off(&charted.rows, kind, kind.cost(&answer.rows));
+    sheet::each_alone(vec![recipe.plot(&Panel::of(&answer.rows))?]).pop()
 }
 
 fn list(items: &[Markup]) -> Markup {
@@ -100,10 +103,6 @@ fn list(items: &[Markup]) -> Markup {
         (bullets(open))
         @if !folded.is_empty() { details { summary { (folded.len()) " more" } (bullets(folded)) } }
     }
-}
-
-fn sentence(words: &str) -> String {
-    format!("Warning: {words}.")
 }
 
 fn scope(collection: &Collection, rows: &[&Row]) -> String {
@@ -135,7 +134,6 @@ fn losses(rows: &[&Row]) -> Vec<Markup> {
     let dimensions = fields::dimensions();
     let main = ["workload", "barrier", "remset"];
     let naming = [&main[..], &group::telling_apart(rows, &main, &dimensions)].concat();
-    let item =
-        |row: &&Row| Some(html! { (fields::describe(row, &naming)) ": " (fields::loss(row)?) });
+    let item = |row: &&Row| Some(html! { (row.describe(&naming)) ": " (row.loss()?) });
     rows.iter().filter(|row| row.failed()).filter_map(item).collect()
 }
