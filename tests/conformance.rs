@@ -43,10 +43,7 @@ impl Barrier for MarksCopiesOnly {
 fn a_barrier_that_strands_cards_fails() {
     let failure =
         failure(&Registry::empty().with_barrier::<MarksCopiesOnly>().with_remset(remset::BITMAP));
-    assert!(
-        failure.contains("workload bulk") && failure.contains("is marked but in no queue"),
-        "{failure}"
-    );
+    assert!(failure.contains("workload bulk") && failure.contains("root scan missed"), "{failure}");
 }
 
 /// `fenceless` before the store. No handshake comes between the two, so that is correct.
@@ -193,9 +190,9 @@ fn a_set_that_drops_entries_fails() {
 
 #[test]
 fn a_set_that_invents_entries_fails_the_upper_bound() {
-    // Only the traces' heaps have 1,024 regions, so this gets as far as a round's checks.
+    // Only some streams' heaps have 65 regions, so this gets as far as a round's checks.
     let inventive = Strategy::new("inventive", "", |config| match config.geometry.regions() {
-        1024 => Tampered::build(config, |batch| {
+        65 => Tampered::build(config, |batch| {
             batch.push(Entry { card: cardmark::heap::Card(0), ..batch[0] })
         }),
         _ => Tampered::build(config, |_| ()),
@@ -231,7 +228,7 @@ fn a_set_that_fails_only_under_the_collector_fails() {
     let deaf = Strategy::new("deaf", "", |config| {
         let sets = Options::default().build_sets(config.geometry)?;
         // Those of the collected heaps, and not of the model's.
-        let is_large = config.geometry.regions() >= 4096;
+        let is_large = config.geometry.heap_size() == 64 << 20 && config.geometry.regions() == 1024;
         Ok(if is_large { Box::new(DeafOnceCleared(sets, false)) } else { sets })
     });
     let failure = failure(&with_fenceless(deaf));

@@ -46,16 +46,19 @@ const STORES: u64 = 100_000;
 
 /// Enough for each allocating workload to fill its young regions and be collected.
 const YOUNG: u64 = 1 << 20;
+/// Our own programs fit this, and most of their time would go to touching a larger heap.
+const HEAP: u64 = 64 << 20;
 const ALLOCATING_STORES: u64 = 400_000;
 
 /// The epochs of `stress` that each barrier gets, with about one root scan in each.
 const EPOCHS: usize = 24;
 
 /// Checks each strategy against a plain model. Runs scripts of stores, swaps, exchanges, copies and
-/// root scans behind each barrier. Then, for each pair of a barrier and a strategy, replays the contract's cases and runs every stream of stores. The recordings and the allocating
-/// workloads, whose heaps are slow to fill, run with each barrier and with each strategy, though not
-/// with each pair. Workloads have 8 mutators and 3 refiners, and track only young regions for a
-/// barrier that remembers no others.
+/// root scans behind each barrier. Then, for each pair of a barrier and a strategy, replays the
+/// contract's cases and runs every stream of stores. The recordings and the allocating workloads,
+/// whose heaps are slow to fill, run with each barrier and with each strategy, though not with each
+/// pair. Workloads have 8 mutators and 3 refiners, and track only young regions for a barrier that
+/// remembers no others.
 ///
 /// # Errors
 /// With the first failure, naming the pair and the case. Also if there is no pair to check.
@@ -121,11 +124,19 @@ fn loads(registry: &Registry, barriers: &[&BarrierEntry]) -> Result<Vec<Arc<Load
     let is_needed = |track: &Track| barriers.iter().any(|barrier| track_for(barrier) == *track);
     let tracks = [Track::All, Track::Young].into_iter().filter(is_needed);
     let load = |(track, entry): (Track, &WorkloadEntry)| {
-        let workload = Arc::new(entry.build(&Shape { track, ..SHAPE })?);
+        let heap = is_ours(entry.recipe.name).then_some(HEAP);
+        let collected = Collected { heap, ..SHAPE.collected };
+        let workload = Arc::new(entry.build(&Shape { track, collected, ..SHAPE })?);
         let stores = if workload.allocating().is_some() { ALLOCATING_STORES } else { STORES };
         Ok(Arc::new(Load::new(entry.recipe.name, workload, Some(stores), 0)))
     };
-    tracks.cartesian_product(&registry.workloads).map(load).collect()
+    // It differs from `churn` only in its size.
+    let workloads = registry.workloads.iter().filter(|entry| entry.recipe.name != "churn-large");
+    tracks.cartesian_product(workloads).map(load).collect()
+}
+
+fn is_ours(name: &str) -> bool {
+    workload::every().iter().any(|recipe| recipe.name == name)
 }
 
 fn check_cases(barrier: BarrierEntry, remset: Strategy, cases: &[Case]) -> Result<()> {
@@ -167,8 +178,7 @@ fn check_loads(
         }
         let has_used_the_sets = round.counts.collections.is_none_or(|it| it.collections > 0);
         // Another crate's workload may allocate as little as it likes.
-        let is_ours = || workload::every().iter().any(|recipe| recipe.name == load.name);
-        ensure!(has_used_the_sets || !is_ours(), "nothing was collected");
+        ensure!(has_used_the_sets || !is_ours(&load.name), "nothing was collected");
         Ok(())
     };
     let suits = |load: &&Arc<Load>| load.workload.shape.track == track_for(&barrier);

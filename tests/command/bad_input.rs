@@ -106,7 +106,7 @@ fn bad_flags_are_named() {
         ("run --workload warm", "choose from hot,"),
         ("replay data/traces/h2.json.gz --barrier none", "barrier none keeps no sets"),
         ("run --region 3000", "3000 is not a power of two"),
-        ("run --region 256 --card 512", "larger than the region size"),
+        ("run --workload hot --region 256 --card 512", "larger than the region size"),
         (
             "run --workload mesh --sources 16384",
             "workload mesh: 16384 regions of 1048576 bytes are past",

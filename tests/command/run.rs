@@ -106,8 +106,8 @@ fn workers_refine_most_cards_of_scatter() {
 
 #[test]
 fn the_backlog_bounds_what_is_left_to_the_pause() {
-    let flags =
-        "--barrier g1,dual-table,field-log,fenceless --workload scatter --stores 200k --rounds 1";
+    // A slot that points to a young object would always be left.
+    let flags = "--barrier g1,dual-table,field-log,fenceless --workload mesh --sources 16 --stores 100k --rounds 1";
     for row in rows(&format!(
         "{flags} --mutators 1 --refiners 0 --backlog 1000,unbounded --defer-young off"
     )) {

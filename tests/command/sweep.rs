@@ -177,7 +177,8 @@ mod linux {
 
     #[test]
     fn memory_is_flat_as_the_stores_grow_tenfold() {
-        for flags in ["--workload hot", "--workload scatter --sources 8 --latency"] {
+        // The roots are listed, so the slots must be few enough for both rounds to fill.
+        for flags in ["--workload hot", "--workload scatter --sources 1 --latency"] {
             let peak = |stores: &str| {
                 let flags = format!("{flags} --barrier fenceless --rounds 1 --stores {stores}");
                 crate::peak_memory(&mut cardmark(&flags))

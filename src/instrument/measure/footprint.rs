@@ -116,7 +116,7 @@ impl Demand {
         let for_a_target = (geometry.cards() / 8 + page_size()) as u64;
         let bitmaps = self.pairs.saturating_mul(for_a_pair).min(self.targets * for_a_target);
         self.entries * ENTRY_BYTES
-            + self.pairs * PAIR_BYTES
+            + self.pairs * (PAIR_BYTES + geometry.cards_per_region() as u64 / 64)
             + u64::from(remset.is_dense()) * bitmaps
     }
 }
