@@ -10,7 +10,9 @@ const RUN: &str = "--scaling --workload popular --stores 20k --sources 8 --mutat
 
 #[test]
 fn the_busiest_lock_follows_from_how_a_set_is_sharded() {
-    let rows = rows(&format!("{RUN} --card 4 --remset global,by-target,by-source,striped,bitmap"));
+    // With so small a backlog, nearly every store is inserted before the pause.
+    let sets = "--remset global,by-target,by-source,striped,bitmap";
+    let rows = rows(&format!("{RUN} --card 4 --backlog 64 {sets}"));
     let share = |set: &str| {
         rows.iter().find(|row| row["remset"] == set).unwrap()["busiest_shard_share"].as_f64()
     };

@@ -39,6 +39,8 @@ pub(super) struct Meter<'a> {
     pub clocks: Clocks,
     /// Those of the checks are left out.
     statistics: Statistics,
+    /// Each shard's inserts, likewise, once a span has been timed.
+    shard_loads: Option<Vec<u64>>,
     /// For a design that refines nothing, the sets' memory as the last root scan left it. It has its
     /// roots in the sets only for the check.
     bytes_in_use: Option<usize>,
@@ -56,6 +58,7 @@ impl<'a> Meter<'a> {
             visitor: Visitor::new(trial.options.pause_thread_count(), visits),
             clocks: Clocks::default(),
             statistics: Statistics::default(),
+            shard_loads: None,
             bytes_in_use: None,
             round: Round { latency, ..Round::default() },
         }
@@ -102,6 +105,7 @@ impl<'a> Meter<'a> {
         let listed = trial.learnt.lock().true_roots.get(&name).cloned();
         set_up.forget_queues();
         let before = set_up.statistics();
+        let loads_before = set_up.with_sets(|sets| sets.shard_loads());
 
         let team = team::run(self.jobs(span.plays, name.1), &trial.cpus()[0], || drop(set_up))?;
         let request = Instant::now();
@@ -128,6 +132,7 @@ impl<'a> Meter<'a> {
         let found = self.distinct_roots();
         self.probe.iter().for_each(|probe| probe.end_span(&found, end));
         self.add_statistics(before, &pause);
+        self.add_loads(&loads_before, &pause.with_sets(|sets| sets.shard_loads()));
         self.add_notes(&team, scanned.time);
         self.round.times.last_root_scan_ms = milliseconds(scanned.time);
         self.add_scan(scanned, found.len() as u64);
@@ -182,6 +187,14 @@ impl<'a> Meter<'a> {
         }
     }
 
+    fn add_loads(&mut self, before: &[u64], now: &[u64]) {
+        let sums = self.shard_loads.get_or_insert_default();
+        sums.resize(sums.len().max(now.len()), 0);
+        for (shard, load) in now.iter().enumerate() {
+            sums[shard] += load.saturating_sub(before.get(shard).copied().unwrap_or(0));
+        }
+    }
+
     fn add_notes(&mut self, team: &Finished<(Conduct, Exits)>, pause: Duration) {
         for (_, exits) in &team.outcomes {
             self.round.exits.iter_mut().zip(exits).for_each(|(sum, count)| *sum += count);
@@ -215,7 +228,7 @@ impl<'a> Meter<'a> {
     pub fn finish(mut self, sets: &mut dyn RemSet, stores: u64) -> Round {
         let all = self.all_regions();
         let Round { times, counts, root_scans, latency, .. } = &mut self.round;
-        let loads = sets.shard_loads();
+        let loads = self.shard_loads.take().unwrap_or_else(|| sets.shard_loads());
         counts.busiest_shard_share =
             loads.iter().max().and_then(|&it| share(it, loads.iter().sum()));
         times.clear_ms = timed(|| sets.clear(&all));
