@@ -155,8 +155,11 @@ impl<'a> Recipe<'a> {
         for runs in group::by(&group::matching(rows, |row| self.is_floor(row)), &["barrier"]) {
             // A floor that ran at several settings is the same thing each time.
             let floor = group::sorted(runs.clone(), &[self.y])[runs.len() / 2];
-            let mut points = vec![Point { x: None, ..point(floor) }];
-            points.extend(Some(point(floor)).filter(|mark| mark.x.is_some()));
+            let mut points = vec![point(floor)];
+            if points[0].x.is_some() {
+                // A second whisker, at the line's end, would look like another row.
+                points.insert(0, Point { x: None, y: points[0].y.value.into(), ..point(floor) });
+            }
             let style = if series.is_empty() { Style::FLOOR } else { Style::other_floor() };
             series.push(Series { name: floor.show("barrier") + " (floor)", style, points });
         }

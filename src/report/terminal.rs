@@ -57,7 +57,7 @@ pub(crate) fn render(file: &ResultFile, explain: bool) -> String {
 
 /// The last lines: what to choose.
 fn conclusion(answers: &[Answer]) -> Option<String> {
-    let headline = |answer: &Answer| format!("{}: {}", answer.title, answer.headline);
+    let headline = |answer: &Answer| format!("{}: {}", answer.title, answer.verdict.headline);
     let in_full = |answer: &Answer| {
         let reasons = answer.reasons.iter().map(|reason| format!("  {reason}"));
         [headline(answer)].into_iter().chain(reasons).join("\n")

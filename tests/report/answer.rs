@@ -182,6 +182,26 @@ fn a_tie_needs_a_narrow_interval() {
 }
 
 #[test]
+fn loads_with_no_answer_are_not_summed_up_as_ties() {
+    let load = |workload, cpu, core_share| {
+        let changes = json!({"workload": workload, "core_share": core_share});
+        [steady("a", 2.0, 5.0, changes.clone()), steady("b", cpu, 5.0, changes)]
+    };
+    let (won, tied) = (load("won", 4.0, 1.0), load("tied", 2.0, 1.0));
+    let [starved, also_starved] = ["u", "v"].map(|workload| load(workload, 2.0, 0.5));
+    let overall = |loads: &[[Value; 2]]| headline(&page(&loads.concat())).to_owned();
+    assert_eq!(
+        overall(&[won, tied.clone(), starved.clone()]),
+        "a is among the choices in 1 of 3 comparisons. In 1 it does not matter. 1 gave no answer."
+    );
+    assert_eq!(
+        overall(&[tied, starved.clone()]),
+        "The choice does not matter in 1 of 2 comparisons. 1 gave no answer."
+    );
+    assert_eq!(overall(&[starved, also_starved]), "None of the 2 comparisons gives an answer.");
+}
+
+#[test]
 fn a_pause_that_may_be_shorter_is_not_passed_over() {
     let page = page(&[plain("a", 3.0, 9.0), noisy("b", 6.0, 4.0, [STEADY, WILD], json!({}))]);
     assert_has(headline(&page), &["Choose a. The rounds cannot tell whether b has a shorter root"]);

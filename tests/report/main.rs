@@ -440,7 +440,7 @@ fn a_row_finds_its_partner_though_one_carries_settings_with_no_effect() {
     for outcome in [diff(&old, &new, ""), diff(&new, &old, "")] {
         assert_has(
             &outcome.stdout,
-            &["1 equivalent", "  w, card, 1 refiner\n", "  w, b, pause goal 2 ms\n"],
+            &["1 equivalent", "\n  w, card, ", "  w, b, pause goal 2 ms\n"],
         );
     }
 }

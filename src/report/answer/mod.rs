@@ -9,6 +9,7 @@ use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 
 use self::picks::{Burden, Trade};
+use self::verdict::Verdict;
 use super::fields::{self, MEMORY, WALL_TIME};
 use super::group;
 use super::ranking::{self, Ranking, Subject};
@@ -26,14 +27,10 @@ pub(super) struct Answer<'a> {
     pub title: String,
     pub subject: Subject,
     pub rows: Vec<&'a Row>,
-    pub headline: String,
+    pub verdict: Verdict,
     /// The headline with the figures that it weighs, for where the reasons have no room.
     pub brief: String,
     pub reasons: Vec<String>,
-    /// The names that the headline recommends.
-    choices: Vec<String>,
-    /// Whether more rounds could settle it.
-    is_open: bool,
 }
 
 /// One for each load that has rivals.
@@ -42,29 +39,34 @@ pub(super) fn all<'a>(rows: &[&'a Row]) -> Vec<Answer<'a>> {
 }
 
 pub(crate) fn needs_more_rounds(rows: &[Row]) -> bool {
-    all(&rows.iter().collect_vec()).iter().any(|answer| answer.is_open)
+    all(&rows.iter().collect_vec()).iter().any(|answer| answer.verdict.is_open)
 }
 
 /// Several loads' answers in one sentence.
 pub(super) fn overall(answers: &[Answer]) -> String {
     let mut times_chosen: IndexMap<&str, usize> = IndexMap::new();
-    for name in answers.iter().flat_map(|answer| &answer.choices) {
+    for name in answers.iter().flat_map(|answer| &answer.verdict.choices) {
         *times_chosen.entry(name).or_default() += 1;
     }
     let (most, all) = (times_chosen.values().copied().max().unwrap_or(0), answers.len());
-    let decided = answers.iter().filter(|answer| !answer.choices.is_empty()).count();
+    let decided = answers.iter().filter(|answer| !answer.verdict.choices.is_empty()).count();
     let names = times_chosen.iter().filter(|(_, times)| **times == most);
     let names = names.map(|(name, _)| name.to_string()).collect_vec();
     let is = if names.len() == 1 { "is" } else { "are each" };
     let chosen = format!("{} {is} among the choices", text::listed(&names, "and", MOST_NAMES));
-    match most {
-        0 => format!("None of the {all} comparisons gives a reason to choose."),
+    // Want of evidence must not read as a tie.
+    let ties = answers.iter().filter(|answer| answer.verdict.is_tie).count();
+    let open = all - decided - ties;
+    let unanswered = if open > 0 { format!(" {open} gave no answer.") } else { String::new() };
+    let found = match most {
+        _ if open == all => return format!("None of the {all} comparisons gives an answer."),
+        0 => format!("The choice does not matter in {ties} of {all} comparisons."),
         _ if most == all => format!("{chosen} in every comparison."),
-        _ if most == decided => {
-            format!("{chosen} in {most} of {all} comparisons. The rest give no reason to choose.")
-        }
+        _ if most == decided => format!("{chosen} in {most} of {all} comparisons."),
         _ => format!("It depends on the load. {chosen} in {most} of {all} comparisons."),
-    }
+    };
+    let tied = (most > 0 && ties > 0).then(|| format!(" In {ties} it does not matter."));
+    found + &tied.unwrap_or_default() + &unanswered
 }
 
 /// One load's rivals.
@@ -105,7 +107,7 @@ impl<'a> Contest<'a> {
     }
 
     fn answer(self) -> Answer<'a> {
-        let (verdict, figures, reasons) = match self.ranking.objection.clone() {
+        let (verdict, figures, reasons): (Verdict, _, _) = match self.ranking.objection.clone() {
             Some(objection) => (objection.into(), None, self.exclusions()),
             None => {
                 let is_ranked = self.ranking.field.is_some();
@@ -115,11 +117,10 @@ impl<'a> Contest<'a> {
                 (verdict, self.figures(&picks), self.reasons(&picks, futility))
             }
         };
-        let verdict::Verdict { headline, choices, is_open } = verdict;
-        let brief = [&headline].into_iter().chain(&figures).join(" ");
+        let brief = [&verdict.headline].into_iter().chain(&figures).join(" ");
         let Ranking { panel, subject, .. } = self.ranking;
         let title = panel.title();
-        Answer { title, subject, rows: panel.rows, headline, brief, reasons, choices, is_open }
+        Answer { title, subject, rows: panel.rows, verdict, brief, reasons }
     }
 
     fn subject(&self) -> Subject {

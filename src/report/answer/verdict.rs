@@ -12,16 +12,20 @@ use crate::report::ranking::Subject;
 use crate::report::results::Row;
 use crate::support::statistics::FEWEST_SAMPLES;
 
-pub(super) struct Verdict {
+pub(in crate::report) struct Verdict {
     pub headline: String,
+    /// The names that the headline recommends.
     pub choices: Vec<String>,
+    /// Whether more rounds could settle it.
     pub is_open: bool,
+    /// Whether the rounds show that any rival will do.
+    pub is_tie: bool,
 }
 
 impl From<String> for Verdict {
     /// One that recommends nothing, and that more rounds would not change.
     fn from(headline: String) -> Self {
-        Self { headline, choices: Vec::new(), is_open: false }
+        Self { headline, choices: Vec::new(), is_open: false, is_tie: false }
     }
 }
 
@@ -30,7 +34,10 @@ impl<'a> Contest<'a> {
         if let Some(verdict) = self.lack_of_a_choice() {
             return verdict;
         }
-        let verdict = self.indifference().map_or_else(|| self.choice(picks), Verdict::from);
+        let verdict = match self.indifference() {
+            Some(headline) => Verdict { is_tie: true, ..headline.into() },
+            None => self.choice(picks),
+        };
         let context = match picks.len() == 1 && self.only_the_fast_path_matters() {
             true => Some(format!("Only the fast path matters for {}.", self.input())),
             false => futility.map(|futility| futility.headline.to_owned()),
@@ -91,7 +98,7 @@ impl<'a> Contest<'a> {
         let doubts = doubts.join(", nor ");
         let doubt =
             is_open.then(|| format!(" The rounds cannot tell {doubts}; run more --rounds."));
-        Verdict { headline: advice + &doubt.unwrap_or_default(), choices, is_open }
+        Verdict { headline: advice + &doubt.unwrap_or_default(), choices, is_open, is_tie: false }
     }
 
     fn offer_trade(&self, cheapest: &Pick<'a>, cheap: &str, light: &str) -> String {

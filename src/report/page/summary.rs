@@ -60,7 +60,7 @@ pub(super) fn each_load(answers: &[Answer], charted: &Charted) -> Markup {
 }
 
 fn in_full(answer: &Answer, charted: &Charted) -> Markup {
-    let headline = html! { p.aside { (answer.title) } h2.headline { (answer.headline) } };
+    let headline = html! { p.aside { (answer.title) } h2.headline { (answer.verdict.headline) } };
     let reasons = html! { ul { @for reason in &answer.reasons { li { (reason) } } } };
     beside(headline, chart(answer, charted), reasons)
 }
