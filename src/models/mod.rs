@@ -1,7 +1,7 @@
 //! loom models of the pipeline, for this crate's barriers and remembered sets or for your own.
 //!
 //! This module exists only under `cfg(cardmark_loom)`, where [`sync`](crate::sync) is loom's.
-//! `docs/correctness.md` describes each model.
+//! `docs/correctness.md` says what they cover.
 //!
 //! ```
 //! for model in cardmark::models::for_barrier::<cardmark::barrier::G1>() {

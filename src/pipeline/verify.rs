@@ -150,7 +150,7 @@ impl Pause<'_> {
         self.read(regions, |entry| {
             keys.push(u64::from(entry.card.0) << 32 | u64::from(entry.target.0))
         });
-        self.refinery.pool.sort(&mut keys);
+        keys.sort_unstable();
         keys.into_iter()
             .map(|key| Entry { card: Card((key >> 32) as u32), target: Region(key as u32) })
             .collect()

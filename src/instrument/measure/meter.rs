@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use rayon::slice::ParallelSliceMut;
 
 use super::check::{self, Check};
 use super::clocks::{Clocks, milliseconds};
@@ -166,7 +165,7 @@ impl<'a> Meter<'a> {
     fn distinct_roots(&mut self) -> Vec<Slot> {
         let (mut roots, mut learnt) = (self.visitor.take(), self.trial.learnt.lock());
         learnt.most_visits = learnt.most_visits.max(roots.len());
-        roots.par_sort_unstable();
+        roots.sort_unstable();
         roots.dedup();
         roots
     }

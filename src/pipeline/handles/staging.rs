@@ -64,6 +64,6 @@ impl Pause<'_> {
     }
 
     pub(crate) fn on_each_thread(&self, job: impl Fn() + Sync) {
-        self.refinery.pool.broadcast(job);
+        self.refinery.pool.broadcast(&job);
     }
 }

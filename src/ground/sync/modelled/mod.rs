@@ -142,12 +142,8 @@ impl Pool {
         items.iter().map(job).collect()
     }
 
-    pub(crate) fn share(&self, _threads: usize, job: impl Fn(usize)) {
+    pub(crate) fn share(&self, _threads: usize, job: &dyn Fn(usize)) {
         job(0);
-    }
-
-    pub(crate) fn sort<T: Ord>(&self, items: &mut [T]) {
-        items.sort_unstable();
     }
 }
 

@@ -175,7 +175,7 @@ impl<'a> RootScan<'a> {
         visit: &(dyn Fn(usize, &[Slot]) + Sync),
     ) -> Vec<Finder> {
         let (pieces, next, finders) = (self.pieces(), AtomicUsize::new(0), Mutex::new(Vec::new()));
-        refinery.pool.share(pieces / PIECES_PER_THREAD, |thread| {
+        refinery.pool.share(pieces / PIECES_PER_THREAD, &|thread| {
             let mut finder = Finder::default();
             while let piece = next.fetch_add(1, Relaxed)
                 && piece < pieces
