@@ -54,8 +54,9 @@ Examples:
   cardmark import stores.csv --young 0x7f3a80000000-0x7f3a84000000 --tag-mask 0x7 --out app.cmr";
 
 pub const INSPECT: &str = "\
-Example:
-  cardmark inspect app.json.gz";
+Examples:
+  cardmark inspect app.cmr
+  cardmark inspect app.hprof --json";
 
 pub const COMPLETIONS: &str = "\
 Example:

@@ -13,18 +13,18 @@ use super::{Verdict, values};
 use crate::heap::Geometry;
 use crate::programs::import::{Imported, Radix, Settings, Tags, import};
 use crate::programs::recording::Header;
-use crate::support::input::FileKind;
-use crate::support::input::{self, Input, Stopped};
+use crate::support::input::{self, FileKind, Input, Stopped};
 use crate::support::text;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// Lines of slot,value[,thread[,holder[,site]]], gzipped or not; - is stdin
+    #[arg(value_name = "LOG")]
     file: PathBuf,
     /// Young addresses, from LOW up to but not including HIGH; may be repeated [default: the log's `young` lines]
     #[arg(long, value_name = "LOW-HIGH", value_delimiter = ',')]
     young: Vec<String>,
-    /// The recording to make
+    /// The recording to write, such as app.cmr
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
     /// Region size
@@ -57,11 +57,6 @@ pub fn run(arguments: Arguments) -> Result<Verdict> {
     let Arguments { file, out, .. } = &arguments;
     let mut settings = settings(&arguments)?;
     let destination = OutputFile::sparing(out, FileKind::Recording, slice::from_ref(file))?;
-    let extension = out.extension().unwrap_or_default().to_ascii_lowercase();
-    ensure!(
-        !matches!(extension.to_str(), Some("json" | "gz")),
-        "import writes a recording, which is compressed and is not JSON; end --out in .cmr"
-    );
     let convert = || {
         let log = input::open(file)?;
         settings.is_read_once = !log.metadata()?.is_file();

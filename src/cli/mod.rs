@@ -71,7 +71,7 @@ enum Command {
     /// Turn any runtime's text log of raw addresses into a recording
     #[command(after_help = examples::IMPORT)]
     Import(import::Arguments),
-    /// Describe a recording or a write log: which lines dirty cards, and the mix of stores
+    /// Describe a recording, a heap dump or a write log: which lines or classes cause the work
     #[command(after_help = examples::INSPECT)]
     Inspect(inspect::Arguments),
     /// Print a shell's completion script

@@ -10,8 +10,7 @@ use std::path::{self, Path, PathBuf};
 use anyhow::{Context, Error, Result, bail, ensure};
 use rustix::fs::Access;
 
-use crate::support::input::FileKind;
-use crate::support::input::{self, Input};
+use crate::support::input::{self, FileKind, Input};
 
 /// As many as Linux follows.
 const MOST_LINKS: usize = 40;
@@ -48,6 +47,11 @@ impl OutputFile {
                 replaceable(path, kind)?;
                 tempfile::tempfile_in(folder_of(path)?)?;
             }
+            let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+            ensure!(
+                kind != FileKind::Recording || (extension != "json" && extension != "gz"),
+                "a recording is neither JSON nor gzip; end --out in .cmr"
+            );
             target.scratch()?;
             anyhow::Ok(Self { name: path.to_owned(), target, kind })
         };
@@ -82,8 +86,8 @@ impl OutputFile {
 
     /// Leaves in the temporary directory what could not be made again from other files.
     fn rescue(&self, mut scratch: &File) -> Option<PathBuf> {
-        use FileKind::{Comparison, Recording, Results, WriteLog};
-        matches!(self.kind, Recording | WriteLog | Results | Comparison).then_some(())?;
+        use FileKind::{Comparison, Recording, Results};
+        matches!(self.kind, Recording | Results | Comparison).then_some(())?;
         let name = format!("-{}", self.name.file_name()?.display());
         let mut copy =
             tempfile::Builder::new().prefix("cardmark-").suffix(&name).tempfile().ok()?;

@@ -15,7 +15,7 @@ const RESULTS: &str = include_str!("../data/results/minimal.json");
 
 /// Each command that writes a file, and the start of what it writes.
 const WRITERS: [(&str, &str); 3] = [
-    ("run --barrier g1 --trace log.json --stores 1k --rounds 1", "{\"format\":1"),
+    ("run --barrier g1 --trace log.json --stores 1k --rounds 1", "{\"format\":2"),
     ("report results.json", "<!DOCTYPE html>"),
     ("compare \"$0\" \"$0\" --barrier g1 --trace log.json --stores 1k --rounds 1", "{\n"),
 ];
@@ -130,8 +130,8 @@ fn a_file_is_replaced_only_by_one_of_its_kind() {
     }));
     let dump = crate::hprof::ring(3, 1 << 20, 1).file(None);
     files.extend([gzipped(LOG.as_bytes()), gzipped(&dump), dump, utf16(stores), b"# Notes".into()]);
-    let record = ("record --out x.gz -- absent-java #", "x.gz");
-    for (own, (command, out)) in writers.into_iter().chain([record]).enumerate() {
+    let record = (2, ("record --out x.cmr -- absent-java #", "x.cmr"));
+    for (own, (command, out)) in writers.into_iter().enumerate().chain([record]) {
         for (kind, file) in files.iter().enumerate().filter(|&(kind, _)| kind != own) {
             fs::write(path(out), file).unwrap();
             assert_refused(
@@ -141,14 +141,17 @@ fn a_file_is_replaced_only_by_one_of_its_kind() {
             assert!(fs::read(path(out)).unwrap() == *file, "{out} replaced kind {kind}");
         }
     }
-    assert_refused(&folder.shell("record --out x.gz -- absent-java"), "another kind of file");
+    assert_refused(&folder.shell("record --out x.cmr -- absent-java"), "another kind of file");
+    assert_refused(&folder.shell("record --out new.JSON -- absent-java"), "end --out in .cmr");
 }
 
 #[test]
 fn a_file_for_another_command_is_called_what_it_is() {
     let stores = include_bytes!("../data/import/stores.csv");
     let recording = include_bytes!("../data/recordings/version-1.cmr");
-    let cases: [(&str, &[u8], &str); 7] = [
+    let commented = concat!("// Mine\n", include_str!("../data/results/format-1.json"));
+    let cases: [(&str, &[u8], &str); 8] = [
+        ("diff - absent", commented.as_bytes(), "not valid JSON: expected value at line 1"),
         ("run --trace -", stores, "it is an import log, not a recording or a heap dump"),
         ("inspect -", &utf16(text(stores)), "`cardmark import` makes a recording of it"),
         ("inspect -", b"8,16\n", "`cardmark import` takes a log of addresses"),

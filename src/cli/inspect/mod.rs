@@ -14,8 +14,7 @@ use super::{Verdict, output, values};
 use crate::programs::dump::summary::Summary;
 use crate::programs::dump::{Dump, Grid};
 use crate::programs::recording::Recording;
-use crate::support::input::FileKind;
-use crate::support::input::Input;
+use crate::support::input::{FileKind, Input, is_dump, is_recording};
 use crate::workload::Shape;
 use crate::workload::log::WriteLog;
 
@@ -36,7 +35,7 @@ pub struct Arguments {
 
 pub fn run(Arguments { file, region, card, json }: Arguments) -> Result<Verdict> {
     let describe = |input: Input| {
-        if crate::support::input::is_dump(input.head()) {
+        if is_dump(input.head()) {
             let grid = Grid { region, card: card.unwrap_or(Shape::DEFAULT.card) };
             let dumps = Dump::read(input, &[grid])?;
             let summary = Summary::of(&dumps[0]);
@@ -49,7 +48,7 @@ pub fn run(Arguments { file, region, card, json }: Arguments) -> Result<Verdict>
         if region.is_some() {
             output::note("warning: --region has an effect only on a heap dump");
         }
-        if crate::support::input::is_recording(input.head()) {
+        if is_recording(input.head()) {
             let file = Recording::with_cards(input, card)?;
             let roots = file.roots()?;
             return Ok(if json {

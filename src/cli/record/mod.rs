@@ -47,7 +47,7 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "DURATION", value_parser = units::duration, conflicts_with = "skip")]
     after: Option<Duration>,
 
-    /// Stores to let pass first [default: 1M]
+    /// Stores to let pass first [default: 1M, or 16 collections if those come sooner]
     #[arg(long, value_name = "N", value_parser = units::count)]
     skip: Option<u64>,
 
@@ -79,10 +79,6 @@ impl Arguments {
         ensure!(self.collections > 0, "--collections must be at least 1");
         ensure!((1..=MOST_STORES).contains(&self.count), "--count must be from 1 to 1G");
         ensure!(!self.jvm.iter().any(|name| name.contains('"')), "--jvm cannot hold a quote");
-        ensure!(
-            !self.out.extension().is_some_and(|it| it == "json" || it == "gz"),
-            "record writes a recording, and no write log; give --out a name that ends in .cmr"
-        );
         Ok(())
     }
 

@@ -62,7 +62,8 @@ impl FileKind {
             () if text.starts_with("%pdf") => Self::Pdf,
             () if heads_rows && text.starts_with('|') => Self::Markdown,
             () if heads_rows && first_line.contains("wall_ns_per_store") => Self::Csv,
-            () if text.lines().any(is_of_import_log) => Self::ImportLog,
+            // JSON after a comment has long numbers too.
+            () if !text.contains("\":") && text.lines().any(is_of_import_log) => Self::ImportLog,
             () => return None,
         })
     }
