@@ -42,7 +42,13 @@ fn groovy() {
 #[ignore = "needs a JDK"]
 fn rhino() {
     let program = "print([1, 2].map(function (n) { return n * 2 })); quit(3)";
-    assert_unharmed(&["rhino", "-e", program], 3, "2,4", "org.mozilla.");
+    // Its script runs /usr/bin/java, whatever the environment says.
+    assert_unharmed(
+        &["java", "-jar", "/usr/share/java/js.jar", "-e", program],
+        3,
+        "2,4",
+        "org.mozilla.",
+    );
 }
 
 #[test]

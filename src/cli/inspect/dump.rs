@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::shares;
+use super::{percent, shares};
 use crate::programs::dump::summary::{Band, Summary, Target};
 use crate::programs::dump::{ClassShare, Layout};
 use crate::support::text;
@@ -34,14 +34,10 @@ pub(super) fn in_words(summary: &Summary<'_>) -> String {
     if summary.entries == 0 {
         return heap;
     }
-    let target = |&Target { region, entries }| (format!("region {region}"), entries as usize);
-    let targets = summary.targets.iter().take(TARGETS).map(target).collect_vec();
-    let targets = shares("Most popular targets, by entries", &targets, summary.entries as usize);
+    let target = |&Target { region, entries }| (format!("region {region}"), entries);
+    let targets = summary.targets.iter().take(TARGETS).map(target);
+    let targets = shares("Most popular targets, by entries", targets, summary.entries);
     [heap, spread(summary)].into_iter().chain(targets).chain([classes(summary)]).join("\n\n")
-}
-
-fn percent(part: u64, whole: u64) -> String {
-    format!("{:>5.1}%", 100.0 * part as f64 / whole as f64)
 }
 
 fn spread(summary: &Summary<'_>) -> String {

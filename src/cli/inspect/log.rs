@@ -7,14 +7,14 @@ use crate::support::text;
 use crate::workload::log::{Busy, Summary};
 
 pub(super) fn in_words(summary: &Summary) -> String {
-    let Summary { writes, mix, .. } = summary;
+    let Summary { writes, mix, popular_targets: targets, .. } = summary;
     let remembered = mix.to_young + mix.to_old;
-    let busy = |noun: &str, list: &[Busy]| -> Vec<(String, usize)> {
-        let kind =
-            |busy: &Busy| busy.kind.as_ref().map(|kind| format!(" ({kind})")).unwrap_or_default();
-        list.iter()
-            .map(|busy| (format!("{noun} {}{}", busy.id, kind(busy)), busy.writes as usize))
-            .collect()
+    let busy = |title, noun: &str, list: &[Busy], whole: usize| {
+        let count = |busy: &Busy| {
+            let kind = busy.kind.as_ref().map(|kind| format!(" ({kind})")).unwrap_or_default();
+            (format!("{noun} {}{kind}", busy.id), busy.writes.into())
+        };
+        shares(title, list.iter().map(count), whole as u64)
     };
     let stores = [
         ("null", mix.null),
@@ -33,18 +33,10 @@ pub(super) fn in_words(summary: &Summary) -> String {
         text::counted(summary.cards, "card", "cards"),
     );
     let sections = [
-        shares("Mix of stores", &stores.map(|(name, count)| (name.to_owned(), count)), *writes),
-        shares("Busiest threads", &busy("thread", &summary.busiest_threads), *writes),
-        shares(
-            "Hottest cards, by remembered writes",
-            &busy("card", &summary.hottest_cards),
-            remembered,
-        ),
-        shares(
-            "Most popular targets, by remembered writes",
-            &busy("region", &summary.popular_targets),
-            remembered,
-        ),
+        shares("Mix of stores", stores.map(|(name, count)| (name, count as u64)), *writes as u64),
+        busy("Busiest threads", "thread", &summary.busiest_threads, *writes),
+        busy("Hottest cards, by remembered writes", "card", &summary.hottest_cards, remembered),
+        busy("Most popular targets, by remembered writes", "region", targets, remembered),
     ];
     [heap].into_iter().chain(sections.into_iter().flatten()).join("\n\n")
 }

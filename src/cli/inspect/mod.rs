@@ -5,6 +5,7 @@ mod log;
 pub mod portrait;
 mod recording;
 
+use std::fmt::Display;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -67,9 +68,15 @@ pub fn run(Arguments { file, region, card, json }: Arguments) -> Result<Verdict>
     Ok(Verdict::Passed)
 }
 
-fn shares(title: &str, counts: &[(String, usize)], whole: usize) -> Option<String> {
-    let line = |(name, count): &(String, usize)| {
-        format!("  {name:26} {count:>10} {:>6.1}%", 100.0 * *count as f64 / whole as f64)
-    };
-    (whole > 0).then(|| format!("{title}\n{}", counts.iter().map(line).join("\n")))
+fn shares<T: Display>(
+    title: &str,
+    counts: impl IntoIterator<Item = (T, u64)>,
+    whole: u64,
+) -> Option<String> {
+    let line = |(name, count)| format!("  {name:26} {count:>10}  {}", percent(count, whole));
+    (whole > 0).then(|| format!("{title}\n{}", counts.into_iter().map(line).join("\n")))
+}
+
+fn percent(part: u64, whole: u64) -> String {
+    format!("{:>5.1}%", 100.0 * part as f64 / whole as f64)
 }

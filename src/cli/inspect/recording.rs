@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::Serialize;
 use serde_json::json;
 
-use super::shares;
+use super::{percent, shares};
 use crate::programs::dump::summary::MAP_SIDE;
 use crate::programs::recording::survey::{Interval, Mix, Site};
 use crate::programs::recording::{Counts, Roots, Survey};
@@ -76,7 +76,6 @@ pub(super) fn outline(survey: &Survey) -> String {
 }
 
 pub(super) fn in_words(survey: &Survey, roots: &[Roots]) -> String {
-    let (heap, stores) = (outline(survey), survey.stores() as usize);
     let Mix { elided, copied, null, same_region, young_source, to_young, to_old } = survey.mix;
     let mix = [
         ("barrier dropped", elided),
@@ -87,10 +86,9 @@ pub(super) fn in_words(survey: &Survey, roots: &[Roots]) -> String {
         ("remembered, to young", to_young),
         ("remembered, to old", to_old),
     ];
-    let mix = mix.map(|(name, count)| (name.to_owned(), count as usize));
-    let sections =
-        [sites(survey), intervals(&rows(survey, roots)), shares("Mix of stores", &mix, stores)];
-    [heap].into_iter().chain(sections.into_iter().flatten()).join("\n\n")
+    let mix = shares("Mix of stores", mix, survey.stores());
+    let sections = [sites(survey), intervals(&rows(survey, roots)), mix];
+    [outline(survey)].into_iter().chain(sections.into_iter().flatten()).join("\n\n")
 }
 
 fn sites(survey: &Survey) -> Option<String> {
@@ -101,8 +99,8 @@ fn sites(survey: &Survey) -> Option<String> {
         return Some("No store dirties a card, so there is nothing to refine.".to_owned());
     }
     let line = |Site { site, counts: Counts { stores, cards }, .. }: &Site| {
-        let share = 100.0 * *cards as f64 / all_cards as f64;
-        format!("  {cards:>10} {share:>5.1}% {stores:>11}  {}", text::printable(site))
+        let share = percent(*cards, all_cards);
+        format!("  {cards:>10} {share} {stores:>11}  {}", text::printable(site))
     };
     let heading = "Sites, by the cards that they dirty\n       cards  share      stores  site";
     Some(table(heading, sites.iter().map(line), SITES))

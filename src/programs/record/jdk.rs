@@ -44,7 +44,6 @@ const SOURCES: &[(&str, &str)] = &sources![
     "SpinLock",
     "StoreRewriter",
     "Sweeper",
-    "Unsupported",
     "VmStructs",
 ];
 

@@ -8,7 +8,7 @@ import java.util.Set;
 final class Agent {
     private Agent() {}
 
-    /** Returns false if another JVM came first. A plain {@code Exception} has a message for the user. */
+    /** Returns false if another JVM came first. An {@code UnsupportedOperationException} tells the user why not. */
     static boolean start(String program, String ringPath, String logPath, String packages, Instrumentation jvm)
             throws Exception {
         openInternals(jvm);
@@ -16,15 +16,9 @@ final class Agent {
         if (ring.isClaimed()) {
             return false;
         }
-        G1Heap heap;
-        String description;
-        try {
-            var vm = new VmStructs();
-            heap = new G1Heap(vm);
-            description = Description.of(vm, heap);
-        } catch (Unsupported unsupported) {
-            throw new Exception(unsupported.getMessage());
-        }
+        var vm = new VmStructs();
+        var heap = new G1Heap(vm);
+        String description = Description.of(vm, heap);
         Fields.initialize();
         Handles.initialize();
         var log = new GcLog(logPath, jvm);

@@ -16,7 +16,7 @@ final class Description {
 
     private Description() {}
 
-    static String of(VmStructs vm, G1Heap heap) throws Unsupported, ReflectiveOperationException {
+    static String of(VmStructs vm, G1Heap heap) throws ReflectiveOperationException {
         var json = new Description();
         json.put("release", Runtime.version().feature());
         json.put("regions", heap.regions);
@@ -31,7 +31,7 @@ final class Description {
         return json.members.toString();
     }
 
-    private void putHeap(VmStructs vm, G1Heap heap) throws Unsupported {
+    private void putHeap(VmStructs vm, G1Heap heap) {
         put("refines", vm.isOn("G1UseConcRefinement"));
         put("heap_start", heap.start);
         put("narrow_base", heap.narrowBase);
@@ -44,7 +44,7 @@ final class Description {
         put("clean_card", vm.constant("CardTable::clean_card"));
     }
 
-    private void putHeaders(VmStructs vm) throws Unsupported {
+    private void putHeaders(VmStructs vm) {
         boolean isCompact = vm.isOn("UseCompactObjectHeaders");
         // From JDK 27 there is no such flag, and they always are.
         String compressed = "UseCompressedClassPointers";
@@ -56,7 +56,7 @@ final class Description {
         put("alignment", UNSAFE.getInt(vm.flag("ObjectAlignmentInBytes")));
     }
 
-    private void putClasses(VmStructs vm) throws Unsupported, ReflectiveOperationException {
+    private void putClasses(VmStructs vm) throws ReflectiveOperationException {
         put("layout_helper", vm.field("Klass::_layout_helper"));
         put("vtable_length", vm.field("Klass::_vtable_len"));
         put("itable_length", vm.field("InstanceKlass::_itable_len"));

@@ -32,7 +32,9 @@ public final class Entry {
             refusal = "it runs on Java ".concat(System.getProperty("java.specification.version"))
                     .concat("; run it on JDK 24 or later, and name that JDK in JAVA_HOME");
         } catch (Exception | LinkageError | InternalError failure) {
-            refusal = failure.getClass() == Exception.class ? failure.getMessage() : failure.toString();
+            refusal = failure instanceof UnsupportedOperationException && failure.getMessage() != null
+                    ? failure.getMessage()
+                    : failure.toString();
         }
         Notes.add(Notes.REFUSAL, program.concat(": ").concat(refusal));
         if (Boolean.parseBoolean(option[3])) {

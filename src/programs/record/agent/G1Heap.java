@@ -25,9 +25,9 @@ final class G1Heap {
 
     private final Object[] probe = new Object[1];
 
-    G1Heap(VmStructs vm) throws Unsupported {
+    G1Heap(VmStructs vm) {
         if (!vm.isOn("UseG1GC")) {
-            throw new Unsupported("recording needs G1, and the JVM has another collector; give it -XX:+UseG1GC");
+            throw new UnsupportedOperationException("recording needs G1, and the JVM has another collector; give it -XX:+UseG1GC");
         }
         long heap = UNSAFE.getAddress(vm.field("Universe::_collectedHeap"));
         start = UNSAFE.getAddress(heap + vm.field("CollectedHeap::_reserved") + vm.field("MemRegion::_start"));

@@ -15,7 +15,7 @@ final class VmStructs {
     private final Map<String, Long> sizes = new HashMap<>();
     private final Map<String, Long> constants = new HashMap<>();
 
-    VmStructs() throws Unsupported {
+    VmStructs() {
         for (Row row : rows("gHotSpotVMStruct", "TypeName")) {
             boolean isStatic = UNSAFE.getInt(row.column("IsStatic")) != 0;
             long place = UNSAFE.getLong(row.column(isStatic ? "Address" : "Offset"));
@@ -33,39 +33,39 @@ final class VmStructs {
     }
 
     /** A static field's address, or any other field's offset. */
-    long field(String name) throws Unsupported {
+    long field(String name) {
         return find(fields, name);
     }
 
-    int constant(String name) throws Unsupported {
+    int constant(String name) {
         return (int) longConstant(name);
     }
 
-    long longConstant(String name) throws Unsupported {
+    long longConstant(String name) {
         return find(constants, name);
     }
 
-    long size(String type) throws Unsupported {
+    long size(String type) {
         return find(sizes, type);
     }
 
-    boolean isOn(String flag) throws Unsupported {
+    boolean isOn(String flag) {
         return UNSAFE.getByte(flag(flag)) != 0;
     }
 
     /** The address of a {@code -XX} flag's value. */
-    long flag(String name) throws Unsupported {
+    long flag(String name) {
         if (!hasFlag(name)) {
             throw missing(name);
         }
         return findFlag(name);
     }
 
-    boolean hasFlag(String name) throws Unsupported {
+    boolean hasFlag(String name) {
         return findFlag(name) != 0;
     }
 
-    private long findFlag(String name) throws Unsupported {
+    private long findFlag(String name) {
         long first = UNSAFE.getAddress(field("JVMFlag::flags"));
         long count = UNSAFE.getLong(field("JVMFlag::numFlags"));
         for (long index = 0; index < count; index++) {
@@ -78,17 +78,17 @@ final class VmStructs {
     }
 
     private record Row(String table, long address) {
-        long column(String name) throws Unsupported {
+        long column(String name) {
             return address + exported(table + "Entry" + name + "Offset");
         }
 
-        String text(String name) throws Unsupported {
+        String text(String name) {
             return textAt(column(name));
         }
     }
 
     /** A table ends at the first row whose key is null. */
-    private static List<Row> rows(String table, String key) throws Unsupported {
+    private static List<Row> rows(String table, String key) {
         long stride = exported(table + "EntryArrayStride");
         var rows = new ArrayList<Row>();
         var row = new Row(table, exported(table + "s"));
@@ -99,7 +99,7 @@ final class VmStructs {
         return rows;
     }
 
-    private static long exported(String symbol) throws Unsupported {
+    private static long exported(String symbol) {
         long address = BootLoader.getNativeLibraries().find(symbol);
         if (address == 0) {
             throw missing(symbol);
@@ -115,7 +115,7 @@ final class VmStructs {
         return text.toString();
     }
 
-    private static long find(Map<String, Long> table, String name) throws Unsupported {
+    private static long find(Map<String, Long> table, String name) {
         Long value = table.get(name);
         if (value == null) {
             throw missing(name);
@@ -123,7 +123,7 @@ final class VmStructs {
         return value;
     }
 
-    private static Unsupported missing(String name) {
-        return new Unsupported("this JVM does not describe " + name + "; use a 64-bit HotSpot, such as OpenJDK 25");
+    private static RuntimeException missing(String name) {
+        return new UnsupportedOperationException("this JVM does not describe " + name + "; use a 64-bit HotSpot, such as OpenJDK 25");
     }
 }
