@@ -228,7 +228,8 @@ fn a_set_that_fails_only_under_the_collector_fails() {
     let deaf = Strategy::new("deaf", "", |config| {
         let sets = Options::default().build_sets(config.geometry)?;
         // Those of the collected heaps, and not of the model's.
-        let is_large = config.geometry.heap_size() == 64 << 20 && config.geometry.regions() == 1024;
+        let is_large =
+            config.geometry.region_size() == 1 << 16 && config.geometry.regions() == 1024;
         Ok(if is_large { Box::new(DeafOnceCleared(sets, false)) } else { sets })
     });
     let failure = failure(&with_fenceless(deaf));

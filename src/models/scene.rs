@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Verdict;
 use crate::barrier::{Barrier, Design, Properties};
-use crate::heap::RegionKind::{Old, Young};
+use crate::heap::RegionKind::{self, Humongous, Old, Young};
 use crate::heap::{Geometry, Heap, Ref, Region, Slot, Slots};
 use crate::pipeline::refine::{Refiner, Step};
 use crate::protocol::Role;
@@ -31,8 +31,11 @@ pub fn options() -> Options {
 /// A pipeline on a tiny heap, for a [`Model`](super::Model) to play on.
 ///
 /// The heap has one old region of two cards, with slots 0 and 1 in the first and 2 and 3 in the
-/// second, and young regions 1 to 3. Make a racing store the last to its card, so that nothing
-/// repairs a loss.
+/// second. Regions 1 to 3 each hold an object, and 3 is young. So are the others under
+/// `defer_young`. Otherwise they are humongous, since a design on slots leaves a young target to
+/// the pause, which would hide a race with a refiner.
+///
+/// Make a racing store the last to its card, so that nothing repairs a loss.
 pub struct Scene<B: Barrier> {
     /// The pipeline.
     pub pipeline: Pipeline<B>,
@@ -53,8 +56,21 @@ impl<B: Barrier> Scene<B> {
         options: &Options,
         wrap: impl FnOnce(Box<dyn RemSet>) -> Box<dyn RemSet>,
     ) -> Self {
+        Self::build(options, if options.defer_young { Young } else { Humongous }, wrap)
+    }
+
+    /// A scene whose objects are all young.
+    pub(super) fn young(options: &Options) -> Self {
+        Self::build(options, Young, |sets| sets)
+    }
+
+    fn build(
+        options: &Options,
+        kind: RegionKind,
+        wrap: impl FnOnce(Box<dyn RemSet>) -> Box<dyn RemSet>,
+    ) -> Self {
         let build = || -> crate::Result<Self> {
-            let heap = Heap::new(Geometry::new(REGION, CARD, 4)?, &[Old, Young, Young, Young])?;
+            let heap = Heap::new(Geometry::new(REGION, CARD, 4)?, &[Old, kind, kind, Young])?;
             let heap = tracking_for::<B>(heap);
             let (old, young) = (heap.slots(0, 4)?, heap.slots(3 * REGION, 2)?);
             let object = |region| heap.reference(region * REGION);
@@ -75,7 +91,7 @@ impl<B: Barrier> Scene<B> {
         self.old.at(index)
     }
 
-    /// The object in young region `region`.
+    /// The object in `region`.
     pub fn object(&self, region: usize) -> Ref {
         self.objects[region - 1]
     }

@@ -9,6 +9,7 @@ use libtest_mimic::{Failed, Trial};
 
 use crate::{Check, FAULT_VARIABLE};
 
+const OVERLAP: &str = "a pause excludes refinement";
 const LOSS: &str = "an entry is lost";
 const NO_ROOT: &str = "a root is lost";
 const STRANDED: &str = "a card is stranded";
@@ -65,8 +66,8 @@ const CATCHES: &[(Fault, &str, &[&str], &str)] = &[
     (DrainSkipsNotes, "drain_meets_a_note", NOTING, LOSS),
     (NotedOutlivesPause, "note_repeats_after_a_pause", NOTING, LOSS),
     (PauseIgnoresWorker, "drain_meets_a_note", NOTING, LOSS),
-    (PauseIgnoresWorker, "drain_meets_a_worker", QUEUEING, LOSS),
-    (PauseIgnoresAssist, "drain_meets_an_assist", QUEUEING, LOSS),
+    (PauseIgnoresWorker, "drain_meets_a_worker", QUEUEING, OVERLAP),
+    (PauseIgnoresAssist, "drain_meets_an_assist", QUEUEING, OVERLAP),
     (DrainSkipsCleaned, "drain_meets_a_worker", QUEUEING, LOSS),
     (DrainSkipsCleaned, "drain_meets_an_assist", QUEUEING, LOSS),
     (DrainSkipsCleaned, "drain_meets_a_handshake", QUEUEING, LOSS),

@@ -81,8 +81,9 @@ impl<V: Vector> Kernel for V {
             }
         } else {
             let (first, last) = (lanes.trailing_zeros() as usize, (lanes | 1).ilog2() as usize);
-            for index in first / LINE_WORDS..last / LINE_WORDS + 1 {
-                sifted |= u64::from(self.sift_line(&lines[index], sieve)) << (index * LINE_WORDS);
+            let wanted = first / LINE_WORDS..last / LINE_WORDS + 1;
+            for (index, line) in (wanted.start..).zip(&lines[wanted]) {
+                sifted |= u64::from(self.sift_line(line, sieve)) << (index * LINE_WORDS);
             }
         }
         sifted

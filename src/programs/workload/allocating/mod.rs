@@ -1,4 +1,4 @@
-//! Workloads that allocate, and so run on the collector. `docs/collector.md` specifies each.
+//! Workloads that allocate, and so run on the collector.
 
 mod churn;
 mod humongous;
