@@ -50,7 +50,7 @@ fn large_object<B: Barrier>() -> Verdict {
 /// the copy's barrier could load it.
 fn overtake_a_copy<B: Barrier>() -> Verdict {
     let scene = Scene::<B>::new(&options());
-    let mut mutators = [2, 3].map(|region| (scene.pipeline.mutator(), region));
+    let mut mutators = [2, 1].map(|region| (scene.pipeline.mutator(), region));
     enter(&mut mutators[0].0, |running| running.store(scene.young.at(0), scene.object(2)));
     let others = enter(&mut scene.pipeline.mutator(), |running| {
         let others = mutators.map(|(mut mutator, region)| {
