@@ -190,9 +190,9 @@ fn a_set_that_drops_entries_fails() {
 
 #[test]
 fn a_set_that_invents_entries_fails_the_upper_bound() {
-    // Only some streams' heaps have 65 regions, so this gets as far as a round's checks.
+    // Only some streams' heaps have 64 regions, so this gets as far as a round's checks.
     let inventive = Strategy::new("inventive", "", |config| match config.geometry.regions() {
-        65 => Tampered::build(config, |batch| {
+        64 => Tampered::build(config, |batch| {
             batch.push(Entry { card: cardmark::heap::Card(0), ..batch[0] })
         }),
         _ => Tampered::build(config, |_| ()),

@@ -57,7 +57,12 @@ impl Judging {
         let is_undecided = self.fail_inconclusive && diff.inconclusive() > 0;
         if is_undecided {
             let pairs = text::counted(diff.inconclusive(), "pair is", "pairs are");
-            output::note(format_args!("error: {pairs} inconclusive; run more --rounds"));
+            let remedy = if diff.times_compare() {
+                "run more --rounds"
+            } else {
+                "measure both in one format"
+            };
+            output::note(format_args!("error: {pairs} inconclusive; {remedy}"));
         }
         if diff.regressed() || is_undecided { Verdict::Failed } else { Verdict::Passed }
     }

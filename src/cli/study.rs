@@ -26,6 +26,9 @@ const TIME: Duration = Duration::from_secs(180);
 /// Except to reach the fewest rounds that give an answer at all.
 const OVERTIME: Duration = Duration::from_secs(300);
 
+/// The stores by which a long interval's time is judged.
+const SAMPLE: u64 = 8 << 20;
+
 /// Rounds are sized for the first. More follow, up to the second, while they might settle a doubt.
 pub const USUAL_ROUNDS: usize = 7;
 const MOST_ROUNDS: usize = 50;
@@ -69,7 +72,12 @@ impl Clock {
             let Some(playback) = pilot.load.workload.recorded() else { continue };
             let survey = playback.survey();
             let intervals = survey.intervals.iter().map(|interval| interval.counts.stores);
-            let stores = stores_within(TIME / rounds, intervals, |stores| time(&pilot, stores));
+            let time = |stores| time(&pilot, stores);
+            // Part of an interval has a shorter root scan, so one is cut only if no answer would come.
+            let most = OVERTIME / (self.passes * (trials.len() * (1 + FEWEST_SAMPLES)) as u32);
+            let first = intervals.clone().find(|&stores| stores > 0).unwrap_or(0);
+            let stores = part_within(most, first, time)
+                .unwrap_or_else(|| stores_within(TIME / rounds, intervals, time));
             if stores >= pilot.load.stores {
                 continue;
             }
@@ -103,6 +111,17 @@ fn goes_on(done: usize, end: Duration, is_in_doubt: impl FnOnce() -> bool) -> bo
         USUAL_ROUNDS..MOST_ROUNDS => end <= TIME && is_in_doubt(),
         _ => false,
     }
+}
+
+/// How many of a long interval's `stores` a round can play in the time `allowed`, if not all.
+fn part_within(
+    allowed: Duration,
+    stores: u64,
+    time: impl Fn(u64) -> Option<Duration>,
+) -> Option<u64> {
+    let taken = (stores > 2 * SAMPLE).then(|| time(SAMPLE))??;
+    let fitting = (SAMPLE as f64 * allowed.div_duration_f64(taken)) as u64;
+    (fitting < stores).then_some(fitting.max(1))
 }
 
 /// The stores of as many whole intervals as a round can play in the time `allowed`, found by timing
@@ -174,6 +193,13 @@ mod tests {
         let fitting = [500, 30, 10].map(|each| sized(&uneven, |stores| each * stores).0);
         assert_eq!(fitting, [10, 30, 60]);
         assert_eq!(sized(&[1, 1_000_000], |stores| stores).0, 1);
+    }
+
+    #[test]
+    fn only_an_interval_that_is_far_too_long_is_cut() {
+        let time = |stores| Some(Duration::from_secs(stores / SAMPLE));
+        let part = |stores| part_within(Duration::from_secs(5), stores, time);
+        assert_eq!([1, 5, 100].map(|it| part(it * SAMPLE)), [None, None, Some(5 * SAMPLE)]);
     }
 
     #[test]

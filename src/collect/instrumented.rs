@@ -15,7 +15,7 @@ impl<B: Barrier> Collector<B> {
 
     /// Touches every page, zeroes the counts, and keeps each pause's length from now on. No
     /// mutator may be running.
-    pub(crate) fn begin_measuring(&self) {
+    pub(crate) fn begin_measuring(&self, checks_roots: bool) {
         let heap = self.0.engine.heap();
         // Adding zero is a write, which a load is not, and it leaves the objects as they are.
         for word in heap.words().iter().step_by(page_size() / size_of::<u32>()) {
@@ -26,6 +26,7 @@ impl<B: Barrier> Collector<B> {
         }
         let mut space = self.0.engine.space.lock();
         (space.totals, space.pauses) = (Totals::default(), Some(Vec::new()));
+        space.checks_roots = checks_roots;
     }
 
     pub(crate) fn take_pauses(&self) -> Vec<PauseTimes> {

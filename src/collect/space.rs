@@ -66,6 +66,9 @@ pub(crate) struct Space {
     pub(super) totals: Totals,
     /// Each pause's length, while the instrument asks for them.
     pub(super) pauses: Option<Vec<PauseTimes>>,
+    /// Whether each root scan is held against a walk of the heap, since a lost root can make the
+    /// next collection copy garbage without end.
+    pub(super) checks_roots: bool,
 }
 
 impl Space {
@@ -87,6 +90,7 @@ impl Space {
             is_broken: false,
             totals: Totals::default(),
             pauses: None,
+            checks_roots: false,
         }
     }
 

@@ -25,7 +25,7 @@ pub enum Error {
         "this thread is already inside a mutator's scope or a pause, and would wait for itself"
     )]
     Reentered,
-    /// A mutator's scope ended in a panic since the last drain. Its cards were still refined.
+    /// A mutator's scope ended in a panic since the last pause. Its cards are still pending.
     #[error("a mutator panicked")]
     MutatorPanicked,
     /// Refinement panicked, so the sets may lack entries from now on.

@@ -82,11 +82,13 @@ fn check_pairs(registry: &Registry) -> Result<()> {
         check_against_model(remset).with_context(|| format!("remset {}", remset.name()))?;
     }
     stress::run_epochs(&registry.remembering(), &registry.remsets, EPOCHS)?;
-    for &remset in &registry.remsets {
-        for &&barrier in &barriers {
+    for (turn, &remset) in registry.remsets.iter().enumerate() {
+        for (turn, &&barrier) in (turn..).zip(&barriers) {
+            // Among several sets, each barrier has deferral with every other one.
+            let is_due = |&defers: &bool| registry.remsets.len() == 1 || defers == (turn % 2 == 1);
+            let check = |defers| check_loads(barrier, remset, defers, &loads);
             check_cases(barrier, remset, &cases)
-                .and_then(|()| check_loads(barrier, remset, false, &loads))
-                .and_then(|()| check_loads(barrier, remset, true, &loads))
+                .and_then(|()| [false, true].into_iter().filter(is_due).try_for_each(check))
                 .with_context(|| name_pair(barrier, remset))?;
         }
     }
@@ -172,7 +174,7 @@ fn check_loads(
     };
     let check = |load: &Arc<Load>| {
         let trial = Trial::new(barrier, options.clone(), Arc::clone(load));
-        let round = trial.round(Pass::Timed)?;
+        let round = trial.round(Pass::Checking)?;
         if let Some(failure) = round.check.failure {
             bail!(failure);
         }

@@ -152,7 +152,7 @@ fn a_trace_exits_where_its_recording_says() {
 #[test]
 fn shards_are_swept_only_where_there_are_any() {
     let rows = rows(
-        "--remset by-target,striped,bitmap --shards 2,64 --workload popular --region 16KiB --stores 20k --rounds 1",
+        "--remset by-target,striped,bitmap --shards 2,64 --workload popular --region 16KiB --stores 20k --rounds 1 --backlog 64 --refiners 0",
     );
     let swept: Vec<_> = rows
         .iter()

@@ -140,3 +140,16 @@ fn a_pause_needs_a_thread() {
     let error = Pipeline::<Fenceless>::new(heap_with(1), &options).err().unwrap();
     assert_eq!(error.to_string(), "a pause has 1 to 1,024 threads, not 0");
 }
+
+#[test]
+fn parked_buffers_do_not_escape_a_pause_goal() {
+    let goal = Some(std::time::Duration::from_micros(10));
+    let (pipeline, slots, young) =
+        start::<G1>(|options| (options.pause_goal, options.buffer) = (goal, 256));
+    let mut handles: Vec<_> = (0..CARDS / 50).map(|_| pipeline.mutator()).collect();
+    for (slots, handle) in slots.chunks(50).zip(&mut handles) {
+        handle.enter(|m| slots.iter().for_each(|&slot| m.store(slot, young))).unwrap();
+    }
+    let left = drained(&pipeline);
+    assert!(left <= 1024 && CARDS > 2048, "{left} of {CARDS} cards were left");
+}

@@ -184,3 +184,58 @@ fn remembers_a_store_after_a_clear<B: Barrier>() {
 fn a_store_is_remembered_after_a_clear_of_a_region_that_its_slot_pointed_into() {
     for_each_barrier!(remembers_a_store_after_a_clear);
 }
+
+/// A pipeline with a root on each card of one old region, and the young region that they point to.
+fn with_roots<B: Barrier>(options: &Options) -> (Pipeline<B>, Vec<Slot>, Region) {
+    let heap = Heap::new(Geometry::new(1 << 20, 64, 2).unwrap(), &[Old, Young]).unwrap();
+    let slots = Vec::from_iter((0..1 << 14).map(|card| heap.slot(64 * card).unwrap()));
+    let value = heap.reference(1 << 20).unwrap();
+    let pipeline = Pipeline::<B>::new(heap.tracking_young_only(), options).unwrap();
+    let store = |m: &mut cardmark::Running<'_, B>| slots.iter().for_each(|&it| m.store(it, value));
+    pipeline.mutator().enter(store).unwrap();
+    (pipeline, slots, Region(1))
+}
+
+fn finds_a_new_store_to_a_root_that_was_given_up<B: Barrier>() {
+    let (pipeline, slots, young) = with_roots::<B>(&Options::default());
+    let mut pause = pipeline.pause().unwrap();
+    pause.scan_roots(&[young], |_, _| {}).unwrap();
+    pause.remember(&slots[1..]);
+    drop(pause);
+    let other = pipeline.heap().reference((1 << 20) + 8).unwrap();
+    pipeline.mutator().enter(|m| m.store(slots[0], other)).unwrap();
+    let scanned = scan(&mut pipeline.pause().unwrap(), &[young], B::NAME);
+    assert!(scanned.roots <= slots.len() as u64 + 1, "{}: {scanned:?}", B::NAME);
+}
+
+#[test]
+fn a_root_that_was_given_up_hides_no_later_store() {
+    for_each_barrier!(finds_a_new_store_to_a_root_that_was_given_up);
+}
+
+#[test]
+fn a_visitor_is_refused_a_scope_on_every_thread() {
+    let mut options = Options::default();
+    options.pause_threads = Some(4);
+    let (pipeline, _, young) = with_roots::<barrier::CardMark>(&options);
+    let scanned = pipeline.pause().unwrap().scan_roots(&[young], |_, _| {
+        assert!(matches!(pipeline.mutator().enter(|_| ()), Err(Error::Reentered)));
+        std::thread::yield_now();
+    });
+    assert_eq!(scanned.unwrap().roots, 1 << 14);
+}
+
+#[test]
+fn a_panic_while_remembering_fails_every_later_pause() {
+    let (pipeline, _, young) = with_roots::<barrier::CardMark>(&Options::default());
+    let foreign = Heap::new(Geometry::new(1 << 20, 64, 9).unwrap(), &[Old; 9])
+        .unwrap()
+        .slot(8 << 20)
+        .unwrap();
+    let mut pause = pipeline.pause().unwrap();
+    pause.scan_roots(&[young], |_, _| {}).unwrap();
+    let remember = std::panic::AssertUnwindSafe(|| pause.remember(&[foreign]));
+    assert!(std::panic::catch_unwind(remember).is_err());
+    drop(pause);
+    assert!(matches!(pipeline.pause(), Err(Error::RefinementPanicked)));
+}

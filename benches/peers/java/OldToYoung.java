@@ -2,7 +2,7 @@ import java.util.Arrays;
 import java.util.HashSet;
 import java.util.Set;
 
-/** Young objects and an old table, laid out as in src/workload/layout.rs. */
+/** Young objects and an old table, laid out as in src/programs/workload/layout.rs. */
 abstract class OldToYoung implements Workload {
     static final int HOT_SLOTS = 4096;
     static final int SHARED_SLOTS = 1 << 24;

@@ -1,4 +1,4 @@
-/** The twin of `Random` in src/workload/stream.rs. */
+/** The twin of `Random` in src/programs/workload/stream.rs. */
 final class SplitMix {
     private static final long STEP = 0x9E3779B97F4A7C15L;
 

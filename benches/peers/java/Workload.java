@@ -1,4 +1,4 @@
-/** The twin of a workload in src/workload. Tables are constants, so that C2 knows their types. */
+/** The twin of a workload in src/programs/workload. Tables are constants, so that C2 knows their types. */
 interface Workload {
     /** Puts the heap as it is at the start of a round, with no card pending. */
     void reset();

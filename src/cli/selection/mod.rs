@@ -50,7 +50,7 @@ pub struct Selection {
     /// Queued cards that wake the refiners, or `unbounded` [default: 4096, or 1024 a mutator; unbounded for a barrier that ships with no refinement]
     #[arg(long, value_delimiter = ',', value_name = "CARDS", value_parser = values::backlog)]
     pub backlog: Vec<Backlog>,
-    /// Leave cards that point into young regions to the root scan [default: on for dual-table, else off]
+    /// Leave cards that point into young regions to the root scan [default: on for both dual-table barriers, else off; slots and objects are always left]
     #[arg(
         long,
         value_delimiter = ',',
@@ -59,7 +59,7 @@ pub struct Selection {
         hide_possible_values = true
     )]
     pub defer_young: Vec<Switch>,
-    /// The longest that a root scan should take, as in 2ms; the pipeline then chooses its backlog and deferral
+    /// The most that pending work should add to a pause, as in 2ms; the pipeline then chooses its backlog and deferral
     #[arg(
         long,
         value_delimiter = ',',
@@ -113,7 +113,7 @@ pub struct Selection {
     /// The regions that have sets: all; young and humongous ones; or also a collector's candidates [default: young; candidates on the collector; all with no young region, or when sets are compared]
     #[arg(long, value_delimiter = ',', value_name = "all|young|candidates")]
     pub track: Vec<Track>,
-    /// How a card's slots are found: by the side bitmap, or by walking a recording's objects [default: bitmap]
+    /// How a card's slots are found; `objects` needs a recording that has them, which none does yet [default: bitmap]
     #[arg(
         long,
         value_delimiter = ',',
@@ -161,14 +161,14 @@ impl Selection {
             trials.iter().any(|trial| heeds(&trial.options.remset))
         };
         let any_collects = any_shape(&|shape| shape.collected.heap.is_some());
-        let any_object = trials.iter().any(|trial| !trial.settings()["object"].is_null());
+        let any_has = |setting| trials.iter().any(|trial| !trial.settings()[setting].is_null());
         let any_stores = trials.iter().any(|trial| trial.load.workload.dumped().is_none());
         let flags = [
             ("--barrier", self.barrier.is_empty() || any_stores),
             ("--refiners", self.refiners.iter().all(|&count| count == 0) || any_stores),
             ("--pause-threads", self.pause_threads.is_empty() || any_stores),
             ("--backlog", self.backlog.iter().all(|it| it.0 == Some(BACKLOG)) || any_stores),
-            ("--defer-young", self.defer_young.is_empty() || any_stores),
+            ("--defer-young", self.defer_young.is_empty() || any_has("defer_young")),
             (
                 "--pause-goal",
                 self.pause_goal.is_empty() || trials.iter().any(|it| it.goal().is_some()),
@@ -187,7 +187,7 @@ impl Selection {
             ("--heap", self.heap.is_empty() || any_collects),
             ("--young", self.young.is_empty() || any_collects),
             ("--track", self.track.iter().all(|&track| any_shape(&|shape| shape.track == track))),
-            ("--object", self.object.is_empty() || any_object),
+            ("--object", self.object.is_empty() || any_has("object")),
             (
                 "--site-copies",
                 self.site_copies.is_empty() || any_shape(&|it| it.site_copies.is_some()),

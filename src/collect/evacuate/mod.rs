@@ -80,6 +80,9 @@ impl World<'_> {
         let fates = self.fates(old, tenure, humongous);
         let collection_set = [&self.space.eden, &self.space.survivors, old].concat();
         let scan = self.pause.merge(&collection_set);
+        if self.space.checks_roots {
+            self.check_roots(&scan, &collection_set);
+        }
         self.engine.refinery().groups.iter().for_each(|groups| groups.close(&collection_set));
         self.space.unfilled.retain(|region| !fates[region.index() + 1].moves());
         let Copied { reached, has_failed, was_parallel, to_survivors } =
@@ -95,6 +98,15 @@ impl World<'_> {
             self.space.renew_allowances();
         }
         was_parallel
+    }
+
+    fn check_roots(&self, scan: &RootScan<'_>, collection_set: &[Region]) {
+        let found = Mutex::new(std::collections::HashSet::<Slot>::new());
+        scan.scan_all(self.engine.refinery(), &|_, roots| found.lock().extend(roots));
+        let found = found.lock();
+        let missed =
+            self.pause.roots(collection_set).iter().filter(|it| !found.contains(it)).count();
+        assert!(missed == 0, "a collection's root scan missed {missed} roots");
     }
 
     /// Evacuates the young regions and `old`, which the caller chose.

@@ -245,6 +245,13 @@ impl Safepoint {
         Ok(Stopped { safepoint: self, on_one_thread: PhantomData })
     }
 
+    /// Counts a thread that works for the pause as running, so that it is refused where it would
+    /// wait for that pause to end.
+    pub(crate) fn join_pause(&self) -> Option<Unpaused<'_>> {
+        let (thread, mut state) = (thread::current().id(), self.state.lock());
+        (state.pauser != Some(thread) && state.running.insert(thread)).then(|| Unpaused(self))
+    }
+
     pub(crate) fn is_pause_wanted(&self) -> bool {
         self.is_pause_wanted.load(Relaxed)
     }

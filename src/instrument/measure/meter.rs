@@ -32,7 +32,7 @@ pub(super) struct Span<'a> {
 
 pub(super) struct Meter<'a> {
     pub trial: &'a Trial,
-    pass: Pass,
+    pub pass: Pass,
     probe: Option<Arc<LagProbe>>,
     visitor: Visitor,
     pub clocks: Clocks,
@@ -67,7 +67,7 @@ impl<'a> Meter<'a> {
     pub fn barrier(&self) -> (Design, Loops) {
         let barrier = self.trial.barrier;
         match self.pass {
-            Pass::Timed | Pass::Operations => (barrier.design, barrier.loops),
+            Pass::Timed | Pass::Checking | Pass::Operations => (barrier.design, barrier.loops),
             Pass::Counting | Pass::Lag => {
                 (barrier.design.observed_by(Observer::see), Loops::of::<AnyBarrier>())
             }
@@ -88,6 +88,21 @@ impl<'a> Meter<'a> {
             confined(&[cpu], || pipeline.add_worker())??;
         }
         Ok(pipeline)
+    }
+
+    /// Keeps survivors' slots as the end of a collection does, and charges the CPU time.
+    pub fn remember(&mut self, pause: &mut Pause<'_>, slots: &[Slot]) {
+        let before = Self::cpu_time(pause);
+        pause.remember_young(slots);
+        self.clocks.cpu += Self::cpu_time(pause) - before;
+    }
+
+    fn cpu_time(pause: &Pause<'_>) -> Duration {
+        // The kernel adds a running thread's time to the process's only when that thread asks for it.
+        if pause.threads() > 1 {
+            pause.on_each_thread(|| _ = team::thread_cpu_time());
+        }
+        team::process_cpu_time()
     }
 
     /// Times `span`. The pause that set it up ends as the clocks start, so that nothing is refined
@@ -124,8 +139,7 @@ impl<'a> Meter<'a> {
         };
         let end = request + scanned.time;
         pause.drain()?;
-        // The kernel adds a running thread's time to the process's only when that thread asks for it.
-        pause.on_each_thread(|| _ = team::thread_cpu_time());
+        Self::cpu_time(&pause);
         self.clocks.stop(&team, end);
 
         let found = self.distinct_roots();

@@ -75,6 +75,7 @@ impl Outcome {
         match pass {
             Pass::Counting => self.exits = round.exits,
             Pass::Timed => self.timed.push(round),
+            Pass::Checking => {}
             Pass::Operations | Pass::Lag => {
                 round.latency.iter().for_each(|it| self.latency.get_or_insert_default().add(it));
             }

@@ -39,7 +39,9 @@ impl Visitor {
     /// Has room for `visits`, with every page touched.
     pub fn new(threads: usize, visits: usize) -> Self {
         let room = (visits + visits / 4).min(MOST_SHARES * visits / threads);
-        let list = |_| {
+        let list = |thread| {
+            // A short scan is all the first thread's.
+            let room = if thread == 0 { visits + visits / 4 } else { room };
             let mut list = black_box(vec![Slot(u32::MAX); room]);
             list.clear();
             CachePadded::new(Mutex::new(list))

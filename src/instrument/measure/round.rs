@@ -13,6 +13,8 @@ pub(crate) enum Pass {
     /// Warms the machine up, and counts where stores leave the barrier. Its times are dropped.
     Counting,
     Timed,
+    /// The same loops, with each of a collector's root scans checked before it is trusted.
+    Checking,
     /// Times each operation, and the pauses.
     Operations,
     /// Times sampled cards from store to insert, and the pauses. That would slow operations.

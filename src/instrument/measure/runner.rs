@@ -95,7 +95,8 @@ fn play_recording(mut meter: Meter<'_>, playback: &Playback) -> Result<Round> {
         });
         let (plays, collection_set) = (plays.collect(), roots::collection_set);
         let mut set_up = pipeline.pause()?;
-        interval.set_up(&mut set_up, properties.remembers);
+        let remember = &mut |pause: &mut Pause<'_>, slots: &[_]| meter.remember(pause, slots);
+        interval.set_up(&mut set_up, properties.remembers.then_some(remember));
         let span = Span { interval: interval.index, plays, collection_set };
         let (mut pause, mut check) = meter.time(&pipeline, set_up, span)?;
 
@@ -119,7 +120,7 @@ fn run_programs(mut meter: Meter<'_>, workload: &Allocating) -> Result<Round> {
         |scope: &mut AnyScope<'_>| (loops.start_programs)(workload, scope, &load.workload.shape);
     let programs = collector.mutator().enter(stock)?.into_iter();
     collector.collect(Collection::Full)?;
-    collector.begin_measuring();
+    collector.begin_measuring(meter.pass == Pass::Checking);
     let mut actors =
         programs.map(|program| Actor { program, mutator: collector.mutator() }).collect_vec();
     let count = actors.len() as u64;

@@ -155,7 +155,7 @@ impl LocalBuffer {
         mem::take(&mut self.owes_assist)
     }
 
-    /// Leaves the work where a drain finds it, while the mutator is parked.
+    /// Leaves the work where a pause finds it, while the mutator is parked.
     pub(crate) fn park(&mut self) {
         if self.has_marks_to_publish() {
             self.publish_marks();
@@ -168,7 +168,7 @@ impl LocalBuffer {
         }
     }
 
-    /// Takes the work back, unless a drain or the queue has had it.
+    /// Takes the work back, unless a pause or the queue has had it.
     pub(crate) fn unpark(&mut self) {
         if let Some(Partial { work, marks }) = self.backlog.unshelve(self.owner) {
             (self.units, self.pairs) = (work.units, work.pairs);

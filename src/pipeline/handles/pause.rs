@@ -21,6 +21,10 @@ pub struct Pause<'a> {
     pub(crate) put_off: Vec<Entry>,
     /// Whether a root scan has taken every mark, and none has been made since.
     is_unmarked: bool,
+    /// For a barrier that trusts old values: the regions that have been scanned for, and the slots
+    /// that have been remembered since.
+    scanned_for: Vec<Region>,
+    remembered: Vec<Slot>,
     _world: Stopped<'a>,
 }
 
@@ -38,6 +42,8 @@ impl<'a> Pause<'a> {
             stopping,
             put_off: Vec::new(),
             is_unmarked: false,
+            scanned_for: Vec::new(),
+            remembered: Vec::new(),
             _world: world,
         })
     }
@@ -46,10 +52,12 @@ impl<'a> Pause<'a> {
     /// outside it and not young. It works as the barrier's design does, and builds no set.
     ///
     /// `visit` is given a thread's number, under [`Pause::threads`], and a batch of roots. A root
-    /// that a protocol lists twice may come twice.
+    /// that a protocol lists twice may come twice. It cannot enter a mutator, or pause.
     ///
     /// The scan takes their marks, as a collector is about to move what they point to. So end it
-    /// by [remembering](Pause::remember) each root that still matters.
+    /// by [remembering](Pause::remember) each root that still matters. A barrier that
+    /// [reads old values](crate::barrier::Barrier::READS_OLD_VALUE) relies on all of them, so for
+    /// one of those the end of the pause walks the heap, and remembers the rest.
     ///
     /// # Errors
     /// [`Error::RefinementPanicked`](crate::Error) if a protocol, a set or `visit` panics.
@@ -63,6 +71,10 @@ impl<'a> Pause<'a> {
             let scanned = pause.scan_all(&scan, &visit);
             pause.end_scan(&scan, scanned.time);
             pause.remember(&scan.slots_inside());
+            if pause.refinery.trusts_old_values {
+                pause.scanned_for.extend(collection_set);
+                pause.remembered.clear();
+            }
             scanned
         })
     }
@@ -87,8 +99,16 @@ impl<'a> Pause<'a> {
     /// by a mark on its card, say.
     ///
     /// # Panics
-    /// If a slot is outside the heap.
+    /// If a slot is outside the heap, or the protocol or a set panics. Every later pause then fails.
     pub fn remember(&mut self, slots: &[Slot]) {
+        let refinery = self.refinery;
+        refinery.contain_panic(|| self.remember_each(slots)).expect("roots may have been lost");
+    }
+
+    fn remember_each(&mut self, slots: &[Slot]) {
+        if !self.scanned_for.is_empty() {
+            self.remembered.extend(slots);
+        }
         let (heap, mut young) = (&self.refinery.heap, Vec::new());
         for &slot in slots {
             match entry_for(heap, slot, heap.load(slot)) {
@@ -173,6 +193,14 @@ impl<'a> Pause<'a> {
 
 impl Drop for Pause<'_> {
     fn drop(&mut self) {
+        if !self.scanned_for.is_empty() {
+            let _ = self.contained(|pause| {
+                let mut slots = pause.slots_into(&pause.region_set(pause.scanned_for.clone()));
+                pause.remembered.sort_unstable();
+                slots.retain(|slot| pause.remembered.binary_search(slot).is_err());
+                pause.remember_each(&slots);
+            });
+        }
         self.hand_on();
         if self.refinery.is_watched() {
             self.refinery.backlog.wake_watcher();
@@ -182,7 +210,8 @@ impl Drop for Pause<'_> {
 
 /// The sets.
 impl Pause<'_> {
-    /// Refines all that is pending, so that the sets are complete.
+    /// Refines all that is pending, so that the sets are complete, but for any roots that a scan has
+    /// taken and nobody has remembered.
     ///
     /// # Errors
     /// [`Error::RefinementPanicked`](crate::Error) if a protocol or a set panics.
@@ -231,6 +260,10 @@ impl Pause<'_> {
     /// [`Pause::clear`], for regions that no slot points into, or will before it is remembered.
     pub(crate) fn clear_evacuated(&mut self, targets: impl IntoIterator<Item = Region>) {
         let targets = self.region_set(targets);
+        self.remembered.retain(|&slot| {
+            let heap = &self.refinery.heap;
+            entry_for(heap, slot, heap.load(slot)).is_none_or(|it| !targets.contains(it.target))
+        });
         self.put_off.retain(|entry| !targets.contains(entry.target));
         self.refinery.sets.write().clear(&targets);
     }

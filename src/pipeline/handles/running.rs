@@ -19,7 +19,8 @@ const COPY_PIECE: usize = capacity(1 << 14, 1);
 /// barrier.
 ///
 /// A method that ends in `_in` also names the slot's *holder*: the reference fields of the object
-/// that the slot is in, which must be the same for each store to that object between two pauses.
+/// that the slot is in, which must be the same for each store to that object between two root scans
+/// or drains.
 /// Every barrier is correct without a holder, but one that logs objects is slow. With another
 /// object's it loses entries, so a debug build panics.
 #[repr(C)]

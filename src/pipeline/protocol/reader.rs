@@ -24,7 +24,7 @@ pub type Defer<'a, T = Unit> = Option<&'a dyn Fn(T) -> bool>;
 
 /// One thread's means to turn a piece of work into entries of the sets.
 ///
-/// Each way of reading applies the contract's filters, and panics at an index outside the heap,
+/// Each way of reading applies the contract's filters, and may panic at an index outside the heap,
 /// which fails every later pause. In a root scan it inserts nothing: the cards, slots and runs that
 /// it is given are searched for roots instead.
 pub struct Reader<'a> {
@@ -185,20 +185,18 @@ impl<'a> Reader<'a> {
         self.remember(count, None, None);
     }
 
-    /// Moves the `chosen` pairs of a batch to the deferred list, unread. Leave them marked, so that
-    /// each is listed once.
-    pub fn defer_unread(&self, batch: &mut Work, chosen: impl Fn(Pair) -> bool) {
-        self.defer([], batch.pairs.extract_if(.., |&mut pair| chosen(pair)));
-    }
-
     /// Lists units and pairs for the next pause, which finds them in
     /// [`Pending::deferred`](crate::protocol::Pending::deferred).
+    ///
+    /// # Panics
+    /// In a root scan, which would miss them.
     pub fn defer(
         &self,
         units: impl IntoIterator<Item = Unit>,
         pairs: impl IntoIterator<Item = Pair>,
     ) {
         let work = Work { units: Vec::from_iter(units), pairs: Vec::from_iter(pairs) };
+        assert!(work.is_empty() || self.places.is_none(), "nothing can be deferred in a root scan");
         self.deferred.borrow_mut().extend(&work);
     }
 
@@ -208,7 +206,11 @@ impl<'a> Reader<'a> {
     }
 
     /// Queues `units`, as a barrier does under [`Schedule::Queued`](crate::protocol::Schedule).
+    ///
+    /// # Panics
+    /// In a root scan, which would miss them.
     pub fn enqueue(&self, units: impl IntoIterator<Item = Unit>) {
+        assert!(self.places.is_none(), "nothing can be queued in a root scan");
         self.around.backlog.enqueue_units(Vec::from_iter(units));
     }
 

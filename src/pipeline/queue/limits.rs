@@ -44,7 +44,7 @@ pub(crate) struct Limit<T = usize> {
 }
 
 impl Limits {
-    /// Without a limit, everything waits for the drain. Only a barrier that queues the same thing
+    /// Without a limit, everything waits for the pause. Only a barrier that queues the same thing
     /// again and again can reach the counts here, which keep its memory bounded.
     pub(crate) fn fixed(limit: Option<usize>, heap_words: usize) -> Self {
         let limit = limit.unwrap_or(usize::MAX).min(heap_words.max(MOST_PAIRS));
@@ -58,7 +58,7 @@ impl Limits {
     }
 }
 
-/// One figure of the limits in force. These decide only when work is done, and a drain finds all
+/// One figure of the limits in force. These decide only when work is done, and a pause finds all
 /// of it. So a reader may see old and new ones mixed, and loom is spared them.
 #[derive(Default)]
 pub(super) struct Current(AtomicUsize);

@@ -42,6 +42,8 @@ pub(crate) struct Backlog {
     needs_help: AtomicBool,
     /// The units and pairs in the tasks that no refiner has claimed. A hint too.
     posted: AtomicUsize,
+    /// Whether the last pause came during a swap or a sweep. Only that pause reads it.
+    pub(crate) was_sweeping: AtomicBool,
     tasks: Mutex<TaskQueue>,
     has_work: Condvar,
     parked: Mutex<Shelf>,
@@ -64,6 +66,7 @@ impl Backlog {
             limits: current,
             needs_help: AtomicBool::new(false),
             posted: AtomicUsize::new(0),
+            was_sweeping: AtomicBool::new(false),
             tasks: Mutex::default(),
             has_work: Condvar::default(),
             parked: Mutex::default(),

@@ -196,10 +196,10 @@ impl Backlog {
         self.has_work.notify_all();
     }
 
-    /// Returns the cleaned pieces, in a pause. Sweeps are dropped: it sweeps both sides.
+    /// Returns the cleaned pieces, in a pause. Sweeps are dropped: it does them itself.
     pub(super) fn clear_tasks(&self, put_off: &mut Vec<Entry>) -> Work {
         let mut queue = self.tasks.lock();
-        queue.sweeps = 0;
+        self.was_sweeping.store(std::mem::take(&mut queue.sweeps) > 0, Relaxed);
         self.posted.store(0, Relaxed);
         let mut cleaned = Work::default();
         for task in queue.tasks.drain(..) {

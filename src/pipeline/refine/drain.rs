@@ -98,8 +98,8 @@ impl Refinery {
         let sides = match self.schedule {
             Schedule::Never | Schedule::Queued => return Vec::new(),
             Schedule::AtDrain => 0..1,
-            // The pause may have come during a swap or a sweep.
-            Schedule::Swapped => 0..2,
+            Schedule::Swapped if self.backlog.was_sweeping.load(Relaxed) => 0..2,
+            Schedule::Swapped => self.sides.active()..self.sides.active() + 1,
         };
         fault!(DrainSkipsOtherTable => let sides = self.sides.active()..self.sides.active() + 1);
         self.backlog.take_marks();

@@ -9,10 +9,10 @@ use thread_local::ThreadLocal;
 use super::hashed::SetsByTarget;
 use super::{Entry, RegionSet, RemSet, Strategy, Tally};
 
-/// `per-worker`: private sets on each refining thread, merged at the end of each drain.
+/// `per-worker`: private sets on each refining thread, merged in each pause.
 pub const PER_WORKER: Strategy = Strategy::new(
     "per-worker",
-    "Private sets, merged in the timed drain before they are read",
+    "Private sets, merged in the timed pause before they are read",
     |_| Ok(Box::<PerWorker>::default()),
 );
 

@@ -1,6 +1,6 @@
 //! Which source spans can hold entries for a target, for sets that are laid out by source.
 //!
-//! Time is counted in drains. A span that has gained no target since a set was last empty has no
+//! Time passes as the sets settle. A span that has gained no target since a set was last empty has no
 //! part in that set. Young regions' sets are new, so reading or clearing them passes over the rest
 //! of the heap, however large the old sets are.
 
@@ -48,7 +48,6 @@ impl RecentSpans {
         }
     }
 
-    /// Ends a drain.
     pub(super) fn settle(&mut self) {
         self.now += 1;
         let log = self.log.get_mut();

@@ -107,7 +107,7 @@ impl<'a> Diff<'a> {
         Self { old, new, threshold, pairs, only_old: Vec::new(), only_new: Vec::new() }
     }
 
-    fn times_compare(&self) -> bool {
+    pub fn times_compare(&self) -> bool {
         self.old.format == self.new.format
     }
 

@@ -60,6 +60,9 @@ fn contain(
 ) -> Result<()> {
     mutator.enter(|scope| {
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| work(scope)));
-        outcome.unwrap_or_else(|_| Err(Error::Corrupt("a mutator panicked".to_owned())))
+        outcome.unwrap_or_else(|panic| {
+            let cause = panic.downcast_ref::<String>().map_or("", String::as_str);
+            Err(Error::Corrupt(format!("a mutator panicked: {cause}")))
+        })
     })
 }

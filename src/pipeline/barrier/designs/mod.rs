@@ -13,7 +13,7 @@ mod store_buffer;
 
 pub use card_queue::{CardQueue, Fenced, Fenceless, G1, G1Handshake, G1Notes, Handshaken, Notes};
 pub use card_sweep::{CardMark, CondCardMark, SweptAtDrain};
-pub use dual_table::{DualTable, DualTableLookup, SwappedTables};
+pub use dual_table::{DualTable, DualTableLookup, SwappedTables, Watcher};
 pub use field_log::FieldLog;
 pub use none::{NoBarrier, Off};
 pub use object_log::ObjectLog;

@@ -82,6 +82,12 @@ fn is_small(object: Pair) -> bool {
     object.second() as usize <= SMALL
 }
 
+/// A large object in parts, which a pause's threads can share and a pacer can count.
+fn runs_of(object: Pair) -> impl Iterator<Item = Pair> {
+    let (first, len) = (object.first(), object.second());
+    (0..len).step_by(RUN as usize).map(move |start| Pair::new(first + start, RUN.min(len - start)))
+}
+
 /// Its pairs are objects, and its units are cards.
 pub struct LoggedObjects {
     /// Set while the object that begins there needs no logging: it is queued, deferred or young.
@@ -103,7 +109,7 @@ impl Refinement for LoggedObjects {
 
     fn clean(&self, reader: &Reader<'_>, (): &mut (), batch: &mut Work) -> Order {
         // A large array would be scanned whole after each batch, only to be logged again.
-        reader.defer_unread(batch, |object| !is_small(object));
+        reader.defer([], batch.pairs.extract_if(.., |&mut it| !is_small(it)).flat_map(runs_of));
         if batch.pairs.is_empty() {
             return Order::Immediate;
         }
@@ -121,10 +127,7 @@ impl Refinement for LoggedObjects {
         self.bits.clear_each(&pending.deferred.pairs, Pair::first);
         let mut work = pending.into_work();
         let large = Vec::from_iter(work.pairs.extract_if(.., |object| object.second() > RUN));
-        for (first, len) in large.into_iter().map(|object| (object.first(), object.second())) {
-            let starts = (0..len).step_by(RUN as usize);
-            work.pairs.extend(starts.map(|start| Pair::new(first + start, RUN.min(len - start))));
-        }
+        work.pairs.extend(large.into_iter().flat_map(runs_of));
         work
     }
 

@@ -104,7 +104,7 @@ impl Refinement for BundledCards {
 
     fn sweep(&self, _: usize, words: Range<usize>, cards: &mut Vec<Unit>) {
         for bundle in self.bundles.take(words) {
-            self.cards.take(self.cards_over(bundle), None, cards);
+            self.cards.take_alone(self.cards_over(bundle), None, cards);
         }
     }
 

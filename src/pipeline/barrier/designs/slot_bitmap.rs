@@ -10,6 +10,7 @@
 
 use std::cell::Cell;
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::Result;
 use crate::barrier::{Barrier, Exit, Marker, rarely};
@@ -84,6 +85,8 @@ pub struct SwappedBitmaps {
     sides: [Side; 2],
     /// The slots that a sweep leaves alone.
     deferred: BitTable,
+    /// Until it is set, that table costs nothing. A sweep that misses it only reads a slot again.
+    has_deferred: AtomicBool,
 }
 
 impl Refinement for SwappedBitmaps {
@@ -96,7 +99,8 @@ impl Refinement for SwappedBitmaps {
             let summary = ByteTable::new(heap, SUMMARY_GRANULE)?;
             Ok(Side { bits: BitTable::per_slot(heap)?, summary })
         };
-        Ok(Self { sides: [side()?, side()?], deferred: BitTable::per_slot(heap)? })
+        let (sides, deferred) = ([side()?, side()?], BitTable::per_slot(heap)?);
+        Ok(Self { sides, deferred, has_deferred: false.into() })
     }
 
     fn reset(&self, kind: RegionKind, _: Range<usize>, in_use: Range<usize>) {
@@ -111,7 +115,13 @@ impl Refinement for SwappedBitmaps {
 
     fn sweep(&self, side: usize, words: Range<usize>, slots: &mut Vec<Unit>) {
         let Side { bits, summary } = &self.sides[side];
-        summary.take(words).for_each(|words| bits.take(words, Some(&self.deferred), slots));
+        summary.take(words).for_each(|words| bits.take(words, self.deferred(), slots));
+    }
+
+    fn scan_roots(&self, reader: &mut Reader<'_>, side: usize, words: Range<usize>) {
+        let (Side { bits, summary }, mut slots) = (&self.sides[side], Vec::new());
+        summary.take(words).for_each(|words| bits.take_alone(words, None, &mut slots));
+        reader.read_slots(&slots, None);
     }
 
     fn refine(&self, reader: &mut Reader<'_>, slots: &[Unit]) {
@@ -159,13 +169,20 @@ impl SwappedBitmaps {
         marks
     }
 
+    fn deferred(&self) -> Option<&BitTable> {
+        self.has_deferred.load(Relaxed).then_some(&self.deferred)
+    }
+
     fn defer(&self, slot: Unit) -> bool {
+        if self.deferred().is_none() {
+            self.has_deferred.store(true, Relaxed);
+        }
         let is_new = self.deferred.view().set(slot);
         self.sides.iter().for_each(|side| _ = side.bits.view().set(slot));
         is_new
     }
 
     fn bitmaps(&self) -> impl Iterator<Item = &BitTable> {
-        self.sides.iter().map(|side| &side.bits).chain([&self.deferred])
+        self.sides.iter().map(|side| &side.bits).chain(self.deferred())
     }
 }

@@ -8,6 +8,7 @@
 //! has a set of its own, so that holds only if both values are in one region.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::Result;
 use crate::barrier::{Barrier, Exit, Marker};
@@ -78,6 +79,8 @@ pub struct Regions {
     flags: ByteTable,
     /// The slots that refiners have deferred.
     deferred: BitTable,
+    /// Until a refiner sets it, that table costs nothing. Only a pause reads it.
+    has_refined: AtomicBool,
 }
 
 impl Refinement for Regions {
@@ -87,7 +90,7 @@ impl Refinement for Regions {
 
     fn new(heap: &Heap) -> Result<Self> {
         let flags = ByteTable::new(heap, heap.geometry().region_size())?;
-        Ok(Self { flags, deferred: BitTable::per_slot(heap)? })
+        Ok(Self { flags, deferred: BitTable::per_slot(heap)?, has_refined: false.into() })
     }
 
     fn reset(&self, kind: RegionKind, words: Range<usize>, _: Range<usize>) {
@@ -106,6 +109,7 @@ impl Refinement for Regions {
     /// It goes by the note's value. The slot's may be one that a barrier is about to overwrite
     /// unseen, on the strength of the noted one.
     fn refine_pairs(&self, reader: &mut Reader<'_>, notes: &[Pair]) {
+        self.has_refined.store(true, Relaxed);
         let is_young = |note: &&Pair| self.flags.view().get(note.second()) & IS_YOUNG != 0;
         let slots = notes.iter().filter(is_young).map(|note| note.first());
         reader.defer(slots.filter(|&slot| self.deferred.view().set(slot)), []);
@@ -115,7 +119,9 @@ impl Refinement for Regions {
 
     /// In a pause only a slot's present value matters.
     fn drain(&self, pending: Pending) -> Work {
-        self.deferred.clear_each(&pending.deferred.units, |slot| slot);
+        if self.has_refined.load(Relaxed) {
+            self.deferred.clear_each(&pending.deferred.units, |slot| slot);
+        }
         let mut work = pending.into_work();
         work.units.extend(work.pairs.drain(..).map(Pair::first));
         work
@@ -123,6 +129,10 @@ impl Refinement for Regions {
 
     fn remember(&self, reader: &mut Reader<'_>, slots: &[Slot]) {
         reader.defer(slots.iter().map(|slot| slot.index()), []);
+    }
+
+    fn bytes(&self) -> usize {
+        self.flags.bytes() + usize::from(self.has_refined.load(Relaxed)) * self.deferred.bytes()
     }
 
     fn state(&self, _: Range<usize>) -> CardState {

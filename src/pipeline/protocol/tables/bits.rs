@@ -76,13 +76,32 @@ impl BitTable {
     /// Clears the set bits of `range` and appends their indices to `taken`, apart from those that
     /// are set in `kept` too.
     pub fn take(&self, range: Range<usize>, kept: Option<&Self>, taken: &mut Vec<u32>) {
+        self.take_with::<false>(range, kept, taken);
+    }
+
+    /// As [`BitTable::take`], without locked instructions. Nobody else may write `range` meanwhile.
+    pub fn take_alone(&self, range: Range<usize>, kept: Option<&Self>, taken: &mut Vec<u32>) {
+        self.take_with::<true>(range, kept, taken);
+    }
+
+    fn take_with<const ALONE: bool>(
+        &self,
+        range: Range<usize>,
+        kept: Option<&Self>,
+        taken: &mut Vec<u32>,
+    ) {
         for (index, mask) in bits::words(range) {
-            let mut found = self.0[index].load(Relaxed) & mask;
+            let word = self.0[index].load(Relaxed);
+            let mut found = word & mask;
             if let (1.., Some(kept)) = (found, kept) {
                 found &= !kept.0[index].load(Relaxed);
             }
             if found != 0 {
-                self.0[index].fetch_and(!found, Relaxed);
+                if ALONE && mask == u64::MAX {
+                    self.0[index].store(word & !found, Relaxed);
+                } else {
+                    self.0[index].fetch_and(!found, Relaxed);
+                }
                 taken.extend(bits::ones(found).map(|bit| (index * 64 + bit) as u32));
             }
         }

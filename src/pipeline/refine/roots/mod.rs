@@ -176,6 +176,7 @@ impl<'a> RootScan<'a> {
     ) -> Vec<Finder> {
         let (pieces, next, finders) = (self.pieces(), AtomicUsize::new(0), Mutex::new(Vec::new()));
         refinery.pool.share(pieces / PIECES_PER_THREAD, &|thread| {
+            let _in_pause = refinery.safepoint.join_pause();
             let mut finder = Finder::default();
             while let piece = next.fetch_add(1, Relaxed)
                 && piece < pieces

@@ -21,6 +21,9 @@ use crate::workload::{entry_for, fill, new_heap};
 /// Entries that go into the sets together.
 const BATCH: usize = 4096;
 
+/// Has the barrier's design keep the slots that point at survivors.
+pub(crate) type Remember<'a> = &'a mut dyn FnMut(&mut Pause<'_>, &[Slot]);
+
 pub(crate) struct Interval {
     /// Its place in the recording.
     pub index: usize,
@@ -53,19 +56,19 @@ impl Interval {
     }
 
     /// Leaves all as the collection before this interval did, with every page touched.
-    pub fn set_up(&self, pause: &mut Pause<'_>, remembers: bool) {
+    pub fn set_up(&self, pause: &mut Pause<'_>, remember: Option<Remember<'_>>) {
         self.set_up_regions(pause);
         let heap = pause.heap();
         self.for_each_destination(|slots| {
             slots.iter().for_each(|slot| fill(heap, &[Write { slot, value: Ref::NULL }]));
         });
         fill(heap, &self.initial);
-        if remembers {
+        if let Some(remember) = remember {
             pause.with_sets(|sets| {
                 self.initial_entries.chunks(BATCH).for_each(|batch| _ = sets.insert(batch));
                 sets.settle();
             });
-            pause.remember(&self.survivors);
+            remember(pause, &self.survivors);
         }
         // That work differs by design, so the caches are last filled by some that does not.
         let load = |slot| _ = black_box(heap.load(slot));

@@ -97,6 +97,10 @@ impl<const FENCED: bool> Refinement for CardQueue<FENCED> {
         reader.enqueue(clean.inspect(|&card| self.cards.set(card, CardState::DIRTY)));
     }
 
+    fn bytes(&self) -> usize {
+        self.cards.bytes() + self.advice.bytes()
+    }
+
     fn state(&self, words: Range<usize>) -> CardState {
         self.cards.state(words)
     }

@@ -23,6 +23,8 @@ const FEWEST_HITS: usize = SAMPLES / 6;
 
 type Keys = [Cell<u32>; 1 << PLACE_BITS];
 
+pub(super) const TABLE_BYTES: usize = size_of::<Keys>();
+
 #[derive(Default)]
 pub(super) struct NotedCards {
     /// For each place, the key of its last note. It is made once between two pauses, if at all.
@@ -74,7 +76,7 @@ impl NotedCards {
     /// too few, as when each card points into many regions.
     pub(super) fn consider(&self, repeat: bool, region_shift: u32) {
         self.marks.update(|marks| marks + 1);
-        if self.keys.get().is_none() {
+        if !self.has_table() {
             if self.marks.get() > FIRST_MARKS && repeat {
                 let keys = vec![Cell::new(0); 1 << PLACE_BITS].try_into();
                 self.keys.get_or_init(|| keys.expect("it has that length"));
@@ -89,10 +91,14 @@ impl NotedCards {
         }
     }
 
+    pub(super) fn has_table(&self) -> bool {
+        self.keys.get().is_some()
+    }
+
     /// Follows a pause.
     pub(super) fn expire(&mut self) {
         fault!(NotedOutlivesPause => return);
-        if self.keys.get().is_some() {
+        if self.has_table() {
             *self = Self::default();
         }
     }

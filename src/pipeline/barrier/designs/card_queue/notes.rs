@@ -6,19 +6,17 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use super::CardQueue;
 use super::hot_cards::HotCards;
-use super::noted::NotedCards;
+use super::noted::{NotedCards, TABLE_BYTES};
 use crate::barrier::{Exit, LocalQueue, Marker};
 use crate::heap::{Heap, Ref, Slot};
 use crate::protocol::{Pair, Unit};
-use crate::sync::capacity;
 
 /// Stores that may be noted after each one that marks. So a cold card is seldom scanned, and a hot
 /// one is soon marked.
 const NOTES_PER_MARK: usize = 64;
 
-/// Notes are taken to repeat once this many more pieces have done so than have not. A model's few
-/// would never show it.
-const REPEATING_PIECES: usize = capacity(8, 0);
+/// Notes are taken to repeat once this many more pieces have done so than have not.
+const REPEATING_PIECES: usize = 8;
 
 /// The further steps of a barrier on [`Fenced`](super::Fenced) or [`Handshaken`](super::Handshaken).
 pub trait Notes {
@@ -89,6 +87,7 @@ pub(super) struct NoteTaker {
     /// The advice, as of the last mark that asked for it.
     takes_notes: Cell<bool>,
     pub(super) noted: NotedCards,
+    has_had_table: Cell<bool>,
     hot_cards: HotCards,
 }
 
@@ -103,7 +102,11 @@ impl NoteTaker {
         if takes_notes {
             self.limit.set(queue.pairs().0 + room);
             let repeat = advice.repeating_pieces.load(Relaxed) >= REPEATING_PIECES;
-            self.noted.consider(repeat, advice.region_shift);
+            // A model's few notes would never show it.
+            self.noted.consider(repeat || cfg!(cardmark_loom), advice.region_shift);
+            if self.noted.has_table() && !self.has_had_table.replace(true) {
+                advice.tables.fetch_add(1, Relaxed);
+            }
         }
     }
 }
@@ -114,6 +117,8 @@ pub(super) struct Advice {
     is_asked_for: AtomicBool,
     wants_notes: AtomicBool,
     repeating_pieces: AtomicUsize,
+    /// The mutators that have had a table of their notes.
+    tables: AtomicUsize,
     region_shift: u32,
 }
 
@@ -121,7 +126,13 @@ impl Advice {
     pub(super) fn new(heap: &Heap) -> Self {
         let region_shift = (heap.geometry().region_size() / 4).ilog2();
         let [is_asked_for, wants_notes] = Default::default();
-        Self { is_asked_for, wants_notes, repeating_pieces: 0.into(), region_shift }
+        Self {
+            is_asked_for,
+            wants_notes,
+            repeating_pieces: 0.into(),
+            tables: 0.into(),
+            region_shift,
+        }
     }
 
     /// Notes pay only if the cards in use, where known, are more than the backlog has `room` for.
@@ -137,6 +148,10 @@ impl Advice {
         if pieces < REPEATING_PIECES && (repeats || pieces > 0) {
             self.repeating_pieces.store(if repeats { pieces + 1 } else { pieces - 1 }, Relaxed);
         }
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.tables.load(Relaxed) * TABLE_BYTES
     }
 
     /// In a pause.

@@ -4,7 +4,7 @@ mod watcher;
 
 use std::ops::Range;
 
-use watcher::Watcher;
+pub use watcher::Watcher;
 
 use crate::Result;
 use crate::barrier::{Barrier, Exit, Marker, rarely};
@@ -70,10 +70,7 @@ fn mark_if_clean(marker: &mut Marker<'_, SwappedTables>, slot: Slot) -> Exit {
         return Exit::at(card);
     }
     rarely();
-    marker.mark(slot);
-    if !marker.local().is_watched {
-        marker.count(1);
-    }
+    SwappedTables::mark(marker, slot);
     Exit::Marked
 }
 
@@ -132,6 +129,15 @@ impl Refinement for SwappedTables {
 }
 
 impl SwappedTables {
+    /// Makes the slot's card dirty, and counts it unless a worker watches the table.
+    #[inline(always)]
+    pub fn mark(marker: &Marker<'_, Self>, slot: Slot) {
+        marker.mark(slot);
+        if !marker.local().is_watched {
+            marker.count(1);
+        }
+    }
+
     fn defer(&self, card: Unit) -> bool {
         let is_new = self.0[0].get(card) != CardState::DEFERRED;
         self.set_in_both(card, CardState::DEFERRED);

@@ -18,9 +18,9 @@ const MOST_LINES: usize = 2048;
 /// One sampled line stands for at most this part of the limit, if so few lines allow.
 const RESOLUTION: usize = 8;
 
-/// The first worker's view of the table that mutators are marking.
+/// Samples a card table, for [`Refinement::WATCH`](crate::protocol::Refinement::WATCH).
 #[derive(Default)]
-pub(super) struct Watcher {
+pub struct Watcher {
     last_look: Option<Instant>,
     wait: Duration,
     marks: usize,
@@ -30,7 +30,7 @@ pub(super) struct Watcher {
 
 impl Watcher {
     /// Returns how many cards are dirty, and when to look again: halfway to the limit.
-    pub(super) fn look(&mut self, table: &CardTable, sight: &Sight) -> (usize, Instant) {
+    pub fn look(&mut self, table: &CardTable, sight: &Sight) -> (usize, Instant) {
         let start = Instant::now();
         let marks = self.estimate(table, sight);
 
