@@ -73,7 +73,8 @@ fn dead_arrays_leave_room_to_evacuate_into() {
 #[test]
 fn garbage_that_only_marking_finds_causes_no_full_collection() {
     let array = Shape::new(1, REGION as usize - 16);
-    let shapes: [(&str, &dyn Fn(&Collector)); 4] = [
+    type Litter<'a> = &'a dyn Fn(&Collector);
+    let shapes: [(&str, Litter<'_>); 4] = [
         ("promoted lists", &|collector| drop(blocks(collector, 70))),
         ("chains of arrays", &|collector| prepend(collector, &collector.root(), array, 60)),
         ("cycles of arrays", &|collector| {

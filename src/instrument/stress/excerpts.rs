@@ -37,7 +37,7 @@ impl ScriptSource for OfIntervals<'_> {
         let interval = &self.samples[*self.current.insert(next)];
         let mut pause = pipeline.drain()?;
         interval.set_up_regions(&mut pause);
-        fill(pipeline.heap(), &interval.initial);
+        fill(pipeline.heap(), interval.initial.iter().copied());
         Ok(())
     }
 

@@ -243,8 +243,15 @@ impl Vector for Avx512 {
 
     #[inline(always)]
     fn sift_line(self, line: &[AtomicU32; LINE_WORDS], sieve: &Sieve) -> u16 {
-        // `detect` has found AVX2 as well.
-        Avx2(()).sift_line(line, sieve)
+        // SAFETY: `self` proves AVX-512. Sixteen integers are one vector.
+        unsafe {
+            let above = _mm512_sub_epi32(load_512(line), _mm512_set1_epi32(sieve.lowest as i32));
+            let granules = _mm512_srl_epi32(above, _mm_cvtsi32_si128(sieve.shift as i32));
+            let bits = transmute::<[[u32; 8]; 2], __m512i>([sieve.bits; 2]);
+            let words = _mm512_permutexvar_epi32(granules, bits);
+            let signs = _mm512_sllv_epi32(words, _mm512_srli_epi32::<3>(granules));
+            _mm512_cmplt_epi32_mask(signs, _mm512_setzero_si512())
+        }
     }
 
     #[inline(always)]

@@ -244,7 +244,7 @@ impl Workload {
             heap.declare(slots);
             pages::in_each(slots).for_each(|slot| put(&heap, Write { slot, value: Ref::NULL }));
         });
-        fill(&heap, &self.initial);
+        fill(&heap, self.initial.iter().copied());
         Ok(heap)
     }
 
@@ -262,7 +262,7 @@ impl Workload {
     /// A heap whose only slots are those that copies read.
     pub fn bare_heap(&self) -> Result<Heap> {
         let heap = new_heap(self.geometry, &self.kinds, self.shape.track)?;
-        fill(&heap, &self.initial);
+        fill(&heap, self.initial.iter().copied());
         Ok(heap)
     }
 
@@ -282,10 +282,14 @@ fn new_heap(geometry: Geometry, kinds: &[RegionKind], track: Track) -> Result<He
     Ok(if track == Track::All { heap } else { heap.tracking_young_only() })
 }
 
-/// Declares slots and gives them values, with no barrier.
-pub(crate) fn fill(heap: &Heap, writes: &[Write]) {
-    for &write in writes {
-        if !heap.is_slot(write.slot.0 as usize) {
+/// Declares slots and gives them values, with no barrier. Nobody else may declare any meanwhile.
+pub(crate) fn fill(heap: &Heap, writes: impl IntoIterator<Item = Write>) {
+    // A locked instruction would wait for each store that misses the cache, so few are used.
+    for write in writes {
+        let word = write.slot.0 as usize;
+        if heap.used_words(heap.geometry().region_at(write.slot.0)).contains(&word) {
+            heap.declare_owned(word..word + 1);
+        } else {
             heap.declare(write.slot.into());
         }
         put(heap, write);

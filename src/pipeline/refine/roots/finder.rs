@@ -25,8 +25,8 @@ const USUAL: usize = 3;
 
 /// How far ahead the heap is prefetched, to cover a miss to memory: in lines of cards, and in
 /// slots or runs.
-const LINES_AHEAD: usize = 48;
-const SLOTS_AHEAD: usize = 32;
+const LINES_AHEAD: usize = 96;
+const SLOTS_AHEAD: usize = 64;
 
 /// What one thread has found, beside the roots that it has handed over.
 pub(crate) struct Finder {

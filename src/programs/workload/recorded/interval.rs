@@ -60,9 +60,9 @@ impl Interval {
         self.set_up_regions(pause);
         let heap = pause.heap();
         self.for_each_destination(|slots| {
-            slots.iter().for_each(|slot| fill(heap, &[Write { slot, value: Ref::NULL }]));
+            fill(heap, slots.iter().map(|slot| Write { slot, value: Ref::NULL }));
         });
-        fill(heap, &self.initial);
+        fill(heap, self.initial.iter().copied());
         if let Some(remember) = remember {
             pause.with_sets(|sets| {
                 self.initial_entries.chunks(BATCH).for_each(|batch| _ = sets.insert(batch));
