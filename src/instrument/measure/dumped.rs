@@ -35,7 +35,7 @@ pub(super) fn insert_all<T: AsRef<[Entry]> + Sync>(
     sets: &dyn RemSet,
     batches: &[T],
     threads: usize,
-    cpus: &[usize],
+    cpus: &[Vec<usize>],
 ) -> crate::Result<Finished<Tally>> {
     let (runs, next) = (runs(batches, threads), AtomicUsize::new(0));
     let work = || {

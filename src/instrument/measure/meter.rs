@@ -76,7 +76,7 @@ impl<'a> Meter<'a> {
 
     /// Starts the round's pipeline, with each refiner on its CPU.
     pub fn start(&self, design: Design, heap: Heap) -> crate::Result<AnyPipeline> {
-        let (options, [_, refiner_cpus]) = (&self.trial.options, self.trial.cpus());
+        let (options, [_, refiner_cpus]) = (&self.trial.options, self.trial.cpu_sets());
         let mut sets = options.build_sets(heap.geometry())?;
         if let Some(probe) = &self.probe {
             sets = probe.watch(sets);
@@ -84,8 +84,8 @@ impl<'a> Meter<'a> {
         let unpinned =
             Options { refiners: options.refiners - refiner_cpus.len(), ..options.clone() };
         let mut pipeline = AnyPipeline::start(design, heap, sets, &unpinned)?;
-        for cpu in refiner_cpus {
-            confined(&[cpu], || pipeline.add_worker())??;
+        for cpus in refiner_cpus {
+            confined(&cpus, || pipeline.add_worker())??;
         }
         Ok(pipeline)
     }
@@ -121,7 +121,7 @@ impl<'a> Meter<'a> {
         let before = set_up.statistics();
         let loads_before = set_up.with_sets(|sets| sets.shard_loads());
 
-        let team = team::run(self.jobs(span.plays, name.1), &trial.cpus()[0], || drop(set_up))?;
+        let team = team::run(self.jobs(span.plays, name.1), &trial.cpu_sets()[0], || drop(set_up))?;
         let request = Instant::now();
         let mut pause = pipeline.pause()?;
         let collection_set = (span.collection_set)(heap);

@@ -97,6 +97,17 @@ fn spread(sorted: Vec<Site>) -> Vec<usize> {
     ranked.into_iter().sorted().map(|(_, cpu)| cpu).collect()
 }
 
+/// The CPUs for each of some unpinned mutators and refiners. If all fit, the two kinds get CPUs of
+/// their own. A scheduler may otherwise wake a refiner on the mutator's core, while another idles.
+pub(super) fn apart(mutators: usize, refiners: usize) -> [Vec<Vec<usize>>; 2] {
+    let cpus = affinity::get().unwrap_or_default();
+    if refiners == 0 || mutators + refiners > cpus.len() {
+        return Default::default();
+    }
+    let (first, rest) = cpus.split_at(cpus.len() * mutators / (mutators + refiners));
+    [vec![first.to_vec(); mutators], vec![rest.to_vec(); refiners]]
+}
+
 /// Runs `work` with this thread, and any that it starts, kept to `cpus`. With none, it just runs.
 pub(super) fn confined<T>(cpus: &[usize], work: impl FnOnce() -> T) -> Result<T> {
     if cpus.is_empty() {

@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 
 use super::BarrierEntry;
 use super::clocks::milliseconds;
-use super::placement::Placement;
+use super::placement::{self, Placement};
 use crate::heap::{Heap, Slot};
 use crate::pipeline::refine::Costs;
 use crate::remset::{Entry, RemSet};
@@ -168,6 +168,15 @@ impl Trial {
         let Some(placement) = &self.load.placement else { return Default::default() };
         [0..mutators, mutators..self.threads()]
             .map(|threads| threads.map(|index| placement.cpu(index)).collect())
+    }
+
+    /// The CPUs that each mutator may use, and each refiner. Both are empty if any will do.
+    pub(super) fn cpu_sets(&self) -> [Vec<Vec<usize>>; 2] {
+        let mutators = self.load.workload.shape.mutators;
+        match self.load.placement {
+            Some(_) => self.cpus().map(|cpus| cpus.into_iter().map(|cpu| vec![cpu]).collect()),
+            None => placement::apart(mutators, self.threads() - mutators),
+        }
     }
 
     /// Whether the sets have an upper bound, which lapses when they coarsen or objects move.

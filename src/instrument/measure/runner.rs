@@ -190,7 +190,7 @@ fn build_sets(mut meter: Meter<'_>, dump: &Dump) -> Result<Round> {
     let mut sets = Groups::over(groups.as_ref(), trial.new_sets()?);
     let threads = trial.load.workload.shape.mutators;
     let batches = dump.batches();
-    let team = dumped::insert_all(&*sets, &batches, threads, &trial.cpus()[0])?;
+    let team = dumped::insert_all(&*sets, &batches, threads, &trial.cpu_sets()[0])?;
     sets.settle();
     meter.clocks.stop(&team, Instant::now());
 

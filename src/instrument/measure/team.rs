@@ -30,11 +30,11 @@ pub(super) struct Finished<T> {
     pub others_at_start: HashMap<u32, Scheduled>,
 }
 
-/// Runs each job on a thread of its own, and on its one of `cpus` unless there are none. When all
+/// Runs each job on a thread of its own, and on its set of `cpus` unless there are none. When all
 /// the threads are up, it calls `release` and lets them begin.
 pub(super) fn run<T: Send>(
     jobs: Vec<Job<'_, T>>,
-    cpus: &[usize],
+    cpus: &[Vec<usize>],
     release: impl FnOnce(),
 ) -> Result<Finished<T>> {
     let gate = RwLock::new(false);
@@ -56,7 +56,7 @@ pub(super) fn run<T: Send>(
                 })
             };
             let builder = thread::Builder::new().name(format!("mutator-{index}"));
-            let cpu = cpus.get(index..=index).unwrap_or_default();
+            let cpu = cpus.get(index).map_or(&[][..], Vec::as_slice);
             let thread = confined(cpu, || builder.spawn_scoped(scope, body))?;
             threads.push(thread.map_err(Error::no_thread)?);
         }
