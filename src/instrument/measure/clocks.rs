@@ -7,7 +7,7 @@ use super::scheduler::{self, Scheduled};
 use super::team::{self, Finished};
 
 /// A thread that wanted a core for less than this share of a round is taken to have wanted one for
-/// so long. Otherwise the time that it takes to wake up would pass for a crowded machine.
+/// so long. Refinerwise the time that it takes to wake up would pass for a crowded machine.
 const BRIEFEST_SHARE: f64 = 0.25;
 
 #[derive(Default)]
@@ -22,7 +22,7 @@ pub(super) struct Clocks {
 enum Thread {
     /// It has a new thread in each span.
     Mutator(usize),
-    Other(u32),
+    Refiner(u32),
 }
 
 impl Clocks {
@@ -32,10 +32,10 @@ impl Clocks {
         self.wall += end - team.start;
         self.mutator_cpu += team.mutator_cpu;
         let mutators = team.scheduled.iter().enumerate().map(|(at, &it)| (Thread::Mutator(at), it));
-        let others = scheduler::all_threads().into_iter().filter_map(|(id, now)| {
-            Some((Thread::Other(id), now.since(*team.others_at_start.get(&id)?)))
+        let refiners = scheduler::refiners().into_iter().filter_map(|(id, now)| {
+            Some((Thread::Refiner(id), now.since(*team.refiners_at_start.get(&id)?)))
         });
-        for (thread, span) in mutators.chain(others) {
+        for (thread, span) in mutators.chain(refiners) {
             let sum = self.threads.entry(thread).or_default();
             (sum.running, sum.waiting) = (sum.running + span.running, sum.waiting + span.waiting);
         }
@@ -58,7 +58,7 @@ fn the_core_share_is_that_of_the_thread_that_waited_most() {
             let [running, waiting] = times.map(Duration::from_secs);
             Scheduled { running, waiting }
         };
-        let threads = (0..).map(Thread::Other).zip(threads.iter().map(scheduled)).collect();
+        let threads = (0..).map(Thread::Refiner).zip(threads.iter().map(scheduled)).collect();
         Clocks { wall: Duration::from_secs(128), threads, ..Clocks::default() }.core_share()
     };
     assert_eq!(share(&[[128, 0], [64, 64], [96, 32]]), Some(0.5));

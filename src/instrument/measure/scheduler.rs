@@ -23,13 +23,13 @@ pub(super) fn this_thread() -> Scheduled {
     read("/proc/thread-self/schedstat").unwrap_or_default()
 }
 
-/// By each thread's id. A pause's helpers are left out: they yield their cores while they look for
-/// work, and that counts as waiting.
-pub(super) fn all_threads() -> HashMap<u32, Scheduled> {
+/// By each thread's id. A pause's threads are left out: they yield their cores to each other, and
+/// that counts as waiting.
+pub(super) fn refiners() -> HashMap<u32, Scheduled> {
     let tasks = fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
     let ids = tasks.filter_map(|task| task.file_name().to_str()?.parse().ok());
     let name = |id: &u32| fs::read_to_string(format!("/proc/self/task/{id}/comm"));
-    let ids = ids.filter(|id| name(id).is_ok_and(|name| !name.starts_with("pause-")));
+    let ids = ids.filter(|id| name(id).is_ok_and(|name| name.starts_with("refiner-")));
     ids.filter_map(|id| Some((id, read(&format!("/proc/self/task/{id}/schedstat"))?))).collect()
 }
 

@@ -26,8 +26,8 @@ pub(super) struct Finished<T> {
     pub mutator_cpu: Duration,
     /// How each mutator was scheduled.
     pub scheduled: Vec<Scheduled>,
-    /// How the process's other threads had been, by the start.
-    pub others_at_start: HashMap<u32, Scheduled>,
+    /// How the refiners had been, by the start.
+    pub refiners_at_start: HashMap<u32, Scheduled>,
 }
 
 /// Runs each job on a thread of its own, and on its set of `cpus` unless there are none. When all
@@ -61,7 +61,7 @@ pub(super) fn run<T: Send>(
             threads.push(thread.map_err(Error::no_thread)?);
         }
         ready.wait();
-        let others_at_start = scheduler::all_threads();
+        let refiners_at_start = scheduler::refiners();
         let cpu_at_start = process_cpu_time();
         release();
         *may_start = true;
@@ -75,7 +75,7 @@ pub(super) fn run<T: Send>(
             cpu_at_start,
             mutator_cpu: Duration::ZERO,
             scheduled: Vec::new(),
-            others_at_start,
+            refiners_at_start,
         };
         for mutator in joined {
             let (outcome, start, cpu, scheduled) = mutator.ok_or(Error::MutatorPanicked)??;
