@@ -15,6 +15,8 @@ pub(super) struct Clocks {
     pub wall: Duration,
     pub cpu: Duration,
     pub mutator_cpu: Duration,
+    /// How long the world was stopped, when a refiner that waits for a core misses nothing.
+    pub paused: Duration,
     threads: HashMap<Thread, Scheduled>,
 }
 
@@ -44,10 +46,13 @@ impl Clocks {
     /// The least share, of the time that a thread wanted a core, for which it had one.
     pub fn core_share(&self) -> Option<f64> {
         let briefest = self.wall.mul_f64(BRIEFEST_SHARE);
-        let share = |&Scheduled { running, waiting }: &Scheduled| {
+        let share = |(thread, &Scheduled { running, mut waiting }): (&Thread, &Scheduled)| {
+            if matches!(thread, Thread::Refiner(_)) {
+                waiting = waiting.saturating_sub(self.paused);
+            }
             1.0 - waiting.div_duration_f64(briefest.max(running + waiting))
         };
-        self.threads.values().filter(|it| !it.running.is_zero()).map(share).reduce(f64::min)
+        self.threads.iter().filter(|(_, it)| !it.running.is_zero()).map(share).reduce(f64::min)
     }
 }
 

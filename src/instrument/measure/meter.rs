@@ -141,6 +141,7 @@ impl<'a> Meter<'a> {
         pause.drain()?;
         Self::cpu_time(&pause);
         self.clocks.stop(&team, end);
+        self.clocks.paused += request.elapsed();
 
         let found = self.distinct_roots();
         self.probe.iter().for_each(|probe| probe.end_span(&found, end));

@@ -140,6 +140,7 @@ fn run_programs(mut meter: Meter<'_>, workload: &Allocating) -> Result<Round> {
     let pause = time_whole(&mut meter, collector.pipeline(), span)?;
 
     let (totals, pauses) = (collector.totals(), collector.take_pauses());
+    meter.clocks.paused += totals.pause_time;
     pauses.iter().flat_map(|pause| pause.scanned).for_each(|it| meter.add_scan(it, it.roots));
     let made: crate::Result<u64> = outcomes.into_iter().sum();
     let stores_made = *made.as_ref().unwrap_or(&load.stores);
