@@ -3,6 +3,7 @@
 use super::scene::{Scene, enter, join, options};
 use super::{Model, Verdict};
 use crate::barrier::Barrier;
+use crate::pipeline::refine::Step;
 
 pub(super) fn models<B: Barrier>() -> Vec<Model> {
     let mut models = vec![Model::new("two_mutators_share_a_word", 2, share_a_word::<B>).bounded(2)];
@@ -47,18 +48,26 @@ fn large_object<B: Barrier>() -> Verdict {
 }
 
 /// One store trusts the value that a copy has just written. Another overwrites that value before
-/// the copy's barrier could load it.
+/// the copy's barrier could load it. A pause would read the slot again, so their notes are refined.
 fn overtake_a_copy<B: Barrier>() -> Verdict {
     let scene = Scene::<B>::new(&options());
     let mut mutators = [2, 1].map(|region| (scene.pipeline.mutator(), region));
     enter(&mut mutators[0].0, |running| running.store(scene.young.at(0), scene.object(2)));
+    let refine = |scene: &Scene<B>| while matches!(scene.step(), Step::Worked) {};
     let others = enter(&mut scene.pipeline.mutator(), |running| {
         let others = mutators.map(|(mut mutator, region)| {
-            scene.spawn(move |scene| enter(&mut mutator, |running| scene.store(running, 0, region)))
+            scene.spawn(move |scene| {
+                enter(&mut mutator, |running| scene.store(running, 0, region));
+                drop(mutator);
+                if region == 1 {
+                    refine(scene);
+                }
+            })
         });
         running.copy(scene.young.slice(0..1), scene.old.slice(0..1));
         others
     });
+    refine(&scene);
     others.into_iter().for_each(join);
     scene.drain()
 }

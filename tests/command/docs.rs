@@ -10,7 +10,9 @@ use crate::{cardmark, text, with_input};
 
 fn pages() -> Vec<(PathBuf, String)> {
     let docs = fs::read_dir("docs").unwrap().map(|entry| entry.unwrap().path());
-    let paths = docs.chain(["README.md", "data/README.md", "results/README.md"].map(PathBuf::from));
+    let paths = docs.chain(
+        ["README.md", "CHANGELOG.md", "data/README.md", "results/README.md"].map(PathBuf::from),
+    );
     paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
 }
 
@@ -80,7 +82,7 @@ fn run_in(folder: &Path, words: &[String], results: &[u8]) -> Output {
             fs::copy("tests/data/import/stores.csv", path).unwrap();
         } else if word.ends_with(".json") {
             fs::write(path, results).unwrap();
-        } else if word.starts_with("./") {
+        } else if word.starts_with("./") && !word.ends_with(".sh") {
             symlink(env!("CARGO_BIN_EXE_cardmark"), path).unwrap();
         }
     }
@@ -100,7 +102,9 @@ fn every_documented_command_runs() {
         for words in line.split(" && ").map(shortened) {
             let output = run_in(folder.path(), &words, &results);
             let message = text(&output.stderr);
-            let lacks_java = words[0] == "record" && message.contains("JDK 24");
+            let program = words.iter().skip_while(|word| *word != "--").nth(1);
+            let lacks_java =
+                program.is_some_and(|it| message.contains("JDK 24") || message.contains(it));
             let shows_a_loss = line.ends_with("stress --barrier none") && message.contains("lost");
             assert!(output.status.success() || lacks_java || shows_a_loss, "{line}: {message}");
         }

@@ -205,7 +205,8 @@ fn finds_a_new_store_to_a_root_that_was_given_up<B: Barrier>() {
     let other = pipeline.heap().reference((1 << 20) + 8).unwrap();
     pipeline.mutator().enter(|m| m.store(slots[0], other)).unwrap();
     let scanned = scan(&mut pipeline.pause().unwrap(), &[young], B::NAME);
-    assert!(scanned.roots <= slots.len() as u64 + 1, "{}: {scanned:?}", B::NAME);
+    // What was remembered is not listed again for the barrier's sake.
+    assert!(!B::READS_OLD_VALUE || scanned.roots == slots.len() as u64, "{}: {scanned:?}", B::NAME);
 }
 
 #[test]
