@@ -82,15 +82,16 @@ fn assert_refused(output: &Output, cause: &str) {
 
 /// Runs a command that must succeed and print little, and returns its peak resident bytes.
 #[cfg(target_os = "linux")]
-#[expect(clippy::zombie_processes, reason = "wait4 reaps it")]
 fn peak_memory(command: &mut Command) -> u64 {
-    let child = command.stdout(Stdio::null()).spawn().unwrap();
-    // SAFETY: all zeros are a valid `rusage`, and `wait4` writes only to the two places given.
-    let (status, usage) = unsafe {
-        let (mut status, mut usage) = (0, std::mem::zeroed::<libc::rusage>());
-        libc::wait4(child.id() as i32, &mut status, 0, &mut usage);
-        (status, usage)
-    };
-    assert_eq!(status, 0);
-    usage.ru_maxrss as u64 * 1024
+    // `getrusage` would give at least the peak of this process, from which the child was forked.
+    let (mut child, mut peak) = (command.stdout(Stdio::null()).spawn().unwrap(), 0);
+    while child.try_wait().unwrap().is_none() {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id()));
+        let line = status.unwrap_or_default().split_once("VmHWM:").map(|it| it.1.to_owned());
+        let kibibytes = line.and_then(|it| it.split_whitespace().next()?.parse::<u64>().ok());
+        peak = peak.max(kibibytes.unwrap_or(0) << 10);
+        std::thread::sleep(std::time::Duration::from_millis(1));
+    }
+    assert!(child.wait().unwrap().success() && peak > 0);
+    peak
 }
