@@ -71,6 +71,7 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 pub use config::{Config, Track};
+#[cfg(any(feature = "whitebox", cardmark_loom))]
 pub(crate) use engine::Engine;
 pub use layout::Shape;
 pub use mutator::Mutator;
