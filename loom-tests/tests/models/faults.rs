@@ -64,6 +64,7 @@ const CATCHES: &[(Fault, &str, &[&str], &str)] = &[
     (ExitUnlocked, "drain_meets_an_exit", QUEUEING, LOSS),
     (DrainSkipsNotes, "drain_meets_a_note", NOTING, LOSS),
     (NotedOutlivesPause, "note_repeats_after_a_pause", NOTING, LOSS),
+    (ScanSkipsPending, "collection_races_a_store", FENCELESS, DANGLING),
     (PauseIgnoresWorker, "drain_meets_a_note", NOTING, LOSS),
     (PauseIgnoresWorker, "drain_meets_a_worker", QUEUEING, OVERLAP),
     (PauseIgnoresAssist, "drain_meets_an_assist", QUEUEING, OVERLAP),
@@ -130,7 +131,6 @@ const CATCHES: &[(Fault, &str, &[&str], &str)] = &[
 
 /// Models whose only faults are those of `faults.patch`, which adds their rows.
 const PATCHED_IN: &[&str] = &[
-    "collection_races_a_store",
     "contract",
     "drain_meets_deferral",
     "exchange_publishes",
