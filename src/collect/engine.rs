@@ -73,10 +73,11 @@ pub(crate) struct Engine {
 const _: () = assert!(align_of::<Engine>() >= 64, "polls must not share a line with the locks");
 
 impl Engine {
-    pub(super) fn new(shared: Arc<Shared>, config: &Config) -> Result<Self> {
+    /// It is boxed here, so that no caller's frame holds it: a model's stack is small.
+    pub(super) fn new(shared: Arc<Shared>, config: &Config) -> Result<Arc<Self>> {
         let geometry = shared.refinery.heap.geometry();
         let young_regions = (config.young_size / config.region_size) as usize;
-        Ok(Self {
+        Ok(Arc::new(Self {
             shared,
             track: config.track,
             gate: Mutex::default(),
@@ -88,7 +89,7 @@ impl Engine {
             snapshot: Snapshot::new(geometry)?,
             era: AtomicU64::new(0),
             blocked: Default::default(),
-        })
+        }))
     }
 
     #[inline(always)]

@@ -40,7 +40,7 @@ impl Owner {
         }
         heap.prefer_huge_pages();
         let pipeline = start(design, heap)?;
-        let engine = Arc::new(Engine::new(Arc::clone(&pipeline.core.shared), config)?);
+        let engine = Engine::new(Arc::clone(&pipeline.core.shared), config)?;
         let marker = cycle::start_thread(&engine)?;
         Ok(Arc::new(Self { engine, marker, pipeline }))
     }
