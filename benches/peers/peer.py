@@ -22,8 +22,11 @@ import card_work
 import goals
 
 HERE = Path(__file__).resolve().parent
-ALLOCATING = ["churn", "churn-large", "lru", "trees"]
+ALLOCATING = ["churn", "churn-large", "lru", "lru-large", "trees"]
 TWINNED = ["hot", "mixed", "scatter", "filtered", "bulk", *ALLOCATING]
+
+# Our flags for a twin that is not a workload at its defaults. 96 MiB hold 2^20 entries.
+SELECTIONS = {"lru-large": ["--workload", "lru", "--sources", 96, "--region", "1MiB"]}
 
 WARM_UP_ROUNDS, WARM_UP_SECONDS = 2, 0.5
 
@@ -209,7 +212,7 @@ class Jdk:
         """Yields a JVM for each collector that can run one of our rows, and G1 for each goal."""
         workload = ours["workload"]
         # An entry of `lru` has our size only with compact headers, which came with JDK 25.
-        if workload not in TWINNED or (workload == "lru" and self.release < 25):
+        if workload not in TWINNED or (workload.startswith("lru") and self.release < 25):
             return
         heap, young = (ours.get(size) or ROOMY[size] for size in ["heap", "young"])
         g1 = [f"-XX:G1HeapRegionSize={ours['region']}"]
@@ -223,12 +226,12 @@ class Jdk:
             del collectors["epsilon"]
             # C2 finds a loop with G1's barrier too large to unroll. Unrolling it helps only here.
             collectors["g1"] += ["-XX:LoopUnrollLimit=500", "-XX:LoopMaxUnroll=4"]
-        if workload in ["churn-large", "lru"]:
+        if workload in ["churn-large", "lru", "lru-large"]:
             # Left to adapt, Parallel shrinks eden for its survivors' sake, and collects thrice as often.
             collectors["parallel"] += ["-XX:-UseAdaptiveSizePolicy", "-XX:SurvivorRatio=6"]
         common = [f"-Xms{heap}", f"-Xmx{heap}"]
         common += ["-XX:+UseTransparentHugePages", "-XX:+AlwaysPreTouch"]
-        common += ["-XX:+UseCompactObjectHeaders"] if workload == "lru" else []
+        common += ["-XX:+UseCompactObjectHeaders"] if workload.startswith("lru") else []
         for collector, own in collectors.items():
             for goal in pause_goals if collector == "g1" else [None]:
                 goal_flags = goals.g1_flags(goal) if goal else []

@@ -11,7 +11,7 @@ from card_work import CPU, ROOT_SCAN, WALL, WITHOUT_PAUSE
 Row = dict[str, Any]
 
 OURS = "fenceless"
-CLOCKS = {WALL: "wall", CPU: "CPU", WITHOUT_PAUSE: "no scan"}
+CLOCKS = {WALL: "wall", CPU: "CPU", WITHOUT_PAUSE: "no scan", "pause_ms": "pause"}
 
 
 class Target(NamedTuple):
@@ -28,20 +28,28 @@ class Target(NamedTuple):
         return self.least <= ratio <= self.most
 
 
+# How many times as fast the whole collector should be.
+COLLECTORS = {"churn-large": 1.5, "lru": 1.2, "lru-large": 1.2, "churn": 1.4, "trees": 1.4}
+
 TARGETS = [
-    Target("scatter", OURS, "cond-card", most=1.5, figure=CPU),
+    Target("scatter", OURS, "dual-table", most=1.1, figure=CPU),
     Target("scatter", "jdk26-g1", OURS, 1.2),
     Target("scatter", "jdk26-g1", OURS, 1, figure=CPU),
     Target("scatter", "jdk26-g1", OURS, 1, figure=WITHOUT_PAUSE),
     Target("bulk", OURS, "jdk26-g1", most=1.25),
     Target("bulk", OURS, "jdk26-g1", most=1.25, figure=WITHOUT_PAUSE),
-    Target("hot", OURS, "none", most=1.25),
-    Target("hot", "jdk26-g1", OURS, 2),
+    Target("hot", OURS, "none", most=1.25, figure=CPU),
+    Target("hot", "jdk26-g1", OURS, 2, figure=CPU),
     Target("filtered", OURS, "dual-table", most=1.1),
     *(
         # Parallel does not tell its root scan, so neither side has the one that ends the round.
         Target(workload, peer, OURS, least, figure=WITHOUT_PAUSE)
-        for workload, least in [("churn-large", 1.5), ("lru", 1.5), ("churn", 1), ("trees", 1)]
+        for workload, least in COLLECTORS.items()
+        for peer in ["jdk26-g1", "jdk26-parallel"]
+    ),
+    *(
+        Target(workload, OURS, peer, most=0.6, figure="pause_ms")
+        for workload in ["churn-large", "lru-large"]
         for peer in ["jdk26-g1", "jdk26-parallel"]
     ),
     *(

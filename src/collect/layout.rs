@@ -3,7 +3,8 @@
 //! The header's first word holds the count of references above a two-bit tag, and the second the
 //! count of data words. Objects start on even words, so during a collection the first can instead
 //! hold the object's new place with its lowest bit set. A first word of zero heads a gap, whose
-//! second counts the words that follow.
+//! second counts the words that follow. An object with links has a tag of zero, and their count in
+//! the upper half of its second word.
 
 use std::ops::Range;
 
@@ -18,6 +19,8 @@ const FORWARDED: u32 = 0b01;
 const OBJECT: u32 = 0b10;
 const TAG_BITS: u32 = 2;
 
+const LINK_SHIFT: u32 = 16;
+
 pub(super) const MAX_REFERENCES: usize = (u32::MAX >> TAG_BITS) as usize;
 
 /// What an object holds: references, which start null, and 4-byte words of data, which start zero.
@@ -25,12 +28,13 @@ pub(super) const MAX_REFERENCES: usize = (u32::MAX >> TAG_BITS) as usize;
 pub struct Shape {
     references: usize,
     data_words: usize,
+    links: usize,
 }
 
 impl Shape {
     /// An object with reference fields and data. The data is rounded up to whole words.
     pub const fn new(references: usize, data_bytes: usize) -> Self {
-        Self { references, data_words: data_bytes.div_ceil(WORD as usize) }
+        Self { references, data_words: data_bytes.div_ceil(WORD as usize), links: 0 }
     }
 
     /// An array of `len` references.
@@ -41,6 +45,26 @@ impl Shape {
     /// An array of `len` bytes of data.
     pub const fn byte_array(len: usize) -> Self {
         Self::new(0, len)
+    }
+
+    /// This shape, with its first references made *links*: fields whose type is the shape itself.
+    /// A store of any other object into one panics, so [`Scope::link`](super::Scope::link) need
+    /// not check what it loads.
+    ///
+    /// # Panics
+    /// If it has fewer references, or if there are over 65,535 links or data words.
+    #[must_use]
+    pub const fn linking(self, links: usize) -> Self {
+        assert!(links <= self.references, "a shape has more links than references");
+        let fits = links == 0 || (links | self.data_words) >> LINK_SHIFT == 0;
+        assert!(fits, "a shape with links has over 65,535 of them, or of data words");
+        Self { links, ..self }
+    }
+
+    /// The number of its references that are [links](Shape::linking).
+    #[inline(always)]
+    pub const fn links(self) -> usize {
+        self.links
     }
 
     /// The number of references.
@@ -66,6 +90,11 @@ impl Shape {
         self.references.saturating_add(self.data_words).saturating_add(HEADER + 1) & !1
     }
 
+    /// One that does not would pass for a smaller shape, whose header it shares.
+    pub(super) const fn fits_a_header(self) -> bool {
+        self.references <= MAX_REFERENCES && self.data_words <= u32::MAX as usize
+    }
+
     /// Whether such an object is larger than half a region.
     pub(super) fn is_humongous(self, geometry: Geometry) -> bool {
         self.size() > geometry.region_size() / 2
@@ -84,7 +113,11 @@ impl Shape {
 
     #[inline(always)]
     pub(super) fn header(self) -> [u32; HEADER] {
-        [(self.references as u32) << TAG_BITS | OBJECT, self.data_words as u32]
+        let tag = if self.links == 0 { OBJECT } else { 0 };
+        [
+            (self.references as u32) << TAG_BITS | tag,
+            (self.links << LINK_SHIFT | self.data_words) as u32,
+        ]
     }
 }
 
@@ -105,7 +138,21 @@ impl Tag {
     }
 
     pub(super) fn is_object(self) -> bool {
-        self.0 & (FORWARDED | OBJECT) == OBJECT
+        self.0 != 0 && self.0 & FORWARDED == 0
+    }
+
+    /// The shape of the object, or the gap, that has this and `second` for its header.
+    #[inline(always)]
+    pub(super) fn shape(self, second: u32) -> Shape {
+        let links = if self.is_plain() || self.0 == 0 { 0 } else { second >> LINK_SHIFT };
+        let data_words = (second ^ links << LINK_SHIFT) as usize;
+        Shape { references: self.references(), data_words, links: links as usize }
+    }
+
+    /// Whether it heads an object with no links.
+    #[inline(always)]
+    pub(super) fn is_plain(self) -> bool {
+        self.0 & OBJECT != 0
     }
 
     #[inline(always)]
@@ -151,7 +198,7 @@ impl<'a> Memory<'a> {
     /// The shape of an object whose tag is, or was before it was forwarded, `tag`.
     #[inline(always)]
     pub(super) fn shape_with(&self, object: usize, tag: Tag) -> Shape {
-        Shape { references: tag.references(), data_words: self.get(object + 1) }
+        tag.shape(self.get(object + 1) as u32)
     }
 
     #[inline(always)]

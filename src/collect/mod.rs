@@ -28,6 +28,7 @@
 // Each group uses only itself and those above it, and no two files use each other.
 
 // Data.
+mod class;
 mod config;
 mod free_list;
 mod layout;
@@ -70,6 +71,7 @@ pub mod whitebox;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+pub use class::{Class, Holder, Instance};
 pub use config::{Config, Track};
 #[cfg(any(feature = "whitebox", cardmark_loom))]
 pub(crate) use engine::Engine;

@@ -8,13 +8,14 @@ use std::num::NonZeroU32;
 use std::ops::Range;
 
 use super::allocate::SlowPath;
+use super::class::{Class, Holder, Instance};
 use super::engine::Engine;
-use super::layout::{HEADER, Memory, Shape, Tag};
+use super::layout::{HEADER, Shape, Tag};
 use super::local::Local;
 use super::nesting::Nesting;
 use super::object::{Object, publishing};
 use super::roots::Root;
-use crate::barrier::{Barrier, Fenceless};
+use crate::barrier::{Barrier, Fenceless, rarely};
 use crate::heap::{Ref, Slot, Slots, WORD, WordView};
 use crate::sync::Ordering::{Acquire, Relaxed};
 use crate::sync::{AtomicU32, capacity, prefetch, store_pairs};
@@ -89,18 +90,23 @@ impl<'a, B: Barrier> Scope<'a, B> {
     /// As for [`Scope::allocate`], or if `bytes` is more than 32 KiB or a quarter of a region.
     #[inline(always)]
     pub fn reserve(&mut self, bytes: u64) -> Result<()> {
-        let words = bytes.div_ceil(2 * WORD) as usize * 2;
-        if self.local.tlab.has_room(words) {
+        if self.has_room(bytes) {
             return Ok(());
         }
-        self.slow_path().refill(words)
+        self.slow_path().refill(words_for(bytes))
+    }
+
+    /// Whether [`Scope::try_allocate`] would succeed now for objects of `bytes` in all.
+    #[inline(always)]
+    pub fn has_room(&self, bytes: u64) -> bool {
+        self.local.tlab.has_room(words_for(bytes))
     }
 
     /// A new object that starts with `references` and `data`, unless this thread's TLAB lacks
     /// room. Nothing moves, so other objects need no roots, and the stores need no barrier.
     ///
     /// # Panics
-    /// If `shape` has fewer references or data words than are given.
+    /// If `shape` has fewer references or data words than are given, or a link is of another shape.
     #[inline(always)]
     pub fn try_allocate(
         &self,
@@ -109,6 +115,7 @@ impl<'a, B: Barrier> Scope<'a, B> {
         data: &[u32],
     ) -> Option<Object<'_>> {
         assert!(references.len() <= shape.references() && data.len() <= shape.data_words());
+        references.iter().take(shape.links()).for_each(|&link| self.check_link(shape, link));
         let word = self.local.tlab.bump(
             shape.words(),
             #[inline(always)]
@@ -121,17 +128,53 @@ impl<'a, B: Barrier> Scope<'a, B> {
 
     /// The reference in field `index` of `object`.
     #[inline(always)]
-    pub fn load(&self, object: Object<'_>, index: usize) -> Option<Object<'_>> {
+    pub fn load(&self, object: impl Holder, index: usize) -> Option<Object<'_>> {
         // Acquire pairs with `publishing`.
         Object::from_word(self.word(self.field(object, index).1).load(Acquire))
     }
 
     /// Stores `value` into field `index` of `object`.
     #[inline(always)]
-    pub fn store(&self, object: Object<'_>, index: usize, value: Option<Object<'_>>) {
-        let ((holder, slot), value) = (self.field(object, index), Object::to_word(value));
+    pub fn store(&self, object: impl Holder, index: usize, value: Option<Object<'_>>) {
+        let field = self.field(object, index);
+        self.check_value(object, index, value);
+        self.write_field(field, Object::to_word(value));
+    }
+
+    /// `object` as an instance of `C`, if it has that shape. No later access loads its header.
+    #[inline(always)]
+    pub fn prove<'s, C: Class>(&self, object: Object<'s>) -> Option<Instance<'s, C>> {
+        (self.header(object.word()) == C::SHAPE.header() && C::SHAPE.fits_a_header())
+            .then(|| Instance::new(object))
+    }
+
+    /// The instance in [link](Shape::linking) `index` of `instance`.
+    #[inline(always)]
+    pub fn link<C: Class>(
+        &self,
+        instance: Instance<'_, C>,
+        index: usize,
+    ) -> Option<Instance<'_, C>> {
+        check_index("link", index, C::SHAPE.links());
+        self.load(instance, index).map(Instance::new)
+    }
+
+    /// Stores `value` into [link](Shape::linking) `index` of `instance`.
+    #[inline(always)]
+    pub fn set_link<C: Class>(
+        &self,
+        instance: Instance<'_, C>,
+        index: usize,
+        value: Option<Instance<'_, C>>,
+    ) {
+        check_index("link", index, C::SHAPE.links());
+        self.write_field(self.field(instance, index), Object::to_word(value.map(Instance::object)));
+    }
+
+    #[inline(always)]
+    fn write_field(&self, (holder, slot): (Slots, u32), value: u32) {
         self.satb_barrier(slot);
-        fault!(FirstStoreSkipsBarrier => if self.newest.take() == object.word() {
+        fault!(FirstStoreSkipsBarrier => if self.newest.take() + HEADER as u32 == holder.first {
             return self.word(slot).store(value, publishing());
         });
         self.running.write(Some(holder), Slot(slot), Ref(value), publishing());
@@ -144,12 +187,14 @@ impl<'a, B: Barrier> Scope<'a, B> {
     #[inline(always)]
     pub fn compare_exchange(
         &self,
-        object: Object<'_>,
+        object: impl Holder,
         index: usize,
         current: Option<Object<'_>>,
         new: Option<Object<'_>>,
     ) -> Result<(), Option<Object<'_>>> {
-        let ((holder, slot), new) = (self.field(object, index), Object::to_word(new));
+        let (holder, slot) = self.field(object, index);
+        self.check_value(object, index, new);
+        let new = Object::to_word(new);
         let current = Ref(Object::to_word(current));
         let outcome =
             self.running.exchange(Some(holder), Slot(slot), current, Ref(new), publishing());
@@ -164,7 +209,8 @@ impl<'a, B: Barrier> Scope<'a, B> {
     /// on. The two ranges may overlap. A long copy polls, which is why it takes roots.
     ///
     /// # Panics
-    /// Before anything is copied, if a root holds null or a range is out of bounds.
+    /// Before anything is copied, if a root holds null, a range is out of bounds, or it would
+    /// write a [link](Shape::linking).
     pub fn copy(&mut self, from: &Root, fields: Range<usize>, to: &Root, at: usize) {
         assert!(fields.start <= fields.end, "a copy of {fields:?} ends before it starts");
         let (first, len) = (fields.start, fields.len());
@@ -174,6 +220,8 @@ impl<'a, B: Barrier> Scope<'a, B> {
         // Roots of its own, since another thread may set the caller's meanwhile.
         let from = self.root(Some(self.copied(from, first, len).0));
         let to = self.root(Some(self.copied(to, at, len).0));
+        let links = to.get(self).map_or(0, |to| self.shape(to).links());
+        assert!(at >= links, "a copy cannot write links");
         let mut offsets = (0..len).step_by(COPIED_SLOTS);
         while let Some(offset) = if at < first { offsets.next() } else { offsets.next_back() } {
             let end = len.min(offset + COPIED_SLOTS);
@@ -185,20 +233,23 @@ impl<'a, B: Barrier> Scope<'a, B> {
 
     /// Data word `index` of `object`.
     #[inline(always)]
-    pub fn read(&self, object: Object<'_>, index: usize) -> u32 {
+    pub fn read(&self, object: impl Holder, index: usize) -> u32 {
         self.data(object, index).load(Relaxed)
     }
 
     /// Writes data word `index` of `object`, as to a plain field: it orders nothing.
     #[inline(always)]
-    pub fn write(&self, object: Object<'_>, index: usize, value: u32) {
+    pub fn write(&self, object: impl Holder, index: usize, value: u32) {
         self.data(object, index).store(value, Relaxed);
     }
 
     /// What `object` holds.
     #[inline(always)]
-    pub fn shape(&self, object: Object<'_>) -> Shape {
-        Memory::new(self.engine.heap()).shape(object.word() as usize)
+    pub fn shape<H: Holder>(&self, object: H) -> Shape {
+        H::SHAPE.unwrap_or_else(|| {
+            let [tag, second] = self.header(object.header());
+            Tag(tag).shape(second)
+        })
     }
 
     /// A new root, which holds `object`.
@@ -274,6 +325,7 @@ impl<'a, B: Barrier> Scope<'a, B> {
     /// Copies `len` references with no poll, in the order that an overlap needs.
     fn copy_piece(&self, from: &Root, first: usize, to: &Root, at: usize, len: usize) {
         let ((_, from), (holder, to)) = (self.copied(from, first, len), self.copied(to, at, len));
+        assert!(len == 0 || at >= self.shape(holder).links(), "a copy cannot write links");
         let (holder, written) = (self.fields(holder), to);
         fault!(ArrayCopyTrustsSource => let written =
             to.slice(0..if from.iter().all(|it| self.running.load(it).is_null()) { 0 } else { len }));
@@ -337,31 +389,56 @@ impl<'a, B: Barrier> Scope<'a, B> {
 
     /// The reference fields of `object`, and the word of the one at `index`.
     #[inline(always)]
-    fn field(&self, object: Object<'_>, index: usize) -> (Slots, u32) {
+    fn field(&self, object: impl Holder, index: usize) -> (Slots, u32) {
         let holder = self.fields(object);
-        if index >= holder.len() {
-            out_of_bounds("reference", index, holder.len());
+        check_index("reference", index, holder.len());
+        (holder, holder.first + index as u32)
+    }
+
+    #[inline(always)]
+    fn fields(&self, object: impl Holder) -> Slots {
+        Slots { first: object.header() + HEADER as u32, len: self.references(object) as u32 }
+    }
+
+    #[inline(always)]
+    fn data(&self, object: impl Holder, index: usize) -> &AtomicU32 {
+        let shape = self.shape(object);
+        check_index("data word", index, shape.data_words());
+        self.word(object.header() + (HEADER + shape.references() + index) as u32)
+    }
+
+    #[inline(always)]
+    fn references<H: Holder>(&self, object: H) -> usize {
+        H::SHAPE.map_or_else(|| self.tag(object).references(), Shape::references)
+    }
+
+    /// Keeps the promise that [`Scope::link`] relies on.
+    #[inline(always)]
+    fn check_value<H: Holder>(&self, object: H, index: usize, value: Option<Object<'_>>) {
+        if H::SHAPE.is_some() || !self.tag(object).is_plain() {
+            let shape = self.shape(object);
+            if index < shape.links() {
+                rarely();
+                self.check_link(shape, value);
+            }
         }
-        (holder, object.word() + (HEADER + index) as u32)
     }
 
     #[inline(always)]
-    fn fields(&self, object: Object<'_>) -> Slots {
-        Slots { first: object.word() + HEADER as u32, len: self.references(object) as u32 }
+    fn check_link(&self, shape: Shape, value: Option<Object<'_>>) {
+        let is_alike = |value: Object<'_>| self.header(value.word()) == shape.header();
+        assert!(value.is_none_or(is_alike), "a link holds only objects of its holder's shape");
     }
 
     #[inline(always)]
-    fn data(&self, object: Object<'_>, index: usize) -> &AtomicU32 {
-        let words = self.word(object.word() + 1).load(Relaxed) as usize;
-        if index >= words {
-            out_of_bounds("data word", index, words);
-        }
-        self.word(object.word() + (HEADER + self.references(object) + index) as u32)
+    fn tag(&self, object: impl Holder) -> Tag {
+        Tag(self.word(object.header()).load(Relaxed))
     }
 
     #[inline(always)]
-    fn references(&self, object: Object<'_>) -> usize {
-        Tag(self.word(object.word()).load(Relaxed)).references()
+    fn header(&self, object: u32) -> [u32; HEADER] {
+        let words = self.words().run(object, HEADER as u16);
+        [words[0].load(Relaxed), words[1].load(Relaxed)]
     }
 
     #[inline(always)]
@@ -402,6 +479,18 @@ impl<B: Barrier> Drop for Scope<'_, B> {
     fn drop(&mut self) {
         self.local.catch_up(self.engine);
         self.local.prepare_to_stop(self.engine);
+    }
+}
+
+#[inline(always)]
+fn words_for(bytes: u64) -> usize {
+    bytes.div_ceil(2 * WORD) as usize * 2
+}
+
+#[inline(always)]
+fn check_index(what: &str, index: usize, len: usize) {
+    if index >= len {
+        out_of_bounds(what, index, len);
     }
 }
 

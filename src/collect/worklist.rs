@@ -1,15 +1,20 @@
 //! A stack of work that is prefetched some way ahead of its use.
 
 /// Items in flight: enough to cover a miss to memory.
-const AHEAD: usize = 16;
+const AHEAD: usize = 64;
 
 /// Depth first, but for a short queue in which each item waits for its prefetch.
-#[derive(Default)]
 pub(super) struct Worklist {
     pub(super) stack: Vec<u32>,
     queue: [u32; AHEAD],
     entered: usize,
     left: usize,
+}
+
+impl Default for Worklist {
+    fn default() -> Self {
+        Self { stack: Vec::new(), queue: [0; AHEAD], entered: 0, left: 0 }
+    }
 }
 
 impl Worklist {

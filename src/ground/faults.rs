@@ -80,8 +80,16 @@ faults! {
     ExitUnlocked = "exit-unlocked",
     /// A drain leaves out notes.
     DrainSkipsNotes = "drain-skips-notes",
-    /// A mutator goes on passing over what it has noted, after a pause has cleared those entries.
-    NotedOutlivesPause = "noted-outlives-pause",
+    /// A root scan leaves out the young set's lists.
+    ScanSkipsLists = "scan-skips-lists",
+    /// A refiner finds a card's young references, and keeps none of their slots.
+    ScanFilesNoSlots = "scan-files-no-slots",
+    /// A shard of the young set goes over to cards, and forgets the slots that it had.
+    OverflowDropsSlots = "overflow-drops-slots",
+    /// A marked card in such a shard is neither scanned nor kept.
+    AbsorbDropsCards = "absorb-drops-cards",
+    /// A pause empties the young set, and leaves its cards deferred.
+    YoungSetStrandsCards = "young-set-strands-cards",
     /// A pause does not wait for a worker's step.
     PauseIgnoresWorker = "pause-ignores-worker",
     /// A pause does not wait for an assisting mutator's step.

@@ -1,8 +1,8 @@
 import java.util.Arrays;
 
-/** `lru`: a linked cache for each mutator, whose entries live a while and are relinked all the time. */
+/** `lru` and `lru-large`: a linked cache for each mutator, whose entries live a while and are relinked all the time. */
 final class Lru implements Workload {
-    private static final int CAPACITY = 1 << 16;
+    private static final int CAPACITY = Twin.WORKLOAD.equals("lru") ? 1 << 16 : (1 << 20) / Twin.MUTATORS;
     private static final int KEYS = 2 * CAPACITY;
     private static final int STORES_IN_A_HIT = 6;
     private static final int STORES_IN_A_MISS = 9;

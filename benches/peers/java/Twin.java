@@ -16,7 +16,7 @@ public final class Twin {
         case "bulk" -> new Bulk();
         case "filtered" -> new Filtered();
         case "churn", "churn-large" -> new Churn();
-        case "lru" -> new Lru();
+        case "lru", "lru-large" -> new Lru();
         case "trees" -> new Trees();
         default -> throw new IllegalArgumentException("no twin of " + WORKLOAD);
     };

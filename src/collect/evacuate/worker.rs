@@ -15,12 +15,16 @@ use crate::heap::{Geometry, Heap, RegionKind, Slot};
 use crate::pipeline::refine::Finder;
 use crate::remset::Entry;
 use crate::sync::Ordering::Relaxed;
+use crate::sync::prefetch_for_store;
 
 /// Slots between two looks for an idle thread.
 const STRETCH: usize = 256;
 
 /// A piece of the root scan takes about as long as this many slots.
 const SLOTS_PER_PIECE: usize = 2048;
+
+/// How far ahead a PLAB is fetched, in words.
+const ROOM_AHEAD: usize = 256;
 
 /// What is left to do once the copying has ended.
 #[derive(Default)]
@@ -137,8 +141,13 @@ impl<'a, 'p, const ALONE: bool> Worker<'a, 'p, ALONE> {
     /// Updates up to `budget` slots, and says whether that was all of them.
     fn drain(&mut self, budget: usize) -> bool {
         let memory = Memory::new(self.heap);
+        let fetch = |slot| {
+            prefetch_for_store(memory.word(slot));
+            prefetch_for_store(memory.word(memory.get(slot)));
+            memory.prefetch(memory.get(slot));
+        };
         for _ in 0..budget {
-            let Some(slot) = self.slots.pop(|slot| memory.prefetch(memory.get(slot))) else {
+            let Some(slot) = self.slots.pop(fetch) else {
                 return true;
             };
             // A root that has come twice may have been updated already.
@@ -196,6 +205,8 @@ impl<'a, 'p, const ALONE: bool> Worker<'a, 'p, ALONE> {
             return Tag(winner).forwarded().expect("only forwarding changes a header");
         }
         room.start += words;
+        // The next claim's locked instruction waits for this copy's stores.
+        prefetch_for_store(std::ptr::from_ref(self.memory.word(copy)).wrapping_add(ROOM_AHEAD));
         self.memory.copy(object, copy, shape);
         if shape.references() > 0 {
             self.scan_copy(copy, shape, survives);

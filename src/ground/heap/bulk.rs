@@ -8,6 +8,10 @@ const CHUNK: usize = 16;
 
 /// Copies as `memmove` does, between slices of one length.
 pub(super) fn copy(from: &[AtomicU32], to: &[AtomicU32]) {
+    #[cfg(all(target_arch = "x86_64", not(cardmark_loom)))]
+    if to.len() >= LONG && to.as_ptr().addr().abs_diff(from.as_ptr().addr()) >= size_of_val(to) {
+        return copy_apart(from, to);
+    }
     let copy_word = |(from, to): (&AtomicU32, &AtomicU32)| to.store(from.load(Relaxed), Relaxed);
     let is_ascending = to.as_ptr() < from.as_ptr();
     let ((from, from_rest), (to, to_rest)) = (from.as_chunks(), to.as_chunks());
@@ -18,6 +22,26 @@ pub(super) fn copy(from: &[AtomicU32], to: &[AtomicU32]) {
     } else {
         rest.rev().for_each(copy_word);
         chunks.rev().for_each(copy_chunk);
+    }
+}
+
+/// From this many words, a string copy repays its start.
+#[cfg(all(target_arch = "x86_64", not(cardmark_loom)))]
+const LONG: usize = 128;
+
+/// A string copy writes whole cache lines without reading them first, which vector stores cannot.
+#[cfg(all(target_arch = "x86_64", not(cardmark_loom)))]
+fn copy_apart(from: &[AtomicU32], to: &[AtomicU32]) {
+    // SAFETY: this stays within the two slices, whose cells may be written through a shared
+    // reference. Each aligned word is moved whole, as by a Relaxed load and store.
+    unsafe {
+        std::arch::asm!(
+            "rep movsd",
+            inout("rsi") from.as_ptr() => _,
+            inout("rdi") to.as_ptr() => _,
+            inout("rcx") from.len().min(to.len()) => _,
+            options(nostack, preserves_flags),
+        );
     }
 }
 
@@ -78,12 +102,12 @@ mod tests {
 
     #[test]
     fn a_copy_agrees_with_memmove_at_every_overlap() {
-        for len in [0, 1, CHUNK - 1, CHUNK, 2 * CHUNK + 3] {
-            for to in 0..=80 {
-                let mut expected: Vec<u32> = (0..120).collect();
+        for len in [0, 1, CHUNK - 1, CHUNK, 2 * CHUNK + 3, 127, 128, 131] {
+            for to in 0..=280 {
+                let mut expected: Vec<u32> = (0..420).collect();
                 let words: Vec<_> = expected.iter().copied().map(AtomicU32::new).collect();
-                expected.copy_within(40..40 + len, to);
-                copy(&words[40..40 + len], &words[to..to + len]);
+                expected.copy_within(140..140 + len, to);
+                copy(&words[140..140 + len], &words[to..to + len]);
                 let copied: Vec<_> = words.into_iter().map(AtomicU32::into_inner).collect();
                 assert_eq!(copied, expected, "{len} words to {to}");
             }

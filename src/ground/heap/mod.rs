@@ -130,6 +130,11 @@ impl Heap {
         self
     }
 
+    /// Whether every old region has a remembered set.
+    pub fn tracks_all(&self) -> bool {
+        self.tracks_old
+    }
+
     /// The heap's sizes.
     #[inline]
     pub fn geometry(&self) -> Geometry {
@@ -143,6 +148,14 @@ impl Heap {
     #[inline]
     pub fn kind(&self, region: Region) -> RegionKind {
         self.regions[region.index()].kind()
+    }
+
+    /// Whether `value` points into a young region.
+    #[inline(always)]
+    pub(crate) fn is_young(&self, value: Ref) -> bool {
+        let state =
+            self.regions.get((value.0 >> self.geometry.region_shift).wrapping_sub(1) as usize);
+        state.is_some_and(|state| state.kind.load(Relaxed) == RegionKind::Young as u32)
     }
 
     /// [`kind`](Self::kind), for whoever cannot borrow the heap.

@@ -15,7 +15,7 @@ mod tests;
 use std::collections::BTreeMap;
 use std::marker::PhantomData;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::AtomicBool;
 
 use crossbeam_utils::CachePadded;
 use rustc_hash::FxHashSet;
@@ -41,8 +41,6 @@ pub(crate) struct Safepoint {
     signal: CachePadded<AtomicU64>,
     /// A hint to a worker between two pieces. Without it, a pause would only wait longer.
     is_pause_wanted: AtomicBool,
-    /// Raised in each pause and read by running threads, so the lock orders it.
-    pauses: AtomicUsize,
     state: Mutex<State>,
     /// The last running thread has stopped.
     stopped: Condvar,
@@ -241,7 +239,6 @@ impl Safepoint {
             self.stopped.wait(&mut state);
         }
         self.is_pause_wanted.store(false, Relaxed);
-        self.pauses.fetch_add(1, Relaxed);
         Ok(Stopped { safepoint: self, on_one_thread: PhantomData })
     }
 
@@ -254,11 +251,6 @@ impl Safepoint {
 
     pub(crate) fn is_pause_wanted(&self) -> bool {
         self.is_pause_wanted.load(Relaxed)
-    }
-
-    /// How many there have been.
-    pub(crate) fn pauses(&self) -> usize {
-        self.pauses.load(Relaxed)
     }
 
     fn start_running(&self) -> Result<MutexGuard<'_, State>> {

@@ -97,13 +97,11 @@ impl LocalBuffer {
         true
     }
 
-    pub(super) fn reserve_pairs(&mut self, most: usize) -> usize {
+    pub(super) fn renew_pairs(&mut self, wants_room: bool) {
         self.hand_on_pairs_if_full();
-        let room = self.size - self.pairs.len();
-        if most > 0 {
-            self.pairs.reserve_exact(room);
+        if wants_room {
+            self.pairs.reserve_exact(self.size - self.pairs.len());
         }
-        most.min(room)
     }
 
     #[inline(always)]

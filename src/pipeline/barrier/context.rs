@@ -91,15 +91,15 @@ impl<'a> LocalQueue<'a> {
         self.with(|buffer| buffer.try_push_pair(pair))
     }
 
-    /// Hands the pairs on if they fill the buffer. Returns how many more it has room for, up to `most`.
-    pub fn reserve_pairs(self, most: usize) -> usize {
-        self.with(|buffer| buffer.reserve_pairs(most))
+    /// Hands the pairs on if they fill the buffer, and makes room for more if it `wants_room`.
+    pub fn renew_pairs(self, wants_room: bool) {
+        self.with(|buffer| buffer.renew_pairs(wants_room));
     }
 
-    /// The number of pairs that it holds, and the newest.
+    /// The pair that is `back` places before the next, if the buffer still holds it.
     #[inline(always)]
-    pub fn pairs(self) -> (usize, Option<Pair>) {
-        self.with(|buffer| (buffer.pairs().len(), buffer.pairs().last().copied()))
+    pub fn pair_before(self, back: usize) -> Option<Pair> {
+        self.with(|buffer| buffer.pairs().get(buffer.pairs().len().wrapping_sub(back)).copied())
     }
 
     #[inline(always)]

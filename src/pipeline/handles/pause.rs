@@ -1,6 +1,5 @@
 //! The stopped world, in which roots are scanned or the sets completed.
 
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use crate::Result;
@@ -141,9 +140,10 @@ impl<'a> Pause<'a> {
         self.refinery.pool.threads()
     }
 
-    /// The memory of the protocol's tables, and the most that a pause has found in its queues.
+    /// The memory of the protocol's tables, and the most that a pause has found in its queues and
+    /// its set of exact slots.
     pub fn barrier_bytes(&self) -> usize {
-        self.refinery.protocol.bytes() + self.refinery.backlog.most_bytes.load(Relaxed) as usize
+        self.refinery.barrier_bytes()
     }
 
     pub(crate) fn merge(&mut self, collection_set: &[Region]) -> RootScan<'a> {

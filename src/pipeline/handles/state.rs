@@ -12,8 +12,6 @@ pub(super) const HOLDS_A_PAUSE: &str = "a mutator cannot resume while its thread
 pub(super) struct MutatorState {
     slot: HandshakeSlot,
     last_answer: u64,
-    /// The pauses that there had been when it last ran.
-    pauses: usize,
     pub(super) design: Design,
     refiner: Refiner,
 }
@@ -21,7 +19,7 @@ pub(super) struct MutatorState {
 impl MutatorState {
     pub(super) fn new(refinery: &Refinery, design: Design) -> Self {
         let slot = refinery.safepoint.register();
-        Self { slot, last_answer: 0, pauses: 0, design, refiner: Refiner::new(Role::Mutator) }
+        Self { slot, last_answer: 0, design, refiner: Refiner::new(Role::Mutator) }
     }
 
     #[inline(always)]
@@ -103,9 +101,7 @@ impl MutatorState {
     fn start_running(&mut self, answer: u64, refinery: &Refinery, buffer: &mut LocalBuffer) {
         buffer.unpark();
         self.note_answer(answer, refinery, buffer);
-        let pauses = refinery.safepoint.pauses();
-        let is_after_pause = std::mem::replace(&mut self.pauses, pauses) != pauses;
-        let resumed = Resumed { is_after_pause, is_watched: refinery.is_watched() };
+        let resumed = Resumed { is_watched: refinery.is_watched() };
         refinery.contain_panic(|| refinery.protocol.resume(&mut buffer.local, resumed));
     }
 

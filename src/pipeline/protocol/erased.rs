@@ -6,7 +6,8 @@ use std::ptr;
 use std::time::Instant;
 
 use super::{
-    BitView, ByteView, Order, Pair, Pending, Reader, Refinement, Resumed, Sight, Unit, Work,
+    BitView, ByteView, CardTable, Order, Pair, Pending, Reader, Refinement, Resumed, Schedule,
+    Sight, Unit, Work,
 };
 use crate::heap::{CardState, RegionKind, Slot};
 use crate::sync::Mutex;
@@ -47,6 +48,8 @@ impl LocalState {
 /// [`Refinement`], as an object.
 pub(crate) trait AnyRefinement: Send + Sync {
     fn views(&self, side: usize) -> Views<'_>;
+    /// The card table, if the protocol keeps exact slots.
+    fn young_cards(&self) -> Option<&CardTable>;
     fn is_watched(&self) -> bool;
     fn watch(&self, local: &mut LocalState, sight: &Sight) -> Option<(usize, Instant)>;
     fn resume(&self, local: &mut LocalState, resumed: Resumed);
@@ -71,6 +74,14 @@ impl<P: Refinement> AnyRefinement for P {
             bytes: P::BYTES.map(|table| table(self, side).view()),
             bits: P::BITS.map(|table| table(self, side).view()),
         }
+    }
+
+    fn young_cards(&self) -> Option<&CardTable> {
+        const {
+            let is_card_queue = matches!(P::SCHEDULE, Schedule::Queued) && P::CARDS.is_some();
+            assert!(!P::EXACT_SLOTS || is_card_queue, "EXACT_SLOTS needs a queue and CARDS");
+        }
+        P::CARDS.filter(|_| P::EXACT_SLOTS).map(|table| table(self, 0))
     }
 
     fn is_watched(&self) -> bool {

@@ -11,6 +11,7 @@ mod reader;
 mod refinement;
 mod sides;
 mod tables;
+mod young_set;
 
 pub(crate) use counters::{Counters, Role};
 pub(crate) use erased::{AnyRefinement, LocalState, Views};
@@ -20,5 +21,6 @@ pub(crate) use reader::{Surroundings, entry_for};
 pub use refinement::{Order, Refinement, Resumed, Schedule, Sight, Watch};
 pub(crate) use sides::Sides;
 pub use tables::{BitTable, BitView, ByteTable, ByteView, CardTable};
+pub(crate) use young_set::{SHARD_WORDS, Taken, Young, YoungSet};
 
 pub use crate::pipeline::queue::{Pair, Pending, Unit, Work};

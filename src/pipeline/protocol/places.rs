@@ -12,6 +12,8 @@ pub(crate) struct Places {
     /// Pending cards that can hold no root.
     pub(crate) passed_over: Vec<Unit>,
     pub(crate) slots: Vec<Unit>,
+    /// Those of a young set.
+    pub(crate) lists: Vec<Vec<Unit>>,
     pub(crate) runs: Vec<Pair>,
     /// Those of notes.
     pub(crate) entries: Vec<Entry>,

@@ -26,6 +26,14 @@ pub trait Refinement: Sized + Send + Sync + 'static {
     /// Under [`Schedule::Swapped`], how the first worker estimates the marks, so that mutators need
     /// not count them. Its state starts afresh after each pause.
     const WATCH: Watch<Self> = None;
+    /// Whether references into young regions are kept as exact slots, in a heap that
+    /// [gives old regions no sets](Heap::tracking_young_only). It is for [`Schedule::Queued`] with
+    /// [`Refinement::CARDS`], whose units are cards and whose pairs are notes.
+    ///
+    /// The pipeline then takes such slots from notes, from the cards that a [`Reader`] scans, and
+    /// in place of [`Refinement::remember`]. Where cards are cheaper it keeps those, and
+    /// [defers](CardState::DEFERRED) them.
+    const EXACT_SLOTS: bool = false;
 
     /// State that each mutator and each refiner has to itself. A barrier
     /// [shares it](crate::barrier::Marker::local), so put what that changes in cells.
@@ -133,8 +141,6 @@ pub struct Sight {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct Resumed {
-    /// Whether there has been a pause since it last ran, which may have cleared sets.
-    pub is_after_pause: bool,
     /// Whether a worker [watches](Refinement::WATCH) the marks.
     pub is_watched: bool,
 }

@@ -10,7 +10,7 @@ use super::pacing::{Drained, Phase, nanoseconds};
 use super::{PIECE, Refiner, Refinery};
 use crate::heap::Slot;
 use crate::pipeline::queue::{Job, Task, Work, order};
-use crate::protocol::{Role, Schedule};
+use crate::protocol::{Role, Schedule, Taken, Young};
 use crate::remset::Entry;
 use crate::{Error, Result};
 
@@ -37,6 +37,14 @@ impl Refinery {
         units.extend(self.pool.map(&self.sweeps_in_pause(), sweep).concat());
         let mut unit_phase = self.in_parallel(&units, FEWEST_UNITS, |refiner, units| {
             refiner.refine(self, units, &[]);
+        });
+        let Taken { lists, cards } = self.young().map(Young::take).unwrap_or_default();
+        let pieces = cards.chunks(PIECE).map(|cards| (cards, &[][..]));
+        let slots = lists.iter().flat_map(|list| list.chunks(FEWEST_UNITS));
+        let pieces = Vec::from_iter(pieces.chain(slots.map(|slots| (&[][..], slots))));
+        self.in_parallel(&pieces, FEWEST_UNITS / PIECE, |refiner, pieces| {
+            let mut reader = refiner.reader(self);
+            pieces.iter().for_each(|(cards, slots)| reader.enter_young(cards, slots));
         });
         self.enter(&put_off);
         let Some((start, stopping)) = request else { return };
@@ -79,7 +87,12 @@ impl Refinery {
         self.in_parallel(slots, FEWEST_PAIRS, |refiner, slots| {
             for piece in slots.chunks(FEWEST_UNITS) {
                 let piece = Vec::from_iter(piece.iter().copied().filter(is_source));
-                self.protocol.remember(&mut refiner.reader(self), &piece);
+                match self.young() {
+                    Some(young) => {
+                        young.insert(&Vec::from_iter(piece.into_iter().map(Slot::index)))
+                    }
+                    None => self.protocol.remember(&mut refiner.reader(self), &piece),
+                }
             }
         });
         self.sets.write().settle();

@@ -30,7 +30,7 @@ use crate::Result;
 use crate::ground::safepoint::Safepoint;
 use crate::heap::{Heap, Region, RegionKind};
 use crate::pipeline::queue::{Backlog, Limits, PIECE, Unit};
-use crate::protocol::{AnyRefinement, Counters, Schedule, Sides};
+use crate::protocol::{AnyRefinement, Counters, Schedule, Sides, Young, YoungSet};
 use crate::remset::{Groups, RemSet};
 use crate::sync::{Mutex, Pool, RwLock, capacity};
 
@@ -47,6 +47,8 @@ pub(crate) struct Refinery {
     pub(crate) safepoint: Safepoint,
     /// Refiners share the lock; a pause takes it whole, to settle or clear the sets.
     pub(crate) sets: RwLock<Box<dyn RemSet>>,
+    /// Present if the protocol keeps exact slots, unless every region has a set.
+    young_set: Option<YoungSet>,
     /// Present if regions share sets.
     pub(crate) groups: Option<Arc<Groups>>,
     pub(crate) pool: Pool,
@@ -84,6 +86,10 @@ impl Refinery {
         let goal = options.pause_goal;
         let pacer = |goal| Mutex::new(Pacer::new(goal, barrier.schedule, barrier.defers_young));
         let refinery = Self {
+            young_set: protocol
+                .young_cards()
+                .filter(|_| !heap.tracks_old)
+                .map(|_| YoungSet::new(&heap)),
             heap,
             protocol,
             schedule: barrier.schedule,
@@ -104,6 +110,21 @@ impl Refinery {
         };
         refinery.pace(|_| {});
         Ok(refinery)
+    }
+
+    fn young(&self) -> Option<Young<'_>> {
+        Some(Young {
+            set: self.young_set.as_ref()?,
+            heap: &self.heap,
+            table: self.protocol.young_cards()?,
+        })
+    }
+
+    /// The memory of the protocol's tables, and the most that a pause has found in its queues and
+    /// its young set.
+    pub(crate) fn barrier_bytes(&self) -> usize {
+        let young = self.young_set.as_ref().map_or(0, YoungSet::bytes);
+        self.protocol.bytes() + self.backlog.most_bytes.load(Relaxed) as usize + young
     }
 
     /// Counts one more worker, and says whether it is to watch the marks.

@@ -79,13 +79,11 @@ impl Refiner {
         let step = refinery.contain_panic(|| {
             match backlog.next(safepoint, *schedule == Schedule::Swapped) {
                 Next::Clean(units) => {
-                    let units = order::units(units.concat());
+                    let mut units = order::units(units.concat());
+                    refinery.young().inspect(|young| young.absorb(&mut units));
                     self.begin(refinery, Work { units, pairs: Vec::new() });
                 }
-                Next::CleanPairs(pairs) => {
-                    let pairs = order::pairs(&pairs.concat(), refinery.heap.geometry());
-                    self.begin(refinery, Work { units: Vec::new(), pairs });
-                }
+                Next::CleanPairs(buffers) => self.begin_pairs(refinery, &buffers),
                 Next::Swap(marks) => Self::swap(refinery, marks),
                 Next::Sweep { side, regions } => {
                     let swept = Work { units: refinery.sweep(side, regions), pairs: Vec::new() };
@@ -121,8 +119,28 @@ impl Refiner {
         refinery.pace(|pacer| pacer.add_step(step));
     }
 
+    fn begin_pairs(&mut self, refinery: &Refinery, buffers: &[Vec<Pair>]) {
+        let start = Instant::now();
+        let pairs = self.reader(refinery).file_notes(buffers);
+        let filed = buffers.iter().map(Vec::len).sum::<usize>() - pairs.len();
+        if filed > 0 {
+            let step = Stepped {
+                pairs: filed,
+                are_notes: true,
+                time: start.elapsed(),
+                ..Stepped::default()
+            };
+            refinery.pace(|pacer| pacer.add_step(step));
+        }
+        let pairs = order::pairs(&pairs, refinery.heap.geometry());
+        self.begin(refinery, Work { units: Vec::new(), pairs });
+    }
+
     /// Cleans a batch, orders that against the mutators, and posts the batch in pieces.
     fn begin(&mut self, refinery: &Refinery, mut batch: Work) {
+        if batch.is_empty() {
+            return;
+        }
         fault!(ScanBeforeClean => self.refine(refinery, &batch.units, &batch.pairs));
         let reader = Reader::new(refinery.surroundings(), &mut self.scanner, self.role);
         let order = refinery.protocol.clean(&reader, &mut self.local, &mut batch);
@@ -207,7 +225,16 @@ impl Refinery {
     fn surroundings(&self) -> Surroundings<'_> {
         let Self { heap, backlog, sets, sides, counters, .. } = self;
         let (deferrals, is_paced) = (self.deferrals.load(Ordering::Relaxed), self.goal.is_some());
-        Surroundings { heap, backlog, sets, sides, counters, deferrals, is_paced }
+        Surroundings {
+            heap,
+            backlog,
+            sets,
+            young: self.young(),
+            sides,
+            counters,
+            deferrals,
+            is_paced,
+        }
     }
 
     fn start_handshake(&self) -> Ticket {

@@ -11,7 +11,9 @@ mod region_card;
 mod slot_bitmap;
 mod store_buffer;
 
-pub use card_queue::{CardQueue, Fenced, Fenceless, G1, G1Handshake, G1Notes, Handshaken, Notes};
+pub use card_queue::{
+    CardQueue, ExactSlots, Fenced, Fenceless, G1, G1Handshake, G1Notes, Handshaken, Notes,
+};
 pub use card_sweep::{CardMark, CondCardMark, SweptAtDrain};
 pub use dual_table::{DualTable, DualTableLookup, SwappedTables, Watcher};
 pub use field_log::FieldLog;

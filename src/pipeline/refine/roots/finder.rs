@@ -10,6 +10,7 @@ use crate::ground::bits;
 use crate::heap::{Slot, WordView};
 use crate::pipeline::queue::Pair;
 use crate::pipeline::scan::{Kernel, LINE_WORDS, Loop, ScanPath, Sieve, prefetch_words};
+use crate::protocol::SHARD_WORDS;
 use crate::remset::Entry;
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicU64, prefetch};
@@ -24,9 +25,14 @@ const ROOM: usize = 2 * BATCH;
 const USUAL: usize = 3;
 
 /// How far ahead the heap is prefetched, to cover a miss to memory: in lines of cards, and in
-/// slots or runs.
+/// runs. Slots are prefetched a whole [`ROOM`] ahead.
 const LINES_AHEAD: usize = 96;
-const SLOTS_AHEAD: usize = 64;
+const RUNS_AHEAD: usize = 64;
+
+/// The lines of a list that are prefetched as its piece begins.
+const LIST_LINES: usize = 24;
+
+const SEEN_WORDS: usize = SHARD_WORDS / 64;
 
 /// What one thread has found, beside the roots that it has handed over.
 pub(crate) struct Finder {
@@ -35,11 +41,14 @@ pub(crate) struct Finder {
     pub(crate) put_off: Vec<Entry>,
     /// For each target, the last card that was put off for it. Empty until there is one.
     last_cards: Vec<u32>,
+    /// A bit for each word of a shard, clear between two lists.
+    seen: Option<Box<[u64; SEEN_WORDS]>>,
 }
 
 impl Default for Finder {
     fn default() -> Self {
-        Self { path: ScanPath::fastest(), roots: 0, put_off: Vec::new(), last_cards: Vec::new() }
+        let (roots, put_off, last_cards, seen) = Default::default();
+        Self { path: ScanPath::fastest(), roots, put_off, last_cards, seen }
     }
 }
 
@@ -60,27 +69,84 @@ impl<'a> Search<'a> {
     }
 
     pub(super) fn slots(mut self, slots: &[u32]) {
+        self.look_up_scattered(slots, &[], 0, |_| true);
+    }
+
+    /// Reads lists of a young set. It hands over no root twice, and none that a card has.
+    pub(super) fn lists(mut self, lists: &[Vec<u32>]) {
+        let mut seen = self.finder.seen.take().unwrap_or_else(|| Box::new([0; SEEN_WORDS]));
+        let (cards, shift) = (&self.scan.places.cards, self.scan.heap.geometry().card_shift);
+        let first_word = |card: &u32| (*card as usize >> 1) << shift;
+        // Another core wrote the lists, and a short one ends before the hardware has caught on.
+        let lines = lists.iter().flat_map(|list| list.iter().step_by(LINE_WORDS).take(LIST_LINES));
+        lines.for_each(|line| prefetch(line));
+        let mut fetched = 0;
+        for (index, slots) in lists.iter().enumerate() {
+            let first = slots[0] as usize / SHARD_WORDS * SHARD_WORDS;
+            let [from, to] = [first, first + SHARD_WORDS]
+                .map(|word| cards.partition_point(|card| first_word(card) < word));
+            let scanned = cards[from..to].iter().map(|card| first_word(card) - first);
+            let scanned =
+                scanned.flat_map(|word| bits::words(word..SHARD_WORDS.min(word + (1 << shift))));
+            scanned.clone().for_each(|(index, mask)| seen[index] |= mask);
+            let next = lists.get(index + 1).map_or(&[][..], |next| next);
+            fetched = self.look_up_scattered(slots, next, fetched, |slot| {
+                let (word, bit) = (&mut seen[slot as usize / 64 % SEEN_WORDS], 1 << (slot % 64));
+                std::mem::replace(word, *word | bit) & bit == 0
+            });
+            if slots.len() < SEEN_WORDS / 4 {
+                slots.iter().for_each(|&slot| seen[slot as usize / 64 % SEEN_WORDS] = 0);
+                scanned.for_each(|(index, _)| seen[index] = 0);
+            } else {
+                seen.fill(0);
+            }
+        }
+        self.finder.seen = Some(seen);
+    }
+
+    /// Prefetches a batch ahead, and at the end goes on into `next`. The first `fetched` of `slots`
+    /// have been prefetched so, and it returns that count for `next`.
+    #[inline(always)]
+    fn look_up_scattered(
+        &mut self,
+        slots: &[u32],
+        next: &[u32],
+        fetched: usize,
+        mut is_new: impl FnMut(u32) -> bool,
+    ) -> usize {
         let (scan, words) = (self.scan, self.scan.heap.view());
         let (ends, shift) = (&scan.ends[..], scan.heap.geometry().region_shift);
         let fetch = |&slot: &u32| prefetch(words.word(Slot(slot)));
-        slots.iter().take(SLOTS_AHEAD).for_each(fetch);
-        for (first, batch) in (SLOTS_AHEAD..).step_by(ROOM).zip(slots.chunks(ROOM)) {
-            let upcoming = slots.get(first..).unwrap_or_default();
-            self.look_up(batch, |index, slot| {
+        // Batches of one size, so that each has the time of the one before to arrive.
+        let size = slots.len().div_ceil(slots.len().div_ceil(ROOM));
+        slots.iter().take(size).skip(fetched).for_each(fetch);
+        let mut batches = slots.chunks(size).peekable();
+        let mut fetched = 0;
+        while let Some(batch) = batches.next() {
+            let upcoming = batches.peek().copied().unwrap_or(next);
+            let may_be_root = |index: usize, slot: u32| {
                 upcoming.get(index).map(fetch);
                 ends.get((slot >> shift) as usize).is_some_and(|&end| (slot as usize) < end)
-            });
+            };
+            self.look_up(batch, may_be_root, &mut is_new);
+            fetched = batch.len();
         }
+        fetched
     }
 
     #[inline(never)]
     fn look_up_sifted(&mut self, candidates: &[u32]) {
-        self.look_up(candidates, |_, _| true);
+        self.look_up(candidates, |_, _| true, |_| true);
     }
 
     /// Hands over the roots among `candidates`, and puts off their references to other regions.
     #[inline(always)]
-    fn look_up(&mut self, candidates: &[u32], may_be_root: impl Fn(usize, u32) -> bool) {
+    fn look_up(
+        &mut self,
+        candidates: &[u32],
+        may_be_root: impl Fn(usize, u32) -> bool,
+        mut is_new: impl FnMut(u32) -> bool,
+    ) {
         let (scan, words) = (self.scan, self.scan.heap.view());
         let (targets, shift) = (&scan.targets[..], scan.heap.geometry().region_shift);
         let (mut roots, mut count, mut all_flags) = ([Slot(0); ROOM], 0, 0);
@@ -88,7 +154,7 @@ impl<'a> Search<'a> {
             if may_be_root(index, slot) {
                 let flags = targets[(words.word(Slot(slot)).load(Relaxed) >> shift) as usize];
                 roots[count % ROOM] = Slot(slot);
-                count += usize::from(flags & COLLECTED);
+                count += usize::from(flags & COLLECTED & u8::from(is_new(slot)));
                 all_flags |= flags;
             }
         }
@@ -184,7 +250,7 @@ impl Loop for Cards<'_> {
         let (scan, shift) = (search.scan, search.scan.heap.geometry().card_shift);
         let mut sifter = Sifter::new(kernel, scan, &mut candidates);
         let first_word = |card: u32| (card as usize >> 1) << shift;
-        let ahead = (LINES_AHEAD / (1usize << shift).div_ceil(LINE_WORDS)).clamp(4, SLOTS_AHEAD);
+        let ahead = (LINES_AHEAD / (1usize << shift).div_ceil(LINE_WORDS)).clamp(4, LINES_AHEAD);
         let fetch = |&card: &u32| prefetch_words(scan.heap, first_word(card), 1 << shift);
         cards.iter().take(ahead).for_each(fetch);
         for (index, &card) in cards.iter().enumerate() {
@@ -209,9 +275,9 @@ impl Loop for Runs<'_> {
             let first = run.first() as usize;
             prefetch_words(scan.heap, first, first % LINE_WORDS + run.second() as usize);
         };
-        runs.iter().take(SLOTS_AHEAD / 2).for_each(fetch);
+        runs.iter().take(RUNS_AHEAD).for_each(fetch);
         for (index, run) in runs.iter().enumerate() {
-            runs.get(index + SLOTS_AHEAD / 2).map(fetch);
+            runs.get(index + RUNS_AHEAD).map(fetch);
             let mut first = run.first() as usize;
             let end = first + run.second() as usize;
             // A humongous object's run may go on into the next region.

@@ -18,7 +18,7 @@ use super::{PIECE, Refiner, Refinery};
 use crate::heap::{Heap, Region, RegionKind, Slot, Tracking};
 use crate::pipeline::queue::Work;
 use crate::pipeline::scan::Sieve;
-use crate::protocol::{Places, Reader, Role};
+use crate::protocol::{Places, Reader, Role, Taken, Young};
 use crate::remset::{Entry, RegionSet};
 use crate::sync::{Mutex, capacity};
 
@@ -55,6 +55,8 @@ pub(crate) struct RootScan<'a> {
     /// For cards that were pending, and for those that only a set names.
     sieves: [Sieve; 2],
     places: Places,
+    /// Where each piece of the places' lists begins, and where the last one ends.
+    list_pieces: Vec<usize>,
     /// How many of the places' pending items were pairs.
     pending_pairs: usize,
 }
@@ -108,7 +110,15 @@ impl<'a> RootScan<'a> {
         places.put_cards_in_order(geometry, &ends);
         let sieve = |wanted| Sieve::new(geometry, &targets, wanted);
         let sieves = [sieve(COLLECTED | TRACKED), sieve(COLLECTED)];
-        Self { heap, targets, ends, sieves, places, pending_pairs: 0 }
+        let (mut list_pieces, mut slots) = (vec![0], 0);
+        for (end, list) in (1..).zip(&places.lists) {
+            slots += list.len();
+            if slots >= PIECE_SLOTS || end == places.lists.len() {
+                list_pieces.push(end);
+                slots = 0;
+            }
+        }
+        Self { heap, targets, ends, sieves, places, list_pieces, pending_pairs: 0 }
     }
 
     /// The slots that were pending inside the collection set. They are no roots, but must be
@@ -119,10 +129,10 @@ impl<'a> RootScan<'a> {
         if !heap.sources(0..geometry.regions()).any(is_collected) {
             return Vec::new();
         }
-        let Places { passed_over, slots, runs, .. } = &self.places;
+        let Places { passed_over, slots, lists, runs, .. } = &self.places;
         let cards =
             passed_over.iter().map(|card| (card << geometry.card_shift, 1 << geometry.card_shift));
-        let others = slots.iter().map(|&slot| (slot, 1));
+        let others = slots.iter().chain(lists.iter().flatten()).map(|&slot| (slot, 1));
         let runs = cards.chain(others).chain(runs.iter().map(|run| (run.first(), run.second())));
         let words = runs
             .flat_map(|(first, len)| heap.declared(first as usize..first as usize + len as usize));
@@ -134,10 +144,11 @@ impl<'a> RootScan<'a> {
         self.places.cards.len() as u64
     }
 
-    /// The pieces of cards, then of slots, then of runs.
-    fn piece_counts(&self) -> [usize; 3] {
+    /// The pieces of cards, then of slots, then of lists, then of runs.
+    fn piece_counts(&self) -> [usize; 4] {
         let Places { cards, slots, runs, .. } = &self.places;
-        [cards.len().div_ceil(PIECE), slots.len().div_ceil(PIECE_SLOTS), runs.len().div_ceil(PIECE)]
+        let (cards, runs) = (cards.len().div_ceil(PIECE), runs.len().div_ceil(PIECE));
+        [cards, slots.len().div_ceil(PIECE_SLOTS), self.list_pieces.len() - 1, runs]
     }
 
     pub(crate) fn pieces(&self) -> usize {
@@ -151,14 +162,17 @@ impl<'a> RootScan<'a> {
             fault!(PieceDropsItsFirst => return &part[index.min(1)..]);
             part
         }
-        let ([cards, slots, _], places) = (self.piece_counts(), &self.places);
+        let ([cards, slots, lists, _], places) = (self.piece_counts(), &self.places);
         let search = Search { finder, scan: self, visit };
         if piece < cards {
             search.cards(part(&places.cards, PIECE, piece));
         } else if piece < cards + slots {
             search.slots(part(&places.slots, PIECE_SLOTS, piece - cards));
+        } else if piece < cards + slots + lists {
+            let bounds = &self.list_pieces[piece - cards - slots..];
+            search.lists(&places.lists[bounds[0]..bounds[1]]);
         } else {
-            search.runs(part(&places.runs, PIECE, piece - cards - slots));
+            search.runs(part(&places.runs, PIECE, piece - cards - slots - lists));
         }
     }
 
@@ -191,8 +205,9 @@ impl<'a> RootScan<'a> {
     /// Tells the pacer what the pending work took: its share of the scan, since a goal does not
     /// cover the cards that were in a set already.
     pub(crate) fn report(&self, refinery: &Refinery, stopping: Duration, time: Duration) {
-        let Places { cards, slots, runs, pending, .. } = &self.places;
-        let all = (cards.len() + slots.len() + runs.len()).max(*pending).max(1);
+        let Places { cards, slots, lists, runs, pending, .. } = &self.places;
+        let listed: usize = lists.iter().map(Vec::len).sum();
+        let all = (cards.len() + slots.len() + listed + runs.len()).max(*pending).max(1);
         let each = nanoseconds(time.saturating_sub(stopping)) / all as f64;
         let [units, pairs] = [pending.saturating_sub(self.pending_pairs), self.pending_pairs]
             .map(|count| Phase { count, wall: each * count as f64, busy: each * count as f64 });
@@ -213,12 +228,21 @@ impl Refinery {
             drop(reader);
             places
         };
-        let Work { units, pairs } = self.clean_all(put_off);
+        let Work { units, mut pairs } = self.clean_all(put_off);
+        let pending_pairs = pairs.len();
+        if self.young_set.is_some() {
+            pairs = Refiner::new(Role::Drain).reader(self).file_notes(&[pairs]);
+        }
         let mut places = list(&|reader| {
             fault!(ScanSkipsPending => return);
             units.chunks(PIECE).for_each(|piece| self.protocol.refine(reader, piece));
             pairs.chunks(PIECE).for_each(|piece| self.protocol.refine_pairs(reader, piece));
         });
+        let Taken { lists, cards } = self.young().map(Young::take).unwrap_or_default();
+        places.pending += pending_pairs - pairs.len();
+        places.add_pending(&cards);
+        places.lists = lists;
+        fault!(ScanSkipsLists => places.lists.clear());
         let swept = self.pool.map(&self.sweeps_in_pause(), |(side, regions)| {
             list(&|reader| {
                 for words in self.words_to_sweep(regions.clone()) {
@@ -232,6 +256,6 @@ impl Refinery {
             }
             places.append(swept);
         }
-        (places, pairs.len())
+        (places, pending_pairs)
     }
 }

@@ -7,7 +7,7 @@ use anyhow::ensure;
 use super::{AnyScope, Kind, Own, expect, present, rooted};
 use crate::Result;
 use crate::barrier::Barrier;
-use crate::collect::{self, Object, Root, Scope};
+use crate::collect::{self, Class, Instance, Object, Root, Scope};
 use crate::heap::WORD;
 use crate::workload::stream::{Random, upper};
 use crate::workload::{Recipe, Shape, Workload};
@@ -39,10 +39,18 @@ fn build(shape: &Shape) -> anyhow::Result<Workload> {
 }
 
 /// Both hold their key.
-const ENTRY: collect::Shape = collect::Shape::new(3, 4);
+const ENTRY: collect::Shape = collect::Shape::new(3, 4).linking(2);
 const VALUE: collect::Shape = collect::Shape::new(0, 56);
 
-/// An entry's fields.
+const NEW_BYTES: u64 = VALUE.size() + ENTRY.size();
+
+struct Entry;
+
+impl Class for Entry {
+    const SHAPE: collect::Shape = ENTRY;
+}
+
+/// An entry's fields. The first two are links.
 const NEWER: usize = 0;
 const OLDER: usize = 1;
 const PAYLOAD: usize = 2;
@@ -78,36 +86,22 @@ impl Cache {
             random,
             accesses: 0,
         };
-        let sentinel = present(cache.sentinel.get(scope))?;
+        let sentinel = entry(scope, cache.sentinel.get(scope))?;
         join(scope, sentinel, sentinel);
-        (0..capacity).try_for_each(|key| cache.insert(scope, key))?;
+        for key in 0..capacity {
+            scope.reserve(NEW_BYTES)?;
+            let (index, sentinel) = cache.roots(scope)?;
+            insert(scope, index, sentinel, key)?;
+        }
         Ok(cache)
     }
 
     #[inline(always)]
-    fn access<B: Barrier>(&self, scope: &mut Scope<'_, B>, key: u32) -> Result<usize> {
-        let (index, sentinel) =
-            (present(self.index.get(scope))?, present(self.sentinel.get(scope))?);
-        if let Some(entry) = scope.load(index, key as usize) {
-            unlink(scope, entry)?;
-            make_newest(scope, sentinel, entry)?;
-            return Ok(STORES_IN_A_HIT);
-        }
-        let oldest = present(scope.load(sentinel, NEWER))?;
-        unlink(scope, oldest)?;
-        scope.store(index, scope.read(oldest, 0) as usize, None);
-        self.insert(scope, key)?;
-        Ok(STORES_IN_A_MISS)
-    }
-
-    #[inline(always)]
-    fn insert<B: Barrier>(&self, scope: &mut Scope<'_, B>, key: u32) -> Result<()> {
-        scope.reserve(VALUE.size() + ENTRY.size())?;
-        let value = scope.try_allocate(VALUE, &[], &[key]);
-        let entry = present(scope.try_allocate(ENTRY, &[], &[key]))?;
-        scope.store(entry, PAYLOAD, value);
-        scope.store(present(self.index.get(scope))?, key as usize, Some(entry));
-        make_newest(scope, present(self.sentinel.get(scope))?, entry)
+    fn roots<'s, B: Barrier>(
+        &self,
+        scope: &'s Scope<'_, B>,
+    ) -> Result<(Object<'s>, Instance<'s, Entry>)> {
+        Ok((present(self.index.get(scope))?, entry(scope, self.sentinel.get(scope))?))
     }
 
     /// The keys that should be cached, newest first: those that were used last.
@@ -122,37 +116,86 @@ impl Cache {
     }
 }
 
+/// The scope has room for [`NEW_BYTES`].
 #[inline(always)]
-fn join<B: Barrier>(scope: &Scope<'_, B>, newer: Object<'_>, older: Object<'_>) {
-    scope.store(newer, OLDER, Some(older));
-    scope.store(older, NEWER, Some(newer));
+fn access<B: Barrier>(
+    scope: &Scope<'_, B>,
+    index: Object<'_>,
+    sentinel: Instance<'_, Entry>,
+    key: u32,
+) -> Result<usize> {
+    if let found @ Some(_) = scope.load(index, key as usize) {
+        let found = entry(scope, found)?;
+        unlink(scope, found)?;
+        make_newest(scope, sentinel, found)?;
+        return Ok(STORES_IN_A_HIT);
+    }
+    let oldest = present(scope.link(sentinel, NEWER))?;
+    unlink(scope, oldest)?;
+    scope.store(index, scope.read(oldest, 0) as usize, None);
+    insert(scope, index, sentinel, key)?;
+    Ok(STORES_IN_A_MISS)
 }
 
 #[inline(always)]
-fn unlink<B: Barrier>(scope: &Scope<'_, B>, entry: Object<'_>) -> Result<()> {
-    join(scope, present(scope.load(entry, NEWER))?, present(scope.load(entry, OLDER))?);
+fn insert<B: Barrier>(
+    scope: &Scope<'_, B>,
+    index: Object<'_>,
+    sentinel: Instance<'_, Entry>,
+    key: u32,
+) -> Result<()> {
+    let value = scope.try_allocate(VALUE, &[], &[key]);
+    let new = entry(scope, scope.try_allocate(ENTRY, &[], &[key]))?;
+    scope.store(new, PAYLOAD, value);
+    scope.store(index, key as usize, Some(new.object()));
+    make_newest(scope, sentinel, new)
+}
+
+#[inline(always)]
+fn entry<'s, B: Barrier>(
+    scope: &Scope<'_, B>,
+    object: Option<Object<'s>>,
+) -> Result<Instance<'s, Entry>> {
+    present(scope.prove(present(object)?))
+}
+
+#[inline(always)]
+fn join<B: Barrier>(scope: &Scope<'_, B>, newer: Instance<'_, Entry>, older: Instance<'_, Entry>) {
+    scope.set_link(newer, OLDER, Some(older));
+    scope.set_link(older, NEWER, Some(newer));
+}
+
+#[inline(always)]
+fn unlink<B: Barrier>(scope: &Scope<'_, B>, entry: Instance<'_, Entry>) -> Result<()> {
+    join(scope, present(scope.link(entry, NEWER))?, present(scope.link(entry, OLDER))?);
     Ok(())
 }
 
 #[inline(always)]
 fn make_newest<B: Barrier>(
     scope: &Scope<'_, B>,
-    sentinel: Object<'_>,
-    entry: Object<'_>,
+    sentinel: Instance<'_, Entry>,
+    entry: Instance<'_, Entry>,
 ) -> Result<()> {
-    join(scope, entry, present(scope.load(sentinel, OLDER))?);
+    join(scope, entry, present(scope.link(sentinel, OLDER))?);
     join(scope, sentinel, entry);
     Ok(())
 }
 
 impl Own for Cache {
     fn operate<B: Barrier>(&mut self, scope: &mut Scope<'_, B>, stores: usize) -> Result<usize> {
-        let mut made = 0;
+        let (mut made, mut random, mut accesses) = (0, self.random, self.accesses);
         while made < stores {
-            let key = upper(self.random.next(), 2 * self.capacity);
-            made += self.access(scope, key)?;
-            self.accesses += 1;
+            // Nothing moves until the buffer is full, so the roots are read once until then,
+            // as a JIT keeps them in registers.
+            scope.reserve(NEW_BYTES)?;
+            let (index, sentinel) = self.roots(scope)?;
+            while made < stores && scope.has_room(NEW_BYTES) {
+                made += access(scope, index, sentinel, upper(random.next(), 2 * self.capacity))?;
+                accesses += 1;
+            }
         }
+        (self.random, self.accesses) = (random, accesses);
         Ok(made)
     }
 

@@ -14,7 +14,7 @@ pub(crate) use outside::{Compiled, allocating_recipe};
 
 use super::{Plan, Recipe, Shape, Workload};
 use crate::barrier::{AnyBarrier, Barrier};
-use crate::collect::{self, Config, Object, Root, Scope};
+use crate::collect::{self, Config, Root, Scope};
 use crate::{Error, Result};
 
 pub(super) const ALL: &[Recipe] =
@@ -184,7 +184,7 @@ fn rooted(scope: &mut AnyScope<'_>, shape: collect::Shape) -> Result<Root> {
 
 /// An object that the workload never replaced by null.
 #[inline(always)]
-fn present(object: Option<Object<'_>>) -> Result<Object<'_>> {
+fn present<T>(object: Option<T>) -> Result<T> {
     object.ok_or_else(|| damaged("a reference has become null"))
 }
 

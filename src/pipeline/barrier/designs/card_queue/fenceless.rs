@@ -6,14 +6,14 @@
 //! answered, so the scan sees that store. The poll is the only ordering that this needs: the store
 //! and the load of the card may happen in either order.
 //!
-//! A mark pays off on a card that is stored to again before it is scanned. Where cards are too many
-//! for that, nearly every store would cost a scan. So once refinement is running, most stores to a
-//! clean card queue their slot and value instead. At least one in 65 marks, to find the hot cards.
+//! A mark loses the slot, and costs a scan to find it again. So most stores to a clean card queue
+//! their slot and value instead, and a refiner keeps the slots of young values for the root scan.
+//! The store that finds its buffer full marks, which finds the hot cards.
 //! A store whose value is in a region with no set queues nothing, unless its card is hot.
 //!
 //! The handshake was proposed for HotSpot in JDK-8226731 and JDK-8236485.
 
-use super::{Handshaken, Notes};
+use super::{ExactSlots, Notes};
 use crate::barrier::{Barrier, Exit, Marker, rarely};
 use crate::heap::{CardState, Ref, Slot, Slots};
 
@@ -22,8 +22,9 @@ pub struct Fenceless;
 
 impl Barrier for Fenceless {
     const NAME: &'static str = "fenceless";
-    const DESCRIPTION: &'static str = "The default: card check first, no fence; refiners handshake";
-    type Protocol = Handshaken;
+    const DESCRIPTION: &'static str =
+        "The default: card check first, no fence; refiners keep exact slots";
+    type Protocol = ExactSlots;
 
     #[inline(always)]
     fn after_store(marker: &mut Marker<'_, Self::Protocol>, slot: Slot, value: Ref) -> Exit {

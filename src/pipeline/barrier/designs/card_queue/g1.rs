@@ -3,6 +3,7 @@
 use super::{CardQueue, Fenced, Notes};
 use crate::barrier::{Barrier, Exit, Marker, rarely};
 use crate::heap::{CardState, Ref, Slot, Slots};
+use crate::protocol::Refinement;
 use crate::sync::{Ordering, fence};
 
 /// `g1`: filters, a StoreLoad fence, a dirty check, a mark and an enqueue.
@@ -15,23 +16,28 @@ impl Barrier for G1 {
 
     #[inline(always)]
     fn after_store(marker: &mut Marker<'_, Self::Protocol>, slot: Slot, value: Ref) -> Exit {
-        after_store::<false, _>(marker, slot, value, store_load_fence)
+        after_store(marker, slot, value, store_load_fence)
     }
 
     #[inline(always)]
     fn after_copy(marker: &mut Marker<'_, Self::Protocol>, slots: Slots) {
-        // One fence serves the whole range, and a young array needs none.
-        if marker.cards_of(slots).any(|slot| !marker.card(slot).is_settled()) {
-            store_load_fence();
-            marker.enqueue_clean_cards(slots);
-        }
+        after_copy(marker, slots);
+    }
+}
+
+/// One fence serves the whole range, and a young array needs none.
+#[inline(always)]
+pub(super) fn after_copy<P: Refinement>(marker: &mut Marker<'_, P>, slots: Slots) {
+    if marker.cards_of(slots).any(|slot| !marker.card(slot).is_settled()) {
+        store_load_fence();
+        marker.enqueue_clean_cards(slots);
     }
 }
 
 /// G1's barrier, with or without notes, around whatever stands for its fence.
 #[inline(always)]
-pub(super) fn after_store<const NOTES: bool, const FENCED: bool>(
-    marker: &mut Marker<'_, CardQueue<FENCED>>,
+pub(super) fn after_store<const FENCED: bool, const NOTES: bool>(
+    marker: &mut Marker<'_, CardQueue<FENCED, NOTES>>,
     slot: Slot,
     value: Ref,
     fence: impl Fn(),

@@ -14,7 +14,7 @@ impl Barrier for G1Handshake {
 
     #[inline(always)]
     fn after_store(marker: &mut Marker<'_, Self::Protocol>, slot: Slot, value: Ref) -> Exit {
-        g1::after_store::<false, _>(marker, slot, value, || ())
+        g1::after_store(marker, slot, value, || ())
     }
 
     #[inline(always)]

@@ -6,7 +6,6 @@ mod g1;
 mod g1_handshake;
 mod g1_notes;
 mod hot_cards;
-mod noted;
 mod notes;
 mod working_set;
 
@@ -28,13 +27,16 @@ use crate::protocol::{
 
 /// Marked cards are queued. A refiner cleans them, fences and scans, so the barrier must fence
 /// between its store and its load of the card.
-pub type Fenced = CardQueue<true>;
+pub type Fenced = CardQueue<true, false>;
 
 /// Marked cards are queued. A refiner cleans them, handshakes with every mutator and scans.
-pub type Handshaken = CardQueue<false>;
+pub type Handshaken = CardQueue<false, false>;
 
-/// [`Fenced`] or [`Handshaken`].
-pub struct CardQueue<const FENCED: bool> {
+/// [`Handshaken`], with references into young regions kept as [exact slots](Refinement::EXACT_SLOTS).
+pub type ExactSlots = CardQueue<false, true>;
+
+/// [`Fenced`] or [`Handshaken`], with or without [exact slots](ExactSlots).
+pub struct CardQueue<const FENCED: bool, const EXACT: bool> {
     cards: CardTable,
     advice: Advice,
 }
@@ -45,23 +47,22 @@ pub struct Local {
     estimator: WorkingSetEstimator,
 }
 
-impl<const FENCED: bool> Refinement for CardQueue<FENCED> {
+impl<const FENCED: bool, const EXACT: bool> Refinement for CardQueue<FENCED, EXACT> {
     const SCHEDULE: Schedule = Schedule::Queued;
     const CARDS: Option<fn(&Self, usize) -> &CardTable> = Some(|this, _| &this.cards);
+    const EXACT_SLOTS: bool = EXACT;
     type Local = Local;
 
     fn new(heap: &Heap) -> Result<Self> {
-        Ok(Self { cards: CardTable::new(heap)?, advice: Advice::new(heap) })
+        Ok(Self { cards: CardTable::new(heap)?, advice: Advice::new(EXACT && !heap.tracks_all()) })
     }
 
     fn reset(&self, kind: RegionKind, words: Range<usize>, in_use: Range<usize>) {
         self.cards.reset(kind, words, in_use);
     }
 
-    fn resume(&self, local: &mut Local, resumed: Resumed) {
-        if resumed.is_after_pause {
-            local.taker.noted.expire();
-        }
+    fn resume(&self, local: &mut Local, _: Resumed) {
+        local.taker.hot_cards.look_afresh();
     }
 
     fn clean(&self, reader: &Reader<'_>, local: &mut Local, batch: &mut Work) -> Order {
@@ -84,7 +85,7 @@ impl<const FENCED: bool> Refinement for CardQueue<FENCED> {
     }
 
     fn drain(&self, mut pending: Pending) -> Work {
-        self.advice.withdraw();
+        self.advice.start_again();
         pending.deferred.units.iter().for_each(|&card| self.cards.set(card, CardState::CLEAN));
         self.clean_dirty(&mut pending.queued.units);
         pending.into_work()
@@ -97,16 +98,12 @@ impl<const FENCED: bool> Refinement for CardQueue<FENCED> {
         reader.enqueue(clean.inspect(|&card| self.cards.set(card, CardState::DIRTY)));
     }
 
-    fn bytes(&self) -> usize {
-        self.cards.bytes() + self.advice.bytes()
-    }
-
     fn state(&self, words: Range<usize>) -> CardState {
         self.cards.state(words)
     }
 }
 
-impl<const FENCED: bool> CardQueue<FENCED> {
+impl<const FENCED: bool, const EXACT: bool> CardQueue<FENCED, EXACT> {
     /// Drops the cards that another refiner has cleaned or deferred since they were marked: that
     /// refiner's scan, or the pause's, comes after the store.
     fn clean_dirty(&self, cards: &mut Vec<Unit>) {

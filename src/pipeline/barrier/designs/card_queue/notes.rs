@@ -6,23 +6,22 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use super::CardQueue;
 use super::hot_cards::HotCards;
-use super::noted::{NotedCards, TABLE_BYTES};
 use crate::barrier::{Exit, LocalQueue, Marker};
-use crate::heap::{Heap, Ref, Slot};
+use crate::heap::{Ref, Slot};
 use crate::protocol::{Pair, Unit};
+use crate::sync::capacity;
 
-/// Stores that may be noted after each one that marks. So a cold card is seldom scanned, and a hot
-/// one is soon marked.
-const NOTES_PER_MARK: usize = 64;
+/// A note of the same card as the one so many before it is taken for an array being filled.
+const FILLING_NOTES: usize = capacity(4, 1);
 
 /// Notes are taken to repeat once this many more pieces have done so than have not.
 const REPEATING_PIECES: usize = 8;
 
-/// The further steps of a barrier on [`Fenced`](super::Fenced) or [`Handshaken`](super::Handshaken).
+/// The further steps of a barrier on a [`CardQueue`].
 pub trait Notes {
     /// As [`Marker::mark_and_enqueue`], for a store that [`Marker::filter`] has let through to a
-    /// clean card. While refinement is running, it mostly queues a note of the store instead, and
-    /// leaves the card clean.
+    /// clean card. Where that pays, it queues a note of the store instead, and leaves the card
+    /// clean.
     #[inline(always)]
     fn note_or_mark(&mut self, slot: Slot, value: Ref) {
         if self.try_note(slot, value).is_none() {
@@ -30,8 +29,7 @@ pub trait Notes {
         }
     }
 
-    /// The first half of [`Notes::note_or_mark`]. It gives an exit if it has queued a note, or if
-    /// an earlier note stands for this store too.
+    /// The first half of [`Notes::note_or_mark`]. It gives an exit if it has queued a note.
     fn try_note(&mut self, slot: Slot, value: Ref) -> Option<Exit>;
 
     /// The second half of [`Notes::note_or_mark`]. It also lets later stores be noted.
@@ -41,26 +39,13 @@ pub trait Notes {
     fn is_hot(&mut self, slot: Slot) -> bool;
 }
 
-impl<const FENCED: bool> Notes for Marker<'_, CardQueue<FENCED>> {
+impl<const FENCED: bool, const EXACT: bool> Notes for Marker<'_, CardQueue<FENCED, EXACT>> {
     #[inline(always)]
     fn try_note(&mut self, slot: Slot, value: Ref) -> Option<Exit> {
         self.prefetch(slot);
-        let (taker, queue) = (&self.local().taker, self.queue());
-        let (note, card, (len, last)) =
-            (Pair::note(slot, value), self.card_index(slot), queue.pairs());
-        // Two notes running of one card are likely an array being filled.
-        let is_same_card = |last: Pair| (last.first() ^ note.first()) >> self.card_shift() == 0;
-        if len >= taker.limit.get() || last.is_some_and(is_same_card) {
-            taker.noted.sample(note, card);
-            return None;
-        }
-        let Some(place) = taker.noted.place(note, card) else {
-            return queue.try_push_pair(note).then_some(Exit::Marked);
-        };
-        if place.is_noted() {
-            return Some(Exit::Dirty);
-        }
-        queue.try_push_pair(note).then(|| place.take()).map(|()| Exit::Marked)
+        let is_same_card = |note: Pair| (note.first() ^ slot.index()) >> self.card_shift() == 0;
+        let is_filling = self.queue().pair_before(FILLING_NOTES).is_some_and(is_same_card);
+        (!is_filling && self.queue().try_push_pair(Pair::note(slot, value))).then_some(Exit::Marked)
     }
 
     /// Any call comes last, so that the store loop keeps nothing more in registers for its sake.
@@ -82,13 +67,9 @@ impl<const FENCED: bool> Notes for Marker<'_, CardQueue<FENCED>> {
 /// One mutator's part.
 #[derive(Default)]
 pub(super) struct NoteTaker {
-    /// The number of pairs in its buffer at which a store must mark its card instead.
-    limit: Cell<usize>,
     /// The advice, as of the last mark that asked for it.
     takes_notes: Cell<bool>,
-    pub(super) noted: NotedCards,
-    has_had_table: Cell<bool>,
-    hot_cards: HotCards,
+    pub(super) hot_cards: HotCards,
 }
 
 impl NoteTaker {
@@ -96,48 +77,39 @@ impl NoteTaker {
     #[inline(never)]
     fn push_and_allow_notes(&self, queue: LocalQueue<'_>, advice: &Advice, card: Unit) {
         queue.push(card);
-        let takes_notes = advice.ask();
-        self.takes_notes.set(takes_notes);
-        let room = queue.reserve_pairs(if takes_notes { NOTES_PER_MARK } else { 0 });
-        if takes_notes {
-            self.limit.set(queue.pairs().0 + room);
-            let repeat = advice.repeating_pieces.load(Relaxed) >= REPEATING_PIECES;
-            // A model's few notes would never show it.
-            self.noted.consider(repeat || cfg!(cardmark_loom), advice.region_shift);
-            if self.noted.has_table() && !self.has_had_table.replace(true) {
-                advice.tables.fetch_add(1, Relaxed);
-            }
-        }
+        self.hot_cards.look_again();
+        self.takes_notes.set(advice.ask());
+        queue.renew_pairs(self.takes_notes.get());
     }
 }
 
 /// What refiners tell mutators. It decides only speed, so loom is spared it.
+///
+/// A note that ends as an entry pays only where the cards in use are too many to stay marked. One
+/// that ends in a young set also shortens the pause, so with such a set notes are taken until their
+/// entries are found to repeat.
 pub(super) struct Advice {
+    has_young_set: bool,
     /// Whether any barrier has tried to take a note, so that the advice is worth working out.
     is_asked_for: AtomicBool,
     wants_notes: AtomicBool,
+    /// It stays at [`REPEATING_PIECES`] until a pause, and the cards in use then decide.
     repeating_pieces: AtomicUsize,
-    /// The mutators that have had a table of their notes.
-    tables: AtomicUsize,
-    region_shift: u32,
 }
 
 impl Advice {
-    pub(super) fn new(heap: &Heap) -> Self {
-        let region_shift = (heap.geometry().region_size() / 4).ilog2();
-        let [is_asked_for, wants_notes] = Default::default();
-        Self {
-            is_asked_for,
-            wants_notes,
-            repeating_pieces: 0.into(),
-            tables: 0.into(),
-            region_shift,
-        }
+    pub(super) fn new(has_young_set: bool) -> Self {
+        let (is_asked_for, wants_notes, repeating_pieces) = Default::default();
+        let advice = Self { has_young_set, is_asked_for, wants_notes, repeating_pieces };
+        advice.start_again();
+        advice
     }
 
     /// Notes pay only if the cards in use, where known, are more than the backlog has `room` for.
     pub(super) fn give(&self, room: usize, cards_in_use: impl FnOnce() -> Option<usize>) {
-        if self.is_asked_for.load(Relaxed) {
+        if self.is_asked_for.load(Relaxed)
+            && self.repeating_pieces.load(Relaxed) >= REPEATING_PIECES
+        {
             self.wants_notes.store(cards_in_use().unwrap_or(usize::MAX) > room, Relaxed);
         }
     }
@@ -146,18 +118,16 @@ impl Advice {
     pub(super) fn count_repeats(&self, duplicates: usize, notes: usize) {
         let (pieces, repeats) = (self.repeating_pieces.load(Relaxed), 4 * duplicates > 3 * notes);
         if pieces < REPEATING_PIECES && (repeats || pieces > 0) {
-            self.repeating_pieces.store(if repeats { pieces + 1 } else { pieces - 1 }, Relaxed);
+            let pieces = if repeats { pieces + 1 } else { pieces - 1 };
+            self.repeating_pieces.store(pieces, Relaxed);
+            self.wants_notes.store(pieces < REPEATING_PIECES, Relaxed);
         }
     }
 
-    pub(super) fn bytes(&self) -> usize {
-        self.tables.load(Relaxed) * TABLE_BYTES
-    }
-
     /// In a pause.
-    pub(super) fn withdraw(&self) {
-        self.wants_notes.store(false, Relaxed);
-        self.repeating_pieces.store(0, Relaxed);
+    pub(super) fn start_again(&self) {
+        self.wants_notes.store(self.has_young_set, Relaxed);
+        self.repeating_pieces.store(if self.has_young_set { 0 } else { REPEATING_PIECES }, Relaxed);
     }
 
     fn ask(&self) -> bool {
@@ -168,16 +138,36 @@ impl Advice {
     }
 }
 
-#[test]
-fn notes_are_advised_only_while_the_cards_in_use_would_overflow_the_backlog() {
-    use crate::heap::{Geometry, RegionKind};
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-    let heap = Heap::new(Geometry::new(1 << 20, 512, 1).unwrap(), &[RegionKind::Old]).unwrap();
-    for (cards_in_use, takes_notes) in [(None, true), (Some(401), true), (Some(400), false)] {
-        let advice = Advice::new(&heap);
-        advice.give(400, || unreachable!("no barrier has asked"));
+    #[test]
+    fn notes_are_advised_only_while_the_cards_in_use_would_overflow_the_backlog() {
+        for (cards_in_use, takes_notes) in [(None, true), (Some(401), true), (Some(400), false)] {
+            let advice = Advice::new(false);
+            advice.give(400, || unreachable!("no barrier has asked"));
+            assert!(!advice.ask());
+            advice.give(400, || cards_in_use);
+            assert_eq!(advice.ask(), takes_notes);
+        }
+    }
+
+    #[test]
+    fn with_a_young_set_they_are_advised_until_their_entries_repeat() {
+        let advice = Advice::new(true);
+        for _ in 0..REPEATING_PIECES {
+            advice.give(400, || Some(1));
+            assert!(advice.ask());
+            advice.count_repeats(193, 256);
+        }
         assert!(!advice.ask());
-        advice.give(400, || cards_in_use);
-        assert_eq!(advice.ask(), takes_notes);
+        advice.give(400, || Some(401));
+        advice.count_repeats(256, 256);
+        assert!(advice.ask());
+        advice.give(400, || Some(400));
+        assert!(!advice.ask());
+        advice.start_again();
+        assert!(advice.ask());
     }
 }

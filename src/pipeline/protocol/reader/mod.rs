@@ -1,9 +1,11 @@
 //! Reading cards, slots, notes and objects, and inserting the entries that they call for.
 
+mod young;
+
 use std::cell::RefCell;
 use std::iter::once;
 
-use super::{Counters, Places, Role, Sides};
+use super::{Counters, Places, Role, Sides, Young};
 use crate::heap::{Geometry, Heap, Ref, Region, RegionKind, Slot};
 use crate::pipeline::queue::{Backlog, Pair, Unit, Work};
 use crate::pipeline::scan::{Found, Scanner};
@@ -66,6 +68,7 @@ pub(crate) struct Surroundings<'a> {
     pub(crate) heap: &'a Heap,
     pub(crate) backlog: &'a Backlog,
     pub(crate) sets: &'a RwLock<Box<dyn RemSet>>,
+    pub(crate) young: Option<Young<'a>>,
     pub(crate) sides: &'a Sides,
     pub(crate) counters: &'a Counters,
     /// How many more cards may be deferred.
@@ -84,6 +87,9 @@ impl<'a> Reader<'a> {
     pub fn scan_cards(&mut self, cards: &[Unit], defer: Defer<'_>) {
         if self.list(cards.len(), |places| places.add_pending(cards)) {
             return;
+        }
+        if let Some(young) = self.around.young.filter(|_| self.role != Role::Drain) {
+            return self.file_cards(cards, young);
         }
         let defers = self.defers(defer) && self.defers_cards();
         self.scanner.scan_units(self.around.heap, cards, defers);
