@@ -21,6 +21,7 @@ mod sets;
 mod side_tables;
 mod stores;
 mod workers;
+mod young_set;
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -47,6 +48,7 @@ pub fn for_barrier<B: Barrier>() -> Vec<Model> {
         notes::models::<B>(),
         pauses::models::<B>(),
         root_scans::models::<B>(),
+        young_set::models::<B>(),
         workers::models::<B>(),
         contract::models::<B>(),
         collections::models::<B>(),

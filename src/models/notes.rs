@@ -4,7 +4,7 @@
 use super::scene::{Scene, enter, join, options};
 use super::{Model, Verdict};
 use crate::barrier::Barrier;
-use crate::heap::{Ref, Region};
+use crate::heap::Ref;
 use crate::pipeline::refine::Step;
 use crate::{Mutator, Options};
 
@@ -13,7 +13,6 @@ pub(super) fn models<B: Barrier>() -> Vec<Model> {
         Model::new("drain_meets_a_note", 2, drain_meets_a_note::<B>).bounded(2),
         Model::new("notes_fill_a_buffer", 2, notes_fill_a_buffer::<B>).bounded(2),
         Model::new("note_defers_a_marked_card", 2, note_defers_a_marked_card::<B>).bounded(2),
-        Model::new("note_repeats_after_a_pause", 2, note_repeats_after_a_pause::<B>).bounded(2),
     ]
 }
 
@@ -72,29 +71,4 @@ fn note_defers_a_marked_card<B: Barrier>() -> Verdict {
         running.poll();
         scene.store(running, 1, 3);
     })
-}
-
-/// A pause that clears the note's set comes before, during or after a scope that repeats the note.
-fn note_repeats_after_a_pause<B: Barrier>() -> Verdict {
-    let scene = Scene::<B>::new(&Options { buffer: 1, ..options() });
-    let mut mutator = mutator_with_a_note(&scene);
-    enter(&mut mutator, |running| {
-        running.store_in(scene.old.slice(0..2), scene.slot(0), Ref::NULL);
-    });
-    let collector = scene.spawn(|scene| {
-        let mut pause = scene.pipeline.drain().expect("no refiner panics");
-        if scene.pipeline.heap().load(scene.slot(0)).is_null() {
-            pause.clear([Region(2)]);
-        }
-    });
-    // After a drain, notes begin again only once a card has been cleaned, and then after a mark.
-    enter(&mut mutator, |running| {
-        running.poll();
-        scene.store(running, 2, 3);
-        scene.step();
-        scene.store(running, 2, 1);
-        scene.store(running, 0, 2);
-    });
-    join(collector);
-    scene.drain()
 }

@@ -56,22 +56,33 @@ impl<B: Barrier> Scene<B> {
         options: &Options,
         wrap: impl FnOnce(Box<dyn RemSet>) -> Box<dyn RemSet>,
     ) -> Self {
-        Self::build(options, if options.defer_young { Young } else { Humongous }, wrap)
+        Self::build(
+            options,
+            if options.defer_young { Young } else { Humongous },
+            tracking_for::<B>,
+            wrap,
+        )
     }
 
     /// A scene whose objects are all young.
     pub(super) fn young(options: &Options) -> Self {
-        Self::build(options, Young, |sets| sets)
+        Self::build(options, Young, tracking_for::<B>, |sets| sets)
+    }
+
+    /// The same, with no set for the old region.
+    pub(super) fn young_only(options: &Options) -> Self {
+        Self::build(options, Young, Heap::tracking_young_only, |sets| sets)
     }
 
     fn build(
         options: &Options,
         kind: RegionKind,
+        tracking: fn(Heap) -> Heap,
         wrap: impl FnOnce(Box<dyn RemSet>) -> Box<dyn RemSet>,
     ) -> Self {
         let build = || -> crate::Result<Self> {
             let heap = Heap::new(Geometry::new(REGION, CARD, 4)?, &[Old, kind, kind, Young])?;
-            let heap = tracking_for::<B>(heap);
+            let heap = tracking(heap);
             let (old, young) = (heap.slots(0, 4)?, heap.slots(3 * REGION, 2)?);
             let object = |region| heap.reference(region * REGION);
             let objects = [object(1)?, object(2)?, object(3)?];

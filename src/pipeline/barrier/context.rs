@@ -2,11 +2,14 @@
 
 use std::any::Any;
 use std::cell::UnsafeCell;
+use std::ops::Range;
 
 use super::LocalBuffer;
 use crate::heap::WordView;
 use crate::pipeline::refine::Refinery;
 use crate::protocol::{Pair, Unit, Views};
+
+const SEARCHED_PAIRS: usize = 256;
 
 /// Slow paths are given the buffer alone, so that the other fields can stay in registers.
 pub(crate) struct Context<'a> {
@@ -94,6 +97,17 @@ impl<'a> LocalQueue<'a> {
     /// Hands the pairs on if they fill the buffer, and makes room for more if it `wants_room`.
     pub fn renew_pairs(self, wants_room: bool) {
         self.with(|buffer| buffer.renew_pairs(wants_room));
+    }
+
+    /// Whether the first word of one of its newest 256 pairs is among `words`.
+    pub fn has_pair_from(self, words: Range<usize>) -> bool {
+        let (first, len) = (words.start as u32, words.len() as u32);
+        let is_from = |pair: &Pair| pair.first().wrapping_sub(first) < len;
+        self.with(|buffer| {
+            // A long buffer's newest pairs will do, and a loop with no exit compiles to vectors.
+            let newest = &buffer.pairs()[buffer.pairs().len().saturating_sub(SEARCHED_PAIRS)..];
+            newest.iter().fold(false, |found, pair| found | is_from(pair))
+        })
     }
 
     /// The pair that is `back` places before the next, if the buffer still holds it.

@@ -15,7 +15,7 @@ use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicU64, Mutex, capacity};
 
 /// The words under one shard. A bit for each fits a first-level cache.
-pub(crate) const SHARD_WORDS: usize = 1 << 18;
+pub(crate) const SHARD_WORDS: usize = capacity(1 << 18, 256);
 
 /// The longest list: a slot for each cache line, by when a scan reads most of the lines anyway.
 const MOST_SLOTS: usize = capacity(SHARD_WORDS / 16, 2);

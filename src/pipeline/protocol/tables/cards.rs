@@ -33,6 +33,12 @@ impl CardTable {
         slot.index() >> self.view().shift
     }
 
+    /// The words under `card`.
+    #[inline]
+    pub fn words_of(&self, card: Unit) -> Range<usize> {
+        (card as usize) << self.view().shift..(card as usize + 1) << self.view().shift
+    }
+
     /// The state of `card`.
     #[inline]
     pub fn get(&self, card: Unit) -> CardState {

@@ -41,14 +41,11 @@ pub(crate) struct Finder {
     pub(crate) put_off: Vec<Entry>,
     /// For each target, the last card that was put off for it. Empty until there is one.
     last_cards: Vec<u32>,
-    /// A bit for each word of a shard, clear between two lists.
-    seen: Option<Box<[u64; SEEN_WORDS]>>,
 }
 
 impl Default for Finder {
     fn default() -> Self {
-        let (roots, put_off, last_cards, seen) = Default::default();
-        Self { path: ScanPath::fastest(), roots, put_off, last_cards, seen }
+        Self { path: ScanPath::fastest(), roots: 0, put_off: Vec::new(), last_cards: Vec::new() }
     }
 }
 
@@ -73,8 +70,9 @@ impl<'a> Search<'a> {
     }
 
     /// Reads lists of a young set. It hands over no root twice, and none that a card has.
+    #[inline(never)]
     pub(super) fn lists(mut self, lists: &[Vec<u32>]) {
-        let mut seen = self.finder.seen.take().unwrap_or_else(|| Box::new([0; SEEN_WORDS]));
+        let mut seen = [0u64; SEEN_WORDS];
         let (cards, shift) = (&self.scan.places.cards, self.scan.heap.geometry().card_shift);
         let first_word = |card: &u32| (*card as usize >> 1) << shift;
         // Another core wrote the lists, and a short one ends before the hardware has caught on.
@@ -94,14 +92,15 @@ impl<'a> Search<'a> {
                 let (word, bit) = (&mut seen[slot as usize / 64 % SEEN_WORDS], 1 << (slot % 64));
                 std::mem::replace(word, *word | bit) & bit == 0
             });
-            if slots.len() < SEEN_WORDS / 4 {
+            if next.is_empty() {
+                break;
+            } else if slots.len() < SEEN_WORDS / 4 {
                 slots.iter().for_each(|&slot| seen[slot as usize / 64 % SEEN_WORDS] = 0);
                 scanned.for_each(|(index, _)| seen[index] = 0);
             } else {
                 seen.fill(0);
             }
         }
-        self.finder.seen = Some(seen);
     }
 
     /// Prefetches a batch ahead, and at the end goes on into `next`. The first `fetched` of `slots`

@@ -8,7 +8,7 @@
 //!
 //! A mark loses the slot, and costs a scan to find it again. So most stores to a clean card queue
 //! their slot and value instead, and a refiner keeps the slots of young values for the root scan.
-//! The store that finds its buffer full marks, which finds the hot cards.
+//! A card that comes up twice in one buffer may be marked after all, which finds the hot ones.
 //! A store whose value is in a region with no set queues nothing, unless its card is hot.
 //!
 //! The handshake was proposed for HotSpot in JDK-8226731 and JDK-8236485.
@@ -41,7 +41,7 @@ impl Barrier for Fenceless {
             None => marker.try_note(slot, value),
         };
         if exit.is_none() {
-            marker.mark_in_place_of_note(slot);
+            marker.mark_in_place_of_note(slot, if filtered.is_some() { Ref::NULL } else { value });
         }
         exit.or(filtered).unwrap_or(Exit::Marked)
     }

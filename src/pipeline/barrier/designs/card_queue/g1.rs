@@ -64,7 +64,7 @@ pub(super) fn after_store<const FENCED: bool, const NOTES: bool>(
     }
     rarely();
     if NOTES {
-        marker.mark_in_place_of_note(slot);
+        marker.mark_in_place_of_note(slot, value);
     } else {
         marker.mark_and_enqueue(slot);
     }

@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use super::CardQueue;
 use super::hot_cards::HotCards;
 use crate::barrier::{Exit, LocalQueue, Marker};
-use crate::heap::{Ref, Slot};
-use crate::protocol::{Pair, Unit};
+use crate::heap::{CardState, Ref, Slot};
+use crate::protocol::Pair;
 use crate::sync::capacity;
 
 /// A note of the same card as the one so many before it is taken for an array being filled.
@@ -25,15 +25,16 @@ pub trait Notes {
     #[inline(always)]
     fn note_or_mark(&mut self, slot: Slot, value: Ref) {
         if self.try_note(slot, value).is_none() {
-            self.mark_in_place_of_note(slot);
+            self.mark_in_place_of_note(slot, value);
         }
     }
 
     /// The first half of [`Notes::note_or_mark`]. It gives an exit if it has queued a note.
     fn try_note(&mut self, slot: Slot, value: Ref) -> Option<Exit>;
 
-    /// The second half of [`Notes::note_or_mark`]. It also lets later stores be noted.
-    fn mark_in_place_of_note(&mut self, slot: Slot);
+    /// The second half of [`Notes::note_or_mark`]. It also lets later stores be noted, and for a
+    /// young set it notes this one after all, unless `value` is null or the card seems hot.
+    fn mark_in_place_of_note(&mut self, slot: Slot, value: Ref);
 
     /// Counts a filtered store to a clean card, and says whether such stores keep coming to it.
     fn is_hot(&mut self, slot: Slot) -> bool;
@@ -50,12 +51,12 @@ impl<const FENCED: bool, const EXACT: bool> Notes for Marker<'_, CardQueue<FENCE
 
     /// Any call comes last, so that the store loop keeps nothing more in registers for its sake.
     #[inline(always)]
-    fn mark_in_place_of_note(&mut self, slot: Slot) {
-        self.mark(slot);
-        let (taker, queue, card) = (&self.local().taker, self.queue(), self.card_index(slot));
-        if taker.takes_notes.get() || !queue.try_push(card) {
-            taker.push_and_allow_notes(queue, &self.protocol().advice, card);
+    fn mark_in_place_of_note(&mut self, slot: Slot, value: Ref) {
+        let (taker, queue) = (&self.local().taker, self.queue());
+        if !taker.takes_notes.get() && queue.try_push(self.card_index(slot)) {
+            return self.mark(slot);
         }
+        self.protocol().mark_and_allow_notes(taker, queue, slot, value);
     }
 
     #[inline(always)]
@@ -72,14 +73,29 @@ pub(super) struct NoteTaker {
     pub(super) hot_cards: HotCards,
 }
 
-impl NoteTaker {
+impl<const FENCED: bool, const EXACT: bool> CardQueue<FENCED, EXACT> {
     #[cold]
     #[inline(never)]
-    fn push_and_allow_notes(&self, queue: LocalQueue<'_>, advice: &Advice, card: Unit) {
-        queue.push(card);
-        self.hot_cards.look_again();
-        self.takes_notes.set(advice.ask());
-        queue.renew_pairs(self.takes_notes.get());
+    fn mark_and_allow_notes(
+        &self,
+        taker: &NoteTaker,
+        queue: LocalQueue<'_>,
+        slot: Slot,
+        value: Ref,
+    ) {
+        let (card, takes_notes) = (self.cards.card_of(slot), self.advice.ask());
+        taker.takes_notes.set(takes_notes);
+        taker.hot_cards.look_again();
+        // A pause would pay for a whole card, to find a slot that is at hand.
+        let is_noted = takes_notes
+            && self.advice.has_young_set
+            && !value.is_null()
+            && !queue.has_pair_from(self.cards.words_of(card));
+        queue.renew_pairs(takes_notes);
+        if !(is_noted && queue.try_push_pair(Pair::note(slot, value))) {
+            self.cards.set(card, CardState::DIRTY);
+            queue.push(card);
+        }
     }
 }
 
