@@ -14,7 +14,7 @@ pub(crate) fn ones(mut word: u64) -> impl Iterator<Item = usize> {
 
 /// Each 64-bit word that holds part of the range `bits`: its index, and the mask of that part.
 #[inline(always)]
-pub(crate) fn words(bits: Range<usize>) -> impl Iterator<Item = (usize, u64)> + Clone {
+pub(crate) fn words(bits: Range<usize>) -> impl Iterator<Item = (usize, u64)> {
     let indices = if bits.is_empty() { 0..0 } else { bits.start / 64..bits.end.div_ceil(64) };
     indices.map(move |index| {
         let below = bits.start.saturating_sub(index * 64);

@@ -163,10 +163,14 @@ impl World<'_> {
             let work = |_: &()| Worker::<false>::new(&plan).work(&shares);
             found.add_side_by_side(refinery.pool.map(&vec![(); threads], work));
         }
-        let Findings { mut finder, to_survivors, scanning } = found;
+        let Findings { mut finder, to_survivors, repeats, scanning } = found;
         let (reached, has_failed) = (plan.reached, plan.has_failed.into_inner());
         let time = merging + scanning;
-        self.scanned.get_or_insert(Scanned { roots: finder.roots, cards: scan.cards(), time });
+        self.scanned.get_or_insert(Scanned {
+            roots: finder.roots - repeats,
+            cards: scan.cards(),
+            time,
+        });
         self.pause.end_scan(scan, time);
         self.pause.put_off.append(&mut finder.put_off);
         Copied { reached, has_failed, was_parallel, to_survivors }

@@ -32,6 +32,8 @@ pub(super) struct Findings {
     /// Its entries include those that the copies call for.
     pub(super) finder: Finder,
     pub(super) to_survivors: Vec<Slot>,
+    /// Roots that came twice, and had been updated by their second turn.
+    pub(super) repeats: u64,
     /// The time in the root scan.
     pub(super) scanning: Duration,
 }
@@ -42,6 +44,7 @@ impl Findings {
         self.scanning += others.iter().map(|other| other.scanning).max().unwrap_or_default();
         for mut other in others {
             self.finder.roots += other.finder.roots;
+            self.repeats += other.repeats;
             self.finder.put_off.append(&mut other.finder.put_off);
             self.to_survivors.append(&mut other.to_survivors);
         }
@@ -150,12 +153,13 @@ impl<'a, 'p, const ALONE: bool> Worker<'a, 'p, ALONE> {
             let Some(slot) = self.slots.pop(fetch) else {
                 return true;
             };
-            // A root that has come twice may have been updated already.
             let object = memory.get(slot);
             if self.fate(object).moves() {
                 let object = self.forward(object);
                 memory.set(slot, object);
                 self.remember(slot, object);
+            } else {
+                self.found.repeats += 1;
             }
         }
         false

@@ -21,6 +21,6 @@ pub(crate) use reader::{Surroundings, entry_for};
 pub use refinement::{Order, Refinement, Resumed, Schedule, Sight, Watch};
 pub(crate) use sides::Sides;
 pub use tables::{BitTable, BitView, ByteTable, ByteView, CardTable};
-pub(crate) use young_set::{SHARD_WORDS, Taken, Young, YoungSet};
+pub(crate) use young_set::{Taken, Young, YoungSet};
 
 pub use crate::pipeline::queue::{Pair, Pending, Unit, Work};

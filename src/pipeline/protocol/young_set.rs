@@ -1,7 +1,7 @@
 //! One remembered set for all young regions, of exact slots.
 //!
 //! It is sharded by the slots' addresses. A shard is a list, so that an insert is an append and a
-//! root scan can prefetch, and the scan drops the repeats. Once a list would cost more than the
+//! root scan can prefetch. Repeats stay, since finding one costs more than reading it again. Once a list would cost more than the
 //! cards under it, the shard keeps those instead. They are marked as deferred, and barriers then
 //! pass them by.
 
@@ -14,8 +14,8 @@ use crate::heap::{CardState, Heap, Slot};
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicU64, Mutex, capacity};
 
-/// The words under one shard. A bit for each fits a first-level cache.
-pub(crate) const SHARD_WORDS: usize = capacity(1 << 18, 256);
+/// The words under one shard: few enough pages for a TLB.
+const SHARD_WORDS: usize = 1 << 18;
 
 /// The longest list: a slot for each cache line, by when a scan reads most of the lines anyway.
 const MOST_SLOTS: usize = capacity(SHARD_WORDS / 16, 2);
@@ -53,7 +53,7 @@ struct Shard {
 /// What a pause takes from a [`YoungSet`].
 #[derive(Default)]
 pub(crate) struct Taken {
-    /// Each is within one shard, and none is empty.
+    /// None is empty.
     pub(crate) lists: Vec<Vec<Unit>>,
     pub(crate) cards: Vec<Unit>,
 }

@@ -113,6 +113,9 @@ impl<'a> Reader<'a> {
 
     /// Enters [notes](Pair::note), without reading the heap. What it defers is a note's card.
     pub fn read_notes(&mut self, notes: &[Pair], defer: Defer<'_>) {
+        if self.around.young.is_some() && self.list_notes(notes) {
+            return;
+        }
         // A pacer would not trade a note for a scan.
         let defers = self.defers(defer) && self.defers_cards() && !self.around.is_paced;
         let (heap, found) = self.start();

@@ -31,6 +31,14 @@ impl Reader<'_> {
         others
     }
 
+    /// In a root scan, lists the notes' slots for it. Otherwise it returns false.
+    pub(super) fn list_notes(&mut self, notes: &[Pair]) -> bool {
+        let slots = notes.iter().map(|note| note.first());
+        let is_listed = self.list(notes.len(), |places| places.slots.extend(slots));
+        self.counts.noted += if is_listed { notes.len() } else { 0 };
+        is_listed
+    }
+
     /// Scans `cards`, and then reads again, slot by slot, those that point into young regions.
     pub(super) fn file_cards(&mut self, cards: &[Unit], young: Young<'_>) {
         let (heap, mut slots) = (young.heap, Vec::new());

@@ -10,7 +10,6 @@ use crate::ground::bits;
 use crate::heap::{Slot, WordView};
 use crate::pipeline::queue::Pair;
 use crate::pipeline::scan::{Kernel, LINE_WORDS, Loop, ScanPath, Sieve, prefetch_words};
-use crate::protocol::SHARD_WORDS;
 use crate::remset::Entry;
 use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicU64, prefetch};
@@ -29,10 +28,8 @@ const USUAL: usize = 3;
 const LINES_AHEAD: usize = 96;
 const RUNS_AHEAD: usize = 64;
 
-/// The lines of a list that are prefetched as its piece begins.
+/// The lines of a list of slots that are prefetched as its piece begins.
 const LIST_LINES: usize = 24;
-
-const SEEN_WORDS: usize = SHARD_WORDS / 64;
 
 /// What one thread has found, beside the roots that it has handed over.
 pub(crate) struct Finder {
@@ -65,87 +62,37 @@ impl<'a> Search<'a> {
         self.finder.path.run(Runs(self, runs));
     }
 
-    pub(super) fn slots(mut self, slots: &[u32]) {
-        self.look_up_scattered(slots, &[], 0, |_| true);
-    }
-
-    /// Reads lists of a young set. It hands over no root twice, and none that a card has.
-    #[inline(never)]
-    pub(super) fn lists(mut self, lists: &[Vec<u32>]) {
-        let mut seen = [0u64; SEEN_WORDS];
-        let (cards, shift) = (&self.scan.places.cards, self.scan.heap.geometry().card_shift);
-        let first_word = |card: &u32| (*card as usize >> 1) << shift;
-        // Another core wrote the lists, and a short one ends before the hardware has caught on.
-        let lines = lists.iter().flat_map(|list| list.iter().step_by(LINE_WORDS).take(LIST_LINES));
-        lines.for_each(|line| prefetch(line));
-        let mut fetched = 0;
-        for (index, slots) in lists.iter().enumerate() {
-            let first = slots[0] as usize / SHARD_WORDS * SHARD_WORDS;
-            let [from, to] = [first, first + SHARD_WORDS]
-                .map(|word| cards.partition_point(|card| first_word(card) < word));
-            let scanned = cards[from..to].iter().map(|card| first_word(card) - first);
-            let scanned =
-                scanned.flat_map(|word| bits::words(word..SHARD_WORDS.min(word + (1 << shift))));
-            scanned.clone().for_each(|(index, mask)| seen[index] |= mask);
-            let next = lists.get(index + 1).map_or(&[][..], |next| next);
-            fetched = self.look_up_scattered(slots, next, fetched, |slot| {
-                let (word, bit) = (&mut seen[slot as usize / 64 % SEEN_WORDS], 1 << (slot % 64));
-                std::mem::replace(word, *word | bit) & bit == 0
-            });
-            if next.is_empty() {
-                break;
-            } else if slots.len() < SEEN_WORDS / 4 {
-                slots.iter().for_each(|&slot| seen[slot as usize / 64 % SEEN_WORDS] = 0);
-                scanned.for_each(|(index, _)| seen[index] = 0);
-            } else {
-                seen.fill(0);
-            }
-        }
-    }
-
-    /// Prefetches a batch ahead, and at the end goes on into `next`. The first `fetched` of `slots`
-    /// have been prefetched so, and it returns that count for `next`.
-    #[inline(always)]
-    fn look_up_scattered(
-        &mut self,
-        slots: &[u32],
-        next: &[u32],
-        fetched: usize,
-        mut is_new: impl FnMut(u32) -> bool,
-    ) -> usize {
+    /// Looks each batch up while the next is prefetched, from one list on into the next.
+    pub(super) fn slots(mut self, lists: &[impl AsRef<[u32]>]) {
         let (scan, words) = (self.scan, self.scan.heap.view());
         let (ends, shift) = (&scan.ends[..], scan.heap.geometry().region_shift);
-        let fetch = |&slot: &u32| prefetch(words.word(Slot(slot)));
-        // Batches of one size, so that each has the time of the one before to arrive.
-        let size = slots.len().div_ceil(slots.len().div_ceil(ROOM));
-        slots.iter().take(size).skip(fetched).for_each(fetch);
-        let mut batches = slots.chunks(size).peekable();
-        let mut fetched = 0;
+        let lists = lists.iter().map(AsRef::as_ref);
+        // Another core wrote them, and a short one ends before the hardware has caught on.
+        let lines = lists.clone().flat_map(|list| list.iter().step_by(LINE_WORDS).take(LIST_LINES));
+        lines.for_each(|line| prefetch(line));
+        // A short batch would not give the next the time to arrive.
+        let evenly = |len: usize| (len / len.div_ceil(ROOM).max(1) + 1).min(ROOM);
+        let mut batches = lists.flat_map(|list| list.chunks(evenly(list.len()))).peekable();
+        let (fetch, mut fetched) = (|&slot: &u32| prefetch(words.word(Slot(slot))), 0);
         while let Some(batch) = batches.next() {
-            let upcoming = batches.peek().copied().unwrap_or(next);
-            let may_be_root = |index: usize, slot: u32| {
+            batch.iter().skip(fetched).for_each(fetch);
+            let upcoming = batches.peek().copied().unwrap_or_default();
+            self.look_up(batch, |index, slot| {
                 upcoming.get(index).map(fetch);
                 ends.get((slot >> shift) as usize).is_some_and(|&end| (slot as usize) < end)
-            };
-            self.look_up(batch, may_be_root, &mut is_new);
+            });
             fetched = batch.len();
         }
-        fetched
     }
 
     #[inline(never)]
     fn look_up_sifted(&mut self, candidates: &[u32]) {
-        self.look_up(candidates, |_, _| true, |_| true);
+        self.look_up(candidates, |_, _| true);
     }
 
     /// Hands over the roots among `candidates`, and puts off their references to other regions.
     #[inline(always)]
-    fn look_up(
-        &mut self,
-        candidates: &[u32],
-        may_be_root: impl Fn(usize, u32) -> bool,
-        mut is_new: impl FnMut(u32) -> bool,
-    ) {
+    fn look_up(&mut self, candidates: &[u32], may_be_root: impl Fn(usize, u32) -> bool) {
         let (scan, words) = (self.scan, self.scan.heap.view());
         let (targets, shift) = (&scan.targets[..], scan.heap.geometry().region_shift);
         let (mut roots, mut count, mut all_flags) = ([Slot(0); ROOM], 0, 0);
@@ -153,7 +100,7 @@ impl<'a> Search<'a> {
             if may_be_root(index, slot) {
                 let flags = targets[(words.word(Slot(slot)).load(Relaxed) >> shift) as usize];
                 roots[count % ROOM] = Slot(slot);
-                count += usize::from(flags & COLLECTED & u8::from(is_new(slot)));
+                count += usize::from(flags & COLLECTED);
                 all_flags |= flags;
             }
         }
@@ -249,7 +196,7 @@ impl Loop for Cards<'_> {
         let (scan, shift) = (search.scan, search.scan.heap.geometry().card_shift);
         let mut sifter = Sifter::new(kernel, scan, &mut candidates);
         let first_word = |card: u32| (card as usize >> 1) << shift;
-        let ahead = (LINES_AHEAD / (1usize << shift).div_ceil(LINE_WORDS)).clamp(4, LINES_AHEAD);
+        let ahead = (LINES_AHEAD / (1usize << shift).div_ceil(LINE_WORDS)).max(4);
         let fetch = |&card: &u32| prefetch_words(scan.heap, first_word(card), 1 << shift);
         cards.iter().take(ahead).for_each(fetch);
         for (index, &card) in cards.iter().enumerate() {

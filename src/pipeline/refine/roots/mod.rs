@@ -167,10 +167,10 @@ impl<'a> RootScan<'a> {
         if piece < cards {
             search.cards(part(&places.cards, PIECE, piece));
         } else if piece < cards + slots {
-            search.slots(part(&places.slots, PIECE_SLOTS, piece - cards));
+            search.slots(&[part(&places.slots, PIECE_SLOTS, piece - cards)]);
         } else if piece < cards + slots + lists {
             let bounds = &self.list_pieces[piece - cards - slots..];
-            search.lists(&places.lists[bounds[0]..bounds[1]]);
+            search.slots(&places.lists[bounds[0]..bounds[1]]);
         } else {
             search.runs(part(&places.runs, PIECE, piece - cards - slots - lists));
         }
@@ -228,18 +228,13 @@ impl Refinery {
             drop(reader);
             places
         };
-        let Work { units, mut pairs } = self.clean_all(put_off);
-        let pending_pairs = pairs.len();
-        if self.young_set.is_some() {
-            pairs = Refiner::new(Role::Drain).reader(self).file_notes(&[pairs]);
-        }
+        let Work { units, pairs } = self.clean_all(put_off);
         let mut places = list(&|reader| {
             fault!(ScanSkipsPending => return);
             units.chunks(PIECE).for_each(|piece| self.protocol.refine(reader, piece));
             pairs.chunks(PIECE).for_each(|piece| self.protocol.refine_pairs(reader, piece));
         });
         let Taken { lists, cards } = self.young().map(Young::take).unwrap_or_default();
-        places.pending += pending_pairs - pairs.len();
         places.add_pending(&cards);
         places.lists = lists;
         fault!(ScanSkipsLists => places.lists.clear());
@@ -256,6 +251,6 @@ impl Refinery {
             }
             places.append(swept);
         }
-        (places, pending_pairs)
+        (places, pairs.len())
     }
 }
