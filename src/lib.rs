@@ -3,7 +3,7 @@
 //! Mutators store references into a [`heap`] through a [`barrier`], which marks cards. Workers
 //! refine the marked cards into a [`remset`] for each region. A [`Pause`] stops the world. It
 //! scans for the roots of a collection set, or drains what is pending into the sets, and [`verify`]
-//! checks either against a walk of the heap.
+//! checks either against a walk of the heap. [`embed`] runs all of it in a runtime's own heap.
 //!
 //! ```
 //! use cardmark::barrier::Fenceless;
@@ -45,6 +45,8 @@ macro_rules! fault {
 mod ground;
 
 mod pipeline;
+
+pub mod embed;
 
 pub mod collect;
 

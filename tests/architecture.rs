@@ -5,9 +5,10 @@ use std::fs;
 use std::path::Path;
 
 /// Lowest first.
-const LAYERS: [&str; 9] = [
+const LAYERS: [&str; 10] = [
     "ground",
     "pipeline",
+    "embed",
     "collect",
     "models",
     "support",
@@ -148,7 +149,7 @@ fn planted_imports_are_found() {
 #[test]
 fn only_the_library_knows_the_refinery() {
     for (module, code) in sources().iter().filter(|(module, _)| !module.is_empty()) {
-        let is_library = LAYERS[..4].contains(&module[0].as_str());
+        let is_library = LAYERS[..5].contains(&module[0].as_str());
         assert!(is_library || !code.to_lowercase().contains("refinery"), "{module:?}");
     }
 }

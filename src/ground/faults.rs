@@ -50,6 +50,8 @@ faults! {
     CopyBarrierFirst = "copy-barrier-first",
     /// A copy runs no barrier if its source held only nulls just before.
     CopyTrustsStaleSource = "copy-trusts-stale-source",
+    /// A card that a runtime cannot parse yet is forgotten.
+    UnparsedCardDropped = "unparsed-card-dropped",
     /// A swap runs no barrier.
     SwapSkipsBarrier = "swap-skips-barrier",
     /// A barrier that reads old values is not run before a swap.

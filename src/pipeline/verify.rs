@@ -6,7 +6,9 @@
 use std::fmt;
 
 use crate::Pause;
-use crate::heap::{Card, CardState, Heap, Ref, Region, RegionKind, Slot, Tracking, WORD};
+use crate::heap::{
+    Card, CardState, Heap, Ref, References, Region, RegionKind, Slot, Tracking, WORD,
+};
 use crate::remset::{Entry, Group, RegionSet};
 use crate::sync::Ordering::Relaxed;
 
@@ -261,6 +263,17 @@ impl Needs {
 /// Visits the address and the value of each slot in `region` that is not null, ascending.
 fn for_each_reference(heap: &Heap, region: Region, mut visit: impl FnMut(u64, u64)) {
     let words = heap.used_words(region);
+    if let Some(outside) = heap.outside() {
+        let mut found = References::default();
+        outside.read_words(heap, [words], &mut found);
+        let mut found = Vec::from_iter(found.iter());
+        found.sort_unstable_by_key(|&(slot, _)| slot);
+        for (slot, value) in found {
+            let slot = heap.geometry().address_of(outside.addresses.word(slot));
+            heap.address(value).inspect(|&value| visit(slot, value));
+        }
+        return;
+    }
     for first in (words.start / 64 * 64..words.end).step_by(64) {
         let slot_bits = heap.slot_bits()[first / 64].load(Relaxed);
         if slot_bits == 0 {

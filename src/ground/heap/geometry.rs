@@ -47,8 +47,7 @@ impl Geometry {
         Ok(Self::unchecked(region_size, card_size, regions))
     }
 
-    /// Describes a heap that only remembered sets know of, and so needs no 32-bit references.
-    #[cfg_attr(any(not(feature = "cli"), cardmark_loom), allow(dead_code))]
+    /// Describes a heap whose words are not ours: a dump's, or a runtime's.
     pub(crate) fn wide(region_size: u64, card_size: u64, regions: usize) -> Result<Self> {
         Self::check_sizes(region_size, card_size)?;
         require!(regions > 0, "the heap has no regions");

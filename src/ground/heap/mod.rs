@@ -16,6 +16,8 @@ mod card_state;
 mod geometry;
 mod kind;
 mod lifecycle;
+mod outside;
+mod runtime;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -26,6 +28,9 @@ pub use geometry::Geometry;
 pub(crate) use geometry::WORD;
 pub use kind::RegionKind;
 pub(crate) use lifecycle::Tracking;
+pub(crate) use outside::{Outside, References};
+pub(crate) use runtime::Addresses;
+pub use runtime::{Layout, Runtime};
 
 use crate::ground::bits;
 use crate::ground::error::require;
@@ -55,6 +60,8 @@ pub struct Heap {
     /// 1 for each region that has no set, null's included, as barriers read it. It changes only in
     /// pauses, which order it.
     untracked: Table<AtomicU8>,
+    /// Present if a runtime finds the slots.
+    outside: Option<Arc<Outside>>,
 }
 
 struct RegionState {
@@ -83,6 +90,11 @@ impl Heap {
     pub fn new(geometry: Geometry, kinds: &[RegionKind]) -> Result<Self> {
         // A set may have been handed the geometry of a heap dump, which references cannot reach.
         Geometry::new(geometry.region_size(), geometry.card_size(), geometry.regions())?;
+        Self::of_any_size(geometry, kinds)
+    }
+
+    /// Its words must still have 32-bit indices.
+    fn of_any_size(geometry: Geometry, kinds: &[RegionKind]) -> Result<Self> {
         require!(
             kinds.len() == geometry.regions(),
             "{} kinds were given for {} regions",
@@ -119,6 +131,7 @@ impl Heap {
             occupied: (0..kinds.len().div_ceil(64)).map(|_| AtomicU64::new(0)).collect(),
             has_huge_pages: false.into(),
             tracks_old: true,
+            outside: None,
         })
     }
 
@@ -199,7 +212,10 @@ impl Heap {
     /// The reference in `slot`.
     #[inline]
     pub fn load(&self, slot: Slot) -> Ref {
-        Ref(self.view().word(slot).load(Relaxed))
+        match self.outside() {
+            None => Ref(self.view().word(slot).load(Relaxed)),
+            Some(outside) => outside.load_word(self, slot),
+        }
     }
 
     /// Copies as `memmove` does, but a whole word at a time, since scans may be reading.

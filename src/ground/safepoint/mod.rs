@@ -50,6 +50,8 @@ pub(crate) struct Safepoint {
     resumed: Condvar,
     /// A pause has ended, and all that it held up have resumed.
     may_pause: Condvar,
+    /// Tells a runtime that its threads should poll.
+    request_polls: Option<Box<dyn Fn() + Send + Sync>>,
 }
 
 #[derive(Default)]
@@ -101,6 +103,10 @@ impl State {
 
 /// The mutators' side.
 impl Safepoint {
+    pub(crate) fn new(request_polls: Option<Box<dyn Fn() + Send + Sync>>) -> Self {
+        Self { request_polls, ..Self::default() }
+    }
+
     /// The word to poll. When it differs from the last answer, call [`Self::answer`].
     pub(crate) fn signal(&self) -> &AtomicU64 {
         &self.signal
@@ -171,7 +177,9 @@ impl Safepoint {
         fault!(JoinsHandshake => if let Some(ticket) = self.in_flight() { return ticket });
         // Release pairs with the Acquire in `answer` and `unpark`. Every change to the signal is a
         // read-modify-write, so a mutator that reads a later value synchronises with this too.
-        Ticket(self.signal.fetch_add(2, Release) + 2)
+        let ticket = Ticket(self.signal.fetch_add(2, Release) + 2);
+        self.request_polls.iter().for_each(|request| request());
+        ticket
     }
 
     #[cfg(cardmark_faults)]
@@ -299,6 +307,7 @@ impl Safepoint {
         let wanted = state.wants_mutators_at_the_lock();
         self.signal.fetch_add(if wanted == state.signal_is_odd { 2 } else { 1 }, Relaxed);
         state.signal_is_odd = wanted;
+        self.request_polls.iter().filter(|_| wanted).for_each(|request| request());
     }
 }
 

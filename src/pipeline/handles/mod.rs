@@ -1,5 +1,6 @@
 //! A heap, a barrier, refinement workers and remembered sets, put together.
 
+mod attached;
 mod mutator;
 mod pause;
 mod running;
@@ -10,6 +11,7 @@ mod state;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
+pub(crate) use attached::Attached;
 pub use mutator::Mutator;
 pub use pause::Pause;
 pub use running::Running;

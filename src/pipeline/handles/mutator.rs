@@ -17,10 +17,10 @@ use crate::sync::Ordering::Relaxed;
 pub struct Mutator<B: Barrier = Fenceless>(Handle, Invariant<B>);
 
 /// The part that is compiled once for all barriers.
-struct Handle {
-    shared: Arc<Shared>,
-    state: MutatorState,
-    buffer: LocalBuffer,
+pub(super) struct Handle {
+    pub(super) shared: Arc<Shared>,
+    pub(super) state: MutatorState,
+    pub(super) buffer: LocalBuffer,
 }
 
 impl<B: Barrier> Mutator<B> {
@@ -57,7 +57,7 @@ impl<B: Barrier> Mutator<B> {
 }
 
 impl Handle {
-    fn new(shared: &Arc<Shared>) -> Self {
+    pub(super) fn new(shared: &Arc<Shared>) -> Self {
         let Shared { refinery, design, buffer_size, .. } = &**shared;
         let (backlog, local) = (Arc::clone(&refinery.backlog), refinery.protocol.new_local());
         Self {

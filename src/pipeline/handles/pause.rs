@@ -40,7 +40,7 @@ impl<'a> Pause<'a> {
             refinery,
             requested,
             stopping,
-            put_off: Vec::new(),
+            put_off: refinery.read_unparsed()?,
             is_unmarked: false,
             scanned_for: Vec::new(),
             remembered: Vec::new(),
@@ -184,10 +184,12 @@ impl<'a> Pause<'a> {
         scanned
     }
 
-    fn contained<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> Result<R> {
+    pub(crate) fn contained<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> Result<R> {
         let refinery = self.refinery;
         refinery.check()?;
-        refinery.contain_panic(|| work(self)).ok_or(crate::Error::RefinementPanicked)
+        let outcome = refinery.contain_panic(|| work(self));
+        refinery.check_walks()?;
+        outcome.ok_or(crate::Error::RefinementPanicked)
     }
 }
 

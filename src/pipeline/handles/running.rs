@@ -6,7 +6,7 @@ use std::panic::{self, AssertUnwindSafe};
 use super::state::{HOLDS_A_PAUSE, MutatorState};
 use crate::barrier::{AnyBarrier, Barrier, Context, Design, Exit, Fenceless, LocalBuffer, Marker};
 use crate::ground::invariant::Invariant;
-use crate::heap::{Ref, Slot, Slots, WordView};
+use crate::heap::{Heap, Ref, Slot, Slots, WordView};
 use crate::pipeline::refine::Refinery;
 use crate::protocol::{Refinement, Schedule};
 use crate::sync::Ordering::{self, AcqRel, Acquire, Relaxed};
@@ -240,15 +240,31 @@ impl<'a, B: Barrier> Running<'a, B> {
 
     #[inline(always)]
     pub(crate) fn is_poll_due(&mut self) -> bool {
-        let has_backlog_duty = match B::Protocol::SCHEDULE {
+        self.has_backlog_duty() || self.signal.load(Relaxed) != self.state.last_answer()
+    }
+
+    #[inline(always)]
+    pub(crate) fn has_backlog_duty(&mut self) -> bool {
+        match B::Protocol::SCHEDULE {
             _ if B::IS_ERASED => {
                 self.context.buffer().owes_assist() || self.context.buffer().has_marks_to_publish()
             }
             Schedule::Never | Schedule::AtDrain => false,
             Schedule::Queued => self.context.buffer().owes_assist(),
             Schedule::Swapped => self.context.buffer().has_marks_to_publish(),
-        };
-        has_backlog_duty || self.signal.load(Relaxed) != self.state.last_answer()
+        }
+    }
+
+    /// The value of the polled word at which no poll is due.
+    #[cfg(not(cardmark_loom))]
+    #[inline(always)]
+    pub(crate) fn answered(&mut self) -> Option<u64> {
+        (!self.has_backlog_duty()).then(|| self.state.last_answer())
+    }
+
+    #[inline(always)]
+    pub(crate) fn heap(&self) -> &Heap {
+        &self.context.refinery.heap
     }
 
     /// The rest of a poll that is due. Only this can let a pause in.
@@ -336,7 +352,7 @@ impl<'a, B: Barrier> Running<'a, B> {
     }
 
     #[inline(always)]
-    fn after_store(&self, holder: Option<Slots>, slot: Slot, value: Ref) {
+    pub(crate) fn after_store(&self, holder: Option<Slots>, slot: Slot, value: Ref) {
         if !B::IS_ERASED {
             B::after_store(&mut self.marker(holder), slot, value);
             return;

@@ -97,6 +97,10 @@ impl<'a> Reader<'a> {
         }
         let defers = self.defers(defer);
         let (heap, found) = self.start();
+        if let Some(outside) = heap.outside() {
+            found.add_slots(heap, outside, slots, defers);
+            return self.remember(slots.len(), defer, None);
+        }
         for slot in prefetching(slots, |slot| prefetch(heap.view().word(Slot(slot)))) {
             if let Some(Entry { card, target }) = new_entry(heap, Slot(slot), &found.entries) {
                 found.add(heap, slot, card, once(target), defers);
@@ -151,6 +155,10 @@ impl<'a> Reader<'a> {
         }
         let defers = self.defers(defer);
         let (heap, found) = self.start();
+        if let Some(outside) = heap.outside() {
+            found.add_runs(heap, outside, runs);
+            return self.remember(runs.len(), None, None);
+        }
         let fetch = |run: Pair| {
             prefetch(heap.view().word(Slot(run.first())));
             prefetch(heap.slot_bits().as_ptr().wrapping_add(run.first() as usize / 64));

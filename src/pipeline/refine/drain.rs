@@ -10,6 +10,7 @@ use super::pacing::{Drained, Phase, nanoseconds};
 use super::{PIECE, Refiner, Refinery};
 use crate::heap::Slot;
 use crate::pipeline::queue::{Job, Task, Work, order};
+use crate::pipeline::scan::{ScanPath, Scanner};
 use crate::protocol::{Role, Schedule};
 use crate::remset::Entry;
 use crate::{Error, Result};
@@ -53,6 +54,23 @@ impl Refinery {
             return Err(Error::RefinementPanicked);
         }
         Ok(())
+    }
+
+    /// As a pause begins, the entries of the cards that a runtime could not parse before it.
+    pub(crate) fn read_unparsed(&self) -> Result<Vec<Entry>> {
+        let Some(outside) = self.heap.outside() else { return Ok(Vec::new()) };
+        let (cards, mut scanner) = (outside.take_unparsed(), Scanner::new(ScanPath::fastest()));
+        if !cards.is_empty() {
+            self.contain_panic(|| _ = scanner.scan_units(&self.heap, &cards, false));
+        }
+        // A pause that fails must leave them to the next.
+        self.check().and(self.check_walks()).inspect_err(|_| self.enter(&scanner.found.entries))?;
+        Ok(scanner.found.entries)
+    }
+
+    /// In a pause, fails if a runtime's walk has let a scan down.
+    pub(crate) fn check_walks(&self) -> Result<()> {
+        self.heap.outside().map_or(Ok(()), |outside| outside.check(&self.heap))
     }
 
     /// Inserts `entries` on the pause's threads, and leaves the sets ready to be read.

@@ -23,7 +23,7 @@ use pacing::{Drained, Outlook, Pacer};
 pub(crate) use properties::Properties;
 pub(crate) use refiner::{Refiner, Step};
 pub use roots::Scanned;
-pub(crate) use roots::{Finder, RootScan};
+pub(crate) use roots::{Finder, PIECES_PER_THREAD, RootScan};
 pub use statistics::Statistics;
 
 use crate::Result;
@@ -84,12 +84,12 @@ impl Refinery {
         let goal = options.pause_goal;
         let pacer = |goal| Mutex::new(Pacer::new(goal, barrier.schedule, barrier.defers_young));
         let refinery = Self {
+            safepoint: Safepoint::new(heap.poll_requester()),
             heap,
             protocol,
             schedule: barrier.schedule,
             sides: Sides::default(),
             backlog: Arc::new(Backlog::new(Limits::fixed(options.backlog, geometry.words()))),
-            safepoint: Safepoint::default(),
             sets: RwLock::new(Groups::over(groups.as_ref(), sets)),
             groups,
             pool: Pool::new(options.pause_thread_count())?,

@@ -7,6 +7,7 @@
 mod found;
 #[cfg(all(target_arch = "aarch64", not(cardmark_loom)))]
 mod neon;
+mod outside;
 mod path;
 mod scalar;
 mod sieve;
@@ -96,7 +97,10 @@ impl Scanner {
     ) -> &mut Found {
         self.found.clear();
         self.targets.fit(heap.geometry().regions());
-        self.path.scan(self, heap, units, defer_young);
+        match heap.outside() {
+            None => self.path.scan(self, heap, units, defer_young),
+            Some(outside) => self.walk_cards(heap, outside, units, defer_young),
+        }
         &mut self.found
     }
 

@@ -95,6 +95,12 @@ impl<'a> ByteView<'a> {
         self.byte(word).store(value, Relaxed);
     }
 
+    /// Where the byte over `word` is, for code that is compiled elsewhere.
+    #[cfg(not(cardmark_loom))]
+    pub(crate) fn address_of(self, word: u32) -> usize {
+        self.byte(word).as_ptr().expose_provenance()
+    }
+
     #[inline(always)]
     fn byte(self, word: u32) -> &'a AtomicU8 {
         // SAFETY: the table reaches every 32-bit index, shifted by this same amount.

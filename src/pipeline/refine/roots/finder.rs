@@ -35,11 +35,15 @@ pub(crate) struct Finder {
     pub(crate) put_off: Vec<Entry>,
     /// For each target, the last card that was put off for it. Empty until there is one.
     last_cards: Vec<u32>,
+    /// The roots in a runtime's heap, and whether they stay here in place of being handed over.
+    pub(super) addresses: Vec<usize>,
+    pub(super) keeps_addresses: bool,
 }
 
 impl Default for Finder {
     fn default() -> Self {
-        Self { path: ScanPath::fastest(), roots: 0, put_off: Vec::new(), last_cards: Vec::new() }
+        let (roots, put_off, last_cards, addresses, keeps_addresses) = Default::default();
+        Self { path: ScanPath::fastest(), roots, put_off, last_cards, addresses, keeps_addresses }
     }
 }
 
@@ -52,14 +56,23 @@ pub(super) struct Search<'a> {
 
 impl<'a> Search<'a> {
     pub(super) fn cards(self, cards: &'a [u32]) {
+        if let Some(outside) = self.scan.heap.outside() {
+            return self.walk_cards(outside, cards);
+        }
         self.finder.path.run(Cards(self, cards));
     }
 
     pub(super) fn runs(self, runs: &'a [Pair]) {
+        if let Some(outside) = self.scan.heap.outside() {
+            return self.walk_runs(outside, runs);
+        }
         self.finder.path.run(Runs(self, runs));
     }
 
     pub(super) fn slots(mut self, slots: &[u32]) {
+        if let Some(outside) = self.scan.heap.outside() {
+            return self.load_slots(outside, slots);
+        }
         let (scan, words) = (self.scan, self.scan.heap.view());
         let (ends, shift) = (&scan.ends[..], scan.heap.geometry().region_shift);
         let fetch = |&slot: &u32| prefetch(words.word(Slot(slot)));

@@ -5,6 +5,7 @@
 //! No set is built. A pending reference into another tracked region is put off, as an entry.
 
 mod finder;
+mod outside;
 
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -26,7 +27,7 @@ use crate::sync::{Mutex, capacity};
 const PIECE_SLOTS: usize = capacity(2048, 1);
 
 /// Pieces for each thread that is woken. Fewer are done sooner than it wakes up.
-const PIECES_PER_THREAD: usize = 8;
+pub(crate) const PIECES_PER_THREAD: usize = 8;
 
 /// What a reference into a region is to the scan: a root, or an entry to put off.
 const COLLECTED: u8 = 1;
@@ -125,7 +126,10 @@ impl<'a> RootScan<'a> {
         let others = slots.iter().map(|&slot| (slot, 1));
         let runs = cards.chain(others).chain(runs.iter().map(|run| (run.first(), run.second())));
         let words = runs
-            .flat_map(|(first, len)| heap.declared(first as usize..first as usize + len as usize));
+            .filter(|&(first, len)| len > 1 || is_collected(geometry.region_at(first)))
+            .flat_map(|(first, len)| {
+                heap.slots_among(first as usize..first as usize + len as usize)
+            });
         let slots = words.map(|word| Slot(word as u32));
         slots.filter(|slot| is_collected(geometry.region_at(slot.0))).collect()
     }

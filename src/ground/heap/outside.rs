@@ -1,0 +1,296 @@
+//! Reading a heap whose slots only a runtime can find.
+//!
+//! Every scan asks once for a piece whether its heap is such a one. If not, it reads our own words
+//! by their bitmap.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
+
+use super::{Addresses, Heap, Layout, Ref, Region, RegionKind, Runtime, Slot};
+use crate::ground::bits;
+use crate::sync::{Mutex, prefetch};
+use crate::{Error, Result};
+
+/// How far ahead the heap is prefetched, to cover a miss to memory.
+const CARDS_AHEAD: usize = 8;
+const SLOTS_AHEAD: usize = 64;
+
+/// The most of a card that is prefetched. The hardware takes over on longer ones.
+const PREFETCHED_BYTES: usize = 512;
+
+/// Slots by their addresses, each with what it held.
+#[derive(Default)]
+pub(crate) struct References {
+    pub(crate) slots: Vec<usize>,
+    pub(crate) values: Vec<Ref>,
+}
+
+impl References {
+    #[inline]
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (usize, Ref)> {
+        self.slots.iter().copied().zip(self.values.iter().copied())
+    }
+}
+
+/// A [`Runtime`] as an object, with its loop of loads compiled around it.
+trait Objects: Send + Sync {
+    fn walk(&self, card: Range<usize>, slots: &mut Vec<usize>) -> bool;
+    fn load(&self, heap: &Heap, slot: usize) -> usize;
+    fn request_polls(&self) {}
+
+    /// Loads each slot, and prefetches the one that is `ahead` places on.
+    fn load_each(&self, heap: &Heap, outside: &Outside, found: &mut References, ahead: usize) {
+        let (References { slots, values }, addresses) = (found, outside.addresses);
+        values.clear();
+        values.extend(slots.iter().enumerate().map(|(index, &slot)| {
+            slots.get(index + ahead).inspect(|&&upcoming| outside.prefetch(upcoming));
+            Ref(addresses.word(self.load(heap, slot)))
+        }));
+    }
+}
+
+impl<R: Runtime> Objects for R {
+    fn walk(&self, card: Range<usize>, slots: &mut Vec<usize>) -> bool {
+        Runtime::walk(self, card, slots)
+    }
+
+    #[inline]
+    fn load(&self, _: &Heap, slot: usize) -> usize {
+        Runtime::load(self, slot)
+    }
+
+    fn request_polls(&self) {
+        Runtime::request_polls(self);
+    }
+}
+
+/// Our own words, with someone else's walk.
+struct OwnWords<W>(W);
+
+impl<W: Fn(Range<usize>, &mut Vec<usize>) -> bool + Send + Sync> Objects for OwnWords<W> {
+    fn walk(&self, card: Range<usize>, slots: &mut Vec<usize>) -> bool {
+        self.0(card, slots)
+    }
+
+    #[inline]
+    fn load(&self, heap: &Heap, slot: usize) -> usize {
+        let value = heap.view().word(Slot(heap.geometry.word_at(slot as u64))).load(Relaxed);
+        heap.address(Ref(value)).map_or(usize::MAX, |address| address as usize)
+    }
+}
+
+/// What a [`Heap`] has in place of its bitmap.
+pub(crate) struct Outside {
+    pub(crate) addresses: Addresses,
+    /// Added to an address, it gives the memory to prefetch.
+    displacement: usize,
+    objects: Box<dyn Objects>,
+    /// The cards that could not be parsed. Their marks are gone, so a pause reads them from here.
+    unparsed: Mutex<BTreeSet<u32>>,
+    /// The first wrong answer of a walk. Only a pause reads it.
+    wrong_walk: OnceLock<String>,
+}
+
+impl Heap {
+    /// A runtime's heap, with every region free. Its geometry is scaled so that a word has 4 bytes.
+    pub(crate) fn of_runtime(layout: &Layout, runtime: impl Runtime) -> Result<Self> {
+        let (geometry, addresses) = layout.scaled()?;
+        let heap = Self::of_any_size(geometry, &vec![RegionKind::Free; geometry.regions()])?;
+        heap.has_huge_pages.store(true, Relaxed);
+        let heap = if layout.tracks_old { heap } else { heap.tracking_young_only() };
+        Ok(heap.behind(addresses, 0, Box::new(runtime)))
+    }
+
+    /// This heap, with its slots found by `walk` in place of the bitmap. That is as
+    /// [`Runtime::walk`], on this heap's addresses. A region is walked up to its last declared slot.
+    #[must_use]
+    pub fn walked_by(
+        self,
+        walk: impl Fn(Range<usize>, &mut Vec<usize>) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        let addresses = Addresses::own(self.geometry);
+        let memory = self.words.as_ptr().wrapping_add(addresses.first_word as usize).addr();
+        self.behind(addresses, memory, Box::new(OwnWords(walk)))
+    }
+
+    fn behind(self, addresses: Addresses, displacement: usize, objects: Box<dyn Objects>) -> Self {
+        let (unparsed, wrong_walk) = Default::default();
+        let outside = Outside { addresses, displacement, objects, unparsed, wrong_walk };
+        Self { outside: Some(Arc::new(outside)), ..self }
+    }
+
+    #[inline(always)]
+    pub(crate) fn outside(&self) -> Option<&Outside> {
+        self.outside.as_deref()
+    }
+
+    /// [`Runtime::request_polls`], for whoever cannot borrow the heap.
+    pub(crate) fn poll_requester(&self) -> Option<Box<dyn Fn() + Send + Sync>> {
+        let outside = self.outside.clone()?;
+        Some(Box::new(move || outside.objects.request_polls()))
+    }
+
+    /// Those of `words` that hold references, in a heap of either kind.
+    pub(crate) fn slots_among(&self, words: Range<usize>) -> Vec<usize> {
+        let Some(outside) = self.outside() else { return self.declared(words).collect() };
+        let mut found = References::default();
+        outside.read_words(self, [words], &mut found);
+        found.slots.iter().map(|&slot| outside.addresses.word(slot) as usize).collect()
+    }
+
+    /// Says whether the whole of `region` may have slots, for a runtime that declares none.
+    pub(crate) fn set_occupied(&self, region: Region, is_occupied: bool) {
+        let top = u32::from(is_occupied) << self.geometry.region_shift;
+        self.regions[region.index()].top.store(top, Relaxed);
+        for (index, bit) in bits::words(region.index()..region.index() + 1) {
+            match is_occupied {
+                true => self.occupied[index].fetch_or(bit, Relaxed),
+                false => self.occupied[index].fetch_and(!bit, Relaxed),
+            };
+        }
+    }
+}
+
+impl Outside {
+    /// Gives `visit` the index and the references of each of `cards` that is in a source, and parses.
+    #[inline]
+    pub(crate) fn read_cards(
+        &self,
+        heap: &Heap,
+        cards: impl Iterator<Item = u32> + Clone,
+        found: &mut References,
+        mut visit: impl FnMut(u32, &References),
+    ) {
+        let fetch = |card| {
+            let lines = self.span_of(heap, card).take(PREFETCHED_BYTES).step_by(64);
+            lines.for_each(|line| self.prefetch(line));
+        };
+        let mut upcoming = cards.clone();
+        upcoming.by_ref().take(CARDS_AHEAD).for_each(fetch);
+        for card in cards {
+            upcoming.next().map(fetch);
+            found.slots.clear();
+            self.walk(heap, card, &mut found.slots);
+            if !found.slots.is_empty() {
+                self.objects.load_each(heap, self, found, found.slots.len());
+                visit(card, found);
+            }
+        }
+    }
+
+    /// Leaves in `found` the references that lie in any of `runs` of words, in sources.
+    pub(crate) fn read_words(
+        &self,
+        heap: &Heap,
+        runs: impl IntoIterator<Item = Range<usize>>,
+        found: &mut References,
+    ) {
+        let (shift, mut of_card) = (heap.geometry.card_shift, Vec::new());
+        found.slots.clear();
+        for words in runs.into_iter().filter(|words| !words.is_empty()) {
+            for card in words.start >> shift..words.end.div_ceil(1 << shift) {
+                self.walk(heap, card as u32, &mut of_card);
+            }
+            let is_within = |&slot: &usize| words.contains(&(self.addresses.word(slot) as usize));
+            found.slots.extend(of_card.drain(..).filter(is_within));
+        }
+        self.load(heap, found);
+    }
+
+    /// Leaves in `found` the references of the slots that have these indices, which are in sources.
+    pub(crate) fn read_slots(
+        &self,
+        heap: &Heap,
+        slots: impl Iterator<Item = u32>,
+        found: &mut References,
+    ) {
+        let words = slots.map(|slot| slot as usize);
+        if self.addresses.shares_words() {
+            return self.read_words(heap, words.map(|word| word..word + 1), found);
+        }
+        found.slots.clear();
+        found.slots.extend(words.map(|word| self.addresses.address(word)));
+        self.load(heap, found);
+    }
+
+    /// Loads the slots of `found`, which may lie far apart.
+    pub(crate) fn load(&self, heap: &Heap, found: &mut References) {
+        found.slots.iter().take(SLOTS_AHEAD).for_each(|&slot| self.prefetch(slot));
+        self.objects.load_each(heap, self, found, SLOTS_AHEAD);
+    }
+
+    /// The address that the slot at this address refers to.
+    pub(crate) fn target_of(&self, heap: &Heap, slot: usize) -> usize {
+        self.objects.load(heap, slot)
+    }
+
+    /// [`Heap::load`]. Of the references in a shared word, it gives one into a young region if any.
+    #[cold]
+    pub(super) fn load_word(&self, heap: &Heap, slot: Slot) -> Ref {
+        let region = |word| heap.geometry.region_at(word);
+        if self.addresses.shares_words() {
+            let mut found = References::default();
+            self.read_slots(heap, [slot.0].into_iter(), &mut found);
+            let values = found.values.into_iter().filter(|value| !value.is_null());
+            let is_young = |value: &Ref| heap.kind(region(value.0)) == RegionKind::Young;
+            return values.max_by_key(is_young).unwrap_or(Ref::NULL);
+        }
+        if heap.kind(region(slot.0)) == RegionKind::Free {
+            return Ref::NULL;
+        }
+        Ref(self.addresses.word(self.target_of(heap, self.addresses.address(slot.0 as usize))))
+    }
+
+    pub(crate) fn request_polls(&self) {
+        self.objects.request_polls();
+    }
+
+    /// The cards that are waiting for a pause.
+    pub(crate) fn take_unparsed(&self) -> Vec<u32> {
+        std::mem::take(&mut *self.unparsed.lock()).into_iter().collect()
+    }
+
+    /// In a pause, fails if a card has not parsed in it, or if a walk has ever been wrong.
+    pub(crate) fn check(&self, heap: &Heap) -> Result<()> {
+        let unparsed = self.unparsed.lock().first().map(|&card| {
+            format!("the card at {:#x} cannot be parsed in a pause", self.span_of(heap, card).start)
+        });
+        self.wrong_walk.get().cloned().or(unparsed).map_or(Ok(()), |it| Err(Error::Invalid(it)))
+    }
+
+    /// Appends the slots of `card`, if it is in a source.
+    #[inline]
+    fn walk(&self, heap: &Heap, card: u32, slots: &mut Vec<usize>) {
+        if !heap.kind(heap.geometry.region_at(card << heap.geometry.card_shift)).is_source() {
+            return;
+        }
+        let (span, before) = (self.span_of(heap, card), slots.len());
+        if !self.objects.walk(span.clone(), slots) {
+            slots.truncate(before);
+            fault!(UnparsedCardDropped => return);
+            self.unparsed.lock().insert(card);
+            return;
+        }
+        let offset_bits = span.len() - (1 << self.addresses.slot_shift);
+        let stray_bits = |slot: usize| (slot ^ span.start) & !offset_bits;
+        if slots[before..].iter().fold(0, |bits, &slot| bits | stray_bits(slot)) != 0 {
+            let stray = slots.drain(before..).find(|&slot| stray_bits(slot) != 0).unwrap_or(0);
+            self.wrong_walk.get_or_init(|| {
+                format!("the walk of {span:#x?} gave {stray:#x}, which is not a slot in that card")
+            });
+        }
+    }
+
+    #[inline]
+    fn span_of(&self, heap: &Heap, card: u32) -> Range<usize> {
+        let start = self.addresses.address((card as usize) << heap.geometry.card_shift);
+        start..start + (1 << (heap.geometry.card_shift + self.addresses.word_shift))
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, address: usize) {
+        prefetch(std::ptr::without_provenance::<u8>(address + self.displacement));
+    }
+}
