@@ -137,7 +137,8 @@ static inline void cardmark_after_store(cardmark_thread *thread, void *slot) {
 /* The same, after stores into each of the adjacent slots from low up to high. */
 void cardmark_after_copy(cardmark_thread *thread, void *low, void *high);
 
-/* Answers handshakes, stops for a pause, and refines if the backlog is overflowing. */
+/* Answers handshakes, stops for a pause, and refines if the backlog is overflowing. It may wait for
+ * other threads' polls, so hold no lock that they could be waiting for. */
 static inline int cardmark_poll(cardmark_thread *thread) {
     bool is_due = __atomic_load_n(thread->poll_word, __ATOMIC_RELAXED) != thread->answered;
     return __builtin_expect(is_due, 0) ? cardmark_poll_slow(thread) : 0;

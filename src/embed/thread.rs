@@ -19,9 +19,9 @@ pub struct Thread<B: Barrier = Fenceless> {
 
 impl<B: Barrier> Thread<B> {
     pub(super) fn attach(pipeline: &crate::Pipeline<B>) -> Result<Self> {
-        let mut mutator = Attached::new(pipeline);
-        mutator.unpark()?;
-        Ok(Self { mutator, addresses: outside(pipeline.heap()).addresses })
+        let addresses = outside(pipeline.heap()).addresses;
+        let mut thread = Self { mutator: Attached::new(pipeline), addresses };
+        thread.unpark().map(|()| thread)
     }
 
     /// Runs the barrier, after an atomic store into `slot`. `value` is what
@@ -54,7 +54,8 @@ impl<B: Barrier> Thread<B> {
         Ok(())
     }
 
-    /// Answers handshakes, stops for a pause, and refines if the backlog is overflowing.
+    /// Answers handshakes, stops for a pause, and refines if the backlog is overflowing. It may
+    /// wait for other threads' polls, so hold no lock that they could be waiting for.
     ///
     /// # Errors
     /// If it is parked.
@@ -76,7 +77,8 @@ impl<B: Barrier> Thread<B> {
     /// # Errors
     /// [`Error::Reentered`] if this thread is running already, or holds a pause.
     pub fn unpark(&mut self) -> Result<()> {
-        self.mutator.unpark()
+        self.mutator.unpark()?;
+        self.running().map(ask_for_poll_if_owed)
     }
 
     /// The value of the polled word at which no poll is due, if there is one.

@@ -52,6 +52,8 @@ faults! {
     CopyTrustsStaleSource = "copy-trusts-stale-source",
     /// A card that a runtime cannot parse yet is forgotten.
     UnparsedCardDropped = "unparsed-card-dropped",
+    /// A runtime is not told when its threads should poll.
+    PollsNotRequested = "polls-not-requested",
     /// A swap runs no barrier.
     SwapSkipsBarrier = "swap-skips-barrier",
     /// A barrier that reads old values is not run before a swap.

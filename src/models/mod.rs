@@ -14,6 +14,7 @@ mod contract;
 mod copies;
 mod handshakes;
 mod notes;
+mod outside;
 mod pauses;
 mod root_scans;
 mod scene;
@@ -50,8 +51,32 @@ pub fn for_barrier<B: Barrier>() -> Vec<Model> {
         workers::models::<B>(),
         contract::models::<B>(),
         collections::models::<B>(),
+        outside::models::<B>(),
     ]
     .concat()
+}
+
+/// Those of [`for_barrier`] that play on a [`Scene`], with its slots found by a runtime's walk.
+pub fn for_walked_heap<B: Barrier>() -> Vec<Model> {
+    let walked = |model: Model| {
+        let play = model.play;
+        let play = move || {
+            scene::IS_WALKED.set(true);
+            let verdict = play();
+            scene::IS_WALKED.set(false);
+            verdict
+        };
+        Model { play: Arc::new(play), ..model }
+    };
+    let models = [
+        stores::models::<B>(),
+        copies::models::<B>(),
+        handshakes::models::<B>(),
+        notes::models::<B>(),
+        pauses::models::<B>(),
+        root_scans::models::<B>(),
+    ];
+    models.into_iter().flatten().map(walked).collect()
 }
 
 /// The models of a remembered set. loom sees only the races in what it builds on

@@ -1,5 +1,6 @@
 //! The stage that the models of barriers share.
 
+use std::cell::Cell;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use super::Verdict;
 use crate::barrier::{Barrier, Design, Properties};
 use crate::heap::RegionKind::{self, Humongous, Old, Young};
 use crate::heap::{Geometry, Heap, Ref, Region, Slot, Slots};
-use crate::pipeline::refine::{Refiner, Step};
+use crate::pipeline::refine::{Refiner, Refinery, Step};
 use crate::protocol::Role;
 use crate::remset::{self, RemSet};
 use crate::sync::thread::{self, JoinHandle};
@@ -15,6 +16,11 @@ use crate::{Mutator, Options, Pipeline, Running};
 
 const REGION: u64 = 16;
 const CARD: u64 = 8;
+
+thread_local! {
+    /// Whether scenes are read as a runtime's heap is. All of a model's threads share this.
+    pub(super) static IS_WALKED: Cell<bool> = const { Cell::new(false) };
+}
 
 /// No workers, and refinement wanted for any queued card. Buffers are too long to fill, so
 /// mutators never assist. The sets take no lock that could order one refiner after another.
@@ -71,7 +77,7 @@ impl<B: Barrier> Scene<B> {
     ) -> Self {
         let build = || -> crate::Result<Self> {
             let heap = Heap::new(Geometry::new(REGION, CARD, 4)?, &[Old, kind, kind, Young])?;
-            let heap = tracking_for::<B>(heap);
+            let heap = walked_if_wanted(tracking_for::<B>(heap));
             let (old, young) = (heap.slots(0, 4)?, heap.slots(3 * REGION, 2)?);
             let object = |region| heap.reference(region * REGION);
             let objects = [object(1)?, object(2)?, object(3)?];
@@ -126,12 +132,8 @@ impl<B: Barrier> Scene<B> {
     /// it does not take the safepoint's lock around each, which could hide a missing ordering.
     pub fn spawn_refiner(self: &Arc<Self>) -> JoinHandle<()> {
         self.spawn(|scene| {
-            loop {
-                match scene.step() {
-                    Step::Worked => {}
-                    Step::Blocked(ticket) => scene.pipeline.core.shared.refinery.wait_for(ticket),
-                    Step::Idle => return,
-                }
+            if Properties::of::<B>().is_concurrent {
+                refine_until_idle(&scene.pipeline.core.shared.refinery);
             }
         })
     }
@@ -176,6 +178,27 @@ impl<B: Barrier> Scene<B> {
     pub fn drain(&self) -> Verdict {
         drain(&self.pipeline)
     }
+}
+
+pub(super) fn refine_until_idle(refinery: &Refinery) {
+    loop {
+        match Refiner::new(Role::Worker).step(refinery, &|| true) {
+            Step::Worked => {}
+            Step::Blocked(ticket) => refinery.wait_for(ticket),
+            Step::Idle => return,
+        }
+    }
+}
+
+/// Gives the old region's slots to a walk, if the model that is running wants that.
+fn walked_if_wanted(heap: Heap) -> Heap {
+    if !IS_WALKED.get() {
+        return heap;
+    }
+    heap.walked_by(|card, slots| {
+        slots.extend(card.step_by(4).filter(|&slot| slot < REGION as usize));
+        true
+    })
 }
 
 /// `heap`, tracking as much as `B` can.

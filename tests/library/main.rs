@@ -4,6 +4,7 @@
 mod any_pipeline;
 mod bounds;
 mod copies;
+mod embedding;
 mod families;
 mod foreign;
 mod groups;

@@ -126,6 +126,14 @@ const CATCHES: &[(Fault, &str, &[&str], &str)] = &[
     (FullSatbBufferDropped, "full_satb_buffer_races_marking", FENCELESS, DANGLING),
     (TrackingBeginsLate, "store_races_tracking", FENCELESS, NOT_IN_SET),
     (BarrierMissesTracking, "tracking_begins_in_a_scope", FENCELESS, NOT_IN_SET),
+    (NoHandshake, "outside_store_races_refinement", HANDSHAKING, LOSS),
+    (NoBarrierFence, "outside_store_races_refinement", FENCED, LOSS),
+    (NoHandshake, "outside_thread_parks_and_copies", &["dual-table", "fenceless"], LOSS),
+    (UnparsedCardDropped, "outside_object_is_half_built", &["g1", "dual-table", "fenceless"], LOSS),
+    (SurvivorsForgotten, "outside_scan_meets_a_worker", &["cond-card", "fenceless"], NO_ROOT),
+    (PollsNotRequested, "outside_thread_polls_on_request", &["cond-card", "fenceless"], DEADLOCK),
+    (NoHandshake, "store_races_refinement", &["fenceless-walked"], LOSS),
+    (ScanSkipsPending, "scan_meets_a_worker", &["fenceless-walked"], NO_ROOT),
     (ReclaimIgnoresMarking, "reclaim_races_marking", FENCELESS, DANGLING),
 ];
 

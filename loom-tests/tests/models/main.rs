@@ -61,6 +61,8 @@ impl barrier::Visitor for Checks {
 fn all_checks() -> Vec<Check> {
     let mut checks = Checks(Vec::new());
     barrier::visit_all(&mut checks);
+    checks.add("fenceless-walked", models::for_walked_heap::<barrier::Fenceless>());
+    checks.add("cond-card-walked", models::for_walked_heap::<barrier::CondCardMark>());
     for &strategy in remset::ALL {
         checks.add(strategy.name(), models::for_remset(strategy));
     }

@@ -14,7 +14,8 @@ use crate::ground::error::require;
 use crate::heap::{CardState, RegionKind, Runtime, Slot};
 use crate::{Result, embed};
 
-pub const CARDMARK_CLEAN: c_int = CardState::CLEAN.0 as c_int;
+pub const CARDMARK_CLEAN: c_int = 0;
+const _: () = assert!(CARDMARK_CLEAN == CardState::CLEAN.0 as c_int);
 
 /// The polled word never reaches this.
 const POLL_IS_DUE: u64 = u64::MAX;

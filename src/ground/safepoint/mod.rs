@@ -104,6 +104,7 @@ impl State {
 /// The mutators' side.
 impl Safepoint {
     pub(crate) fn new(request_polls: Option<Box<dyn Fn() + Send + Sync>>) -> Self {
+        fault!(PollsNotRequested => let request_polls = None);
         Self { request_polls, ..Self::default() }
     }
 

@@ -151,6 +151,10 @@ impl LocalBuffer {
         self.owes_assist
     }
 
+    pub(crate) fn owe_assist(&mut self) {
+        self.owes_assist = true;
+    }
+
     pub(crate) fn take_owed_assist(&mut self) -> bool {
         mem::take(&mut self.owes_assist)
     }

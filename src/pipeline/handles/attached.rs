@@ -41,7 +41,10 @@ impl<B: Barrier> Attached<B> {
         // SAFETY: the box lives until the drop, and nothing borrows it while this is parked.
         let Handle { shared, state, buffer } = unsafe { self.handle.as_mut() };
         state.unpark(&shared.refinery, buffer)?;
-        state.assist_if_wanted(&shared.refinery, buffer);
+        // An assist waits for other threads' polls, and a runtime may unpark under a lock.
+        if shared.refinery.backlog.take_call_for_help() {
+            buffer.owe_assist();
+        }
         // SAFETY: the pipeline's design is `B`, as `new` has checked.
         self.running.write(unsafe { Running::new(&shared.refinery, state, buffer) });
         self.is_running = true;
