@@ -36,8 +36,8 @@
 enum {
     CARDMARK_LOG_BUFFER_BYTES = 1 << 16,
     CARDMARK_LOG_SITE_BYTES = 256,
-    /* Four numbers of up to 18 characters and their commas, a site, and a line break. */
-    CARDMARK_LOG_LINE_BYTES = 4 * 19 + CARDMARK_LOG_SITE_BYTES + 1
+    /* Four numbers of up to 18 characters and their commas, two ages, a site, and a line break. */
+    CARDMARK_LOG_LINE_BYTES = 4 * 19 + 2 * 6 + CARDMARK_LOG_SITE_BYTES + 1
 };
 
 typedef struct cardmark_log cardmark_log;
@@ -120,7 +120,7 @@ static inline void cardmark_log_range_(cardmark_log *log, const char *kind,
 /* Starts a log in a file, which it replaces, or in a named pipe. Returns NULL and sets errno if it
  * cannot. */
 static inline cardmark_log *cardmark_log_open(const char *path) {
-    static const char header[] = "slot,value,thread,holder,site\n";
+    static const char header[] = "slot,value,thread,holder,slot_age,value_age,site\n";
     cardmark_log *log = (cardmark_log *)calloc(1, sizeof *log);
     int error;
     if (log == NULL) return NULL;
@@ -175,11 +175,10 @@ static inline cardmark_log_mutator *cardmark_log_attach(cardmark_log *log) {
     return mutator;
 }
 
-/* Logs that value was stored into slot. The holder is the start of the slot's object, and the site
- * names the code that stored; either may be NULL. It takes the lock only when the buffer is full. */
-static inline void cardmark_log_store(cardmark_log_mutator *mutator, const volatile void *holder,
+/* Each of the two ages ends in a comma. */
+static inline void cardmark_log_line_(cardmark_log_mutator *mutator, const volatile void *holder,
                                       const volatile void *slot, const volatile void *value,
-                                      const char *site) {
+                                      const char *ages, const char *site) {
     char *end;
     int index;
     if (mutator == NULL) return;
@@ -193,12 +192,29 @@ static inline void cardmark_log_store(cardmark_log_mutator *mutator, const volat
     end = cardmark_log_hex_(end, (uintptr_t)value, ',');
     end = cardmark_log_hex_(end, mutator->number, ',');
     end = cardmark_log_hex_(end, (uintptr_t)holder, ',');
+    while (*ages != '\0') *end++ = *ages++;
     for (index = 0; site != NULL && site[index] != '\0' && index < CARDMARK_LOG_SITE_BYTES; index++) {
         char letter = site[index];
         *end++ = letter == ',' || letter == '"' || letter == '\n' || letter == '\r' ? '_' : letter;
     }
     *end++ = '\n';
     mutator->length = (size_t)(end - mutator->text);
+}
+
+/* Logs that value was stored into slot. The holder is the start of the slot's object, and the site
+ * names the code that stored; either may be NULL. It takes the lock only when the buffer is full. */
+static inline void cardmark_log_store(cardmark_log_mutator *mutator, const volatile void *holder,
+                                      const volatile void *slot, const volatile void *value,
+                                      const char *site) {
+    cardmark_log_line_(mutator, holder, slot, value, ",,", site);
+}
+
+/* The same for a runtime whose objects do not move, in place of any young range. */
+static inline void cardmark_log_aged_store(cardmark_log_mutator *mutator, const volatile void *holder,
+                                           const volatile void *slot, const volatile void *value,
+                                           int is_holder_old, int is_value_old, const char *site) {
+    static const char *const ages[2][2] = {{"young,young,", "young,old,"}, {"old,young,", "old,old,"}};
+    cardmark_log_line_(mutator, holder, slot, value, ages[is_holder_old != 0][is_value_old != 0], site);
 }
 
 /* Writes out a mutator's stores, and frees it. */

@@ -21,9 +21,12 @@ pub struct Arguments {
     /// Lines of slot,value[,thread[,holder[,site]]], gzipped or not; - is stdin
     #[arg(value_name = "LOG")]
     file: PathBuf,
-    /// Young addresses, from LOW up to but not including HIGH; may be repeated [default: the log's `young` lines]
+    /// Young addresses, from LOW up to but not including HIGH; may be repeated [default: the log's `young` lines, or its ages]
     #[arg(long, value_name = "LOW-HIGH", value_delimiter = ',')]
     young: Vec<String>,
+    /// The least age that is old, if the columns slot_age and value_age hold numbers; 2 for Lua 5.4
+    #[arg(long, value_name = "AGE", conflicts_with = "young")]
+    old_from: Option<u64>,
     /// The recording to write, such as app.cmr
     #[arg(long, value_name = "FILE")]
     out: PathBuf,
@@ -111,6 +114,7 @@ fn settings(arguments: &Arguments) -> Result<Settings> {
     Ok(Settings {
         header: Header { region_size: region, card_size: card, reference_size: 8, source },
         young,
+        old_from: arguments.old_from,
         is_read_once: false,
         radix,
         tags: Tags { mask, of_pointers: arguments.pointer_tags.clone() },

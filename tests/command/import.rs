@@ -144,6 +144,20 @@ fn a_pipe_without_a_young_range_is_told_so_while_it_is_open() {
 }
 
 #[test]
+fn a_runtime_whose_objects_do_not_move_has_its_cards_counted_where_they_are() {
+    let folder = tempfile::tempdir().unwrap();
+    let [program, out] = ["ages", "app.cmr"].map(|it| folder.path().join(it));
+    let flags = "-Wall -Wextra -Werror -pthread -Iinclude tests/data/import/ages.c -o";
+    assert!(Command::new("cc").args(flags.split(' ')).arg(&program).status().unwrap().success());
+    let log = Command::new(&program).output().unwrap().stdout;
+    let output = import("", log, &out);
+    assert!(!text(&output.stderr).contains("warning"), "{output:?}");
+    assert_eq!(intervals(&out), [[1024, 64], [1024, 32]]);
+    let row = &rows(&format!("--trace {} --barrier fenceless --rounds 1", out.display()))[0];
+    assert_eq!([&row["roots"], &row["lost"]], [512 + 256, 0]);
+}
+
+#[test]
 fn a_runtime_in_c_or_cpp_is_logged_imported_and_measured() {
     let folder = tempfile::tempdir().unwrap();
     let [program, log, out] = ["runtime", "app.log", "app.cmr"].map(|it| folder.path().join(it));

@@ -9,11 +9,15 @@ pub(super) enum Column {
     Thread,
     Holder,
     Site,
+    SlotAge,
+    ValueAge,
 }
 
-/// In their order where there is no header.
-const ALL: [Column; 5] =
-    [Column::Slot, Column::Value, Column::Thread, Column::Holder, Column::Site];
+/// In their order where there is no header. Ages need one.
+const ALL: [Column; 7] = {
+    use Column::*;
+    [Slot, Value, Thread, Holder, Site, SlotAge, ValueAge]
+};
 
 impl Column {
     /// `Slot`, `slot_address` and `Thread ID` are all known.
@@ -24,6 +28,8 @@ impl Column {
             "thread" | "tid" => Some(Self::Thread),
             "holder" | "object" => Some(Self::Holder),
             "site" => Some(Self::Site),
+            "slotage" => Some(Self::SlotAge),
+            "valueage" => Some(Self::ValueAge),
             _ => None,
         }
     }
@@ -34,12 +40,14 @@ impl Column {
             "new" | "newvalue" | "newval" => Some(Self::Value),
             "threadname" | "mutator" => Some(Self::Thread),
             "sitename" | "callsite" | "location" | "function" => Some(Self::Site),
+            "holderage" | "objectage" | "sourceage" => Some(Self::SlotAge),
+            "targetage" | "newage" => Some(Self::ValueAge),
             _ => None,
         }
     }
 
     pub fn is_address(self) -> bool {
-        !matches!(self, Self::Thread | Self::Site)
+        matches!(self, Self::Slot | Self::Value | Self::Holder)
     }
 }
 
@@ -61,8 +69,8 @@ pub(super) struct Columns {
 
 impl Columns {
     pub const IN_ORDER: Self = Self {
-        places: [Some(0), Some(1), Some(2), Some(3), Some(4)],
-        count: ALL.len(),
+        places: [Some(0), Some(1), Some(2), Some(3), Some(4), None, None],
+        count: 5,
         assumes_thread: true,
     };
 
@@ -78,6 +86,12 @@ impl Columns {
             if let Some(column) = Column::resembled(name) {
                 places[column as usize].get_or_insert(place);
             }
+        }
+        // One age alone says nothing.
+        if let [.., slot_age, value_age] = &mut places
+            && slot_age.is_some() != value_age.is_some()
+        {
+            (*slot_age, *value_age) = (None, None);
         }
         match (places, repeated) {
             ([Some(_), Some(_), ..], Some(name)) => bail!("the column {name:?} is there twice"),

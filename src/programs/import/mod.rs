@@ -1,9 +1,10 @@
 //! Turns a text log of raw addresses into a recording, as a stream. `docs/import.md` specifies it.
 //!
 //! `lines` cuts the text into fields, `parse` makes events of those with `columns`, `address` and
-//! `cut`, and `packing` moves their addresses into a small heap.
+//! `cut`, and `packing` moves their addresses into a small heap, by ranges or by `age`.
 
 mod address;
+mod age;
 mod columns;
 mod cut;
 mod lines;
@@ -31,12 +32,15 @@ const UNNAMED_SITE: &str = "unknown";
 /// A log in the wrong form fails long before this many stores.
 const MANY_STORES: u64 = 10_000;
 
-const NO_YOUNG_RANGE: &str = "it has no `young` line, so give --young LOW-HIGH";
+const NO_YOUNG_RANGE: &str =
+    "it has no `young` line, so give --young LOW-HIGH, or the columns slot_age and value_age";
 
 pub(crate) struct Settings {
     /// Its sizes are valid.
     pub header: Header,
     pub young: Vec<Range<u64>>,
+    /// The least age that is old, where ages are numbers.
+    pub old_from: Option<u64>,
     pub radix: Radix,
     pub tags: Tags,
     /// Whether the log comes from a pipe or the like, so that what is dropped is gone.
@@ -62,7 +66,7 @@ pub(crate) fn import(
     out: impl Write,
     mut warn: impl FnMut(String),
 ) -> Result<Imported> {
-    let Settings { header, young, radix, tags, is_read_once } = settings;
+    let Settings { header, young, old_from, radix, tags, is_read_once } = settings;
     let mut importer = Importer {
         writer: Writer::new(out, &header)?,
         packing: Packing::new(&header),
@@ -72,6 +76,9 @@ pub(crate) fn import(
         threads: FxHashMap::default(),
         sites: FxHashMap::default(),
         has_young_range: !young.is_empty(),
+        old_from,
+        aged_stores: 0,
+        ignored_ages: 0,
         detached_slots: 0,
         stores: 0,
         follows_collection: false,
@@ -97,6 +104,10 @@ struct Importer<'a, W> {
     threads: FxHashMap<String, u32>,
     sites: FxHashMap<String, u32>,
     has_young_range: bool,
+    old_from: Option<u64>,
+    /// Stores that were placed by their ages, and those with ages that a young range overruled.
+    aged_stores: u64,
+    ignored_ages: u64,
     /// Stores whose holder starts after their slot.
     detached_slots: u64,
     // Of the current interval:
@@ -122,9 +133,27 @@ impl<W: Write> Importer<'_, W> {
         let enough = if failure.is::<Stopped>() { 1 } else { MANY_STORES };
         let is_writer_broken = failure.is::<io::Error>();
         self.is_read_once
-            && self.has_young_range
+            && self.tells_youth()
             && !is_writer_broken
             && (self.imported.intervals > 0 || self.stores >= enough)
+    }
+
+    fn tells_youth(&self) -> bool {
+        self.has_young_range || self.aged_stores > 0
+    }
+
+    /// Whether the slot and the value are young, if it is for their ages to say.
+    fn read_ages(&mut self, ages: [&str; 2], has_value: bool) -> Result<[Option<bool>; 2]> {
+        let has_ages = ages != ["", ""];
+        if self.has_young_range || (!has_ages && self.aged_stores == 0) {
+            self.ignored_ages += u64::from(has_ages);
+            return Ok([None; 2]);
+        }
+        let slot = age::is_young(ages[0], self.old_from).context("the slot's age")?;
+        let value = has_value.then(|| age::is_young(ages[1], self.old_from));
+        let value = value.transpose().context("the value's age")?;
+        self.aged_stores += 1;
+        Ok([Some(slot), value])
     }
 
     fn apply(&mut self, event: Event<'_>) -> Result<()> {
@@ -141,7 +170,7 @@ impl<W: Write> Importer<'_, W> {
                 self.packing.assign(range, kind);
             }
             Event::Collection => {
-                let is_in_vain = self.is_read_once && self.stores > 0 && !self.has_young_range;
+                let is_in_vain = self.is_read_once && self.stores > 0 && !self.tells_youth();
                 ensure!(!is_in_vain, NO_YOUNG_RANGE);
                 self.end_interval(true)?;
             }
@@ -159,7 +188,7 @@ impl<W: Write> Importer<'_, W> {
     }
 
     fn store(&mut self, store: Store<'_>) -> Result<()> {
-        let Store { slot, value, thread, thread_as_address, holder, site } = store;
+        let Store { slot, value, thread, thread_as_address, holder, site, ages } = store;
         ensure!(slot != 0, "the slot is null");
         ensure!(slot.is_multiple_of(WORD), "slot {slot:#x} is not a multiple of 4");
         let value = self.tags.reference(value).context("the value")?;
@@ -169,14 +198,15 @@ impl<W: Write> Importer<'_, W> {
             "its third field, {thread}, is a young address and so not a thread; begin the log with \
              a header that names the columns, such as slot,old,value or holder,slot,value"
         );
-        if self.is_read_once && !self.has_young_range && self.threads.is_empty() {
+        let [is_slot_young, is_value_young] = self.read_ages(ages, value.is_some())?;
+        if self.is_read_once && !self.tells_youth() && self.threads.is_empty() {
             (self.warn)(format!("so far, {NO_YOUNG_RANGE} unless one is still to come"));
         }
 
         // Slots in an allocation of their own may lie anywhere. No object can reach back to them.
         self.detached_slots += u64::from(holder > slot);
-        let (holder, slot) = self.packing.place_field(holder.min(slot), slot)?;
-        let value = value.map(|value| self.packing.place(value)).transpose()?;
+        let (holder, slot) = self.packing.place_field(holder.min(slot), slot, is_slot_young)?;
+        let value = value.map(|value| self.packing.place(value, is_value_young)).transpose()?;
         let threads = self.threads.len() as u32;
         let thread = number(&mut self.threads, thread, || Ok(threads))?;
         let site = if site.is_empty() { UNNAMED_SITE } else { &site };
@@ -209,13 +239,15 @@ impl<W: Write> Importer<'_, W> {
             packing,
             threads,
             has_young_range,
+            aged_stores,
+            ignored_ages,
             detached_slots,
             warn,
             mut imported,
             ..
         } = self;
         ensure!(imported.intervals > 0, "it has no stores");
-        ensure!(has_young_range, NO_YOUNG_RANGE);
+        ensure!(has_young_range || aged_stores > 0, NO_YOUNG_RANGE);
         writer.finish()?;
         let count = |kind| packing.kinds().iter().filter(|&&other| other == kind).count();
         imported.young_regions = count(RegionKind::Young);
@@ -226,11 +258,19 @@ impl<W: Write> Importer<'_, W> {
             Imported { old_regions: 0, .. } => Some("every address is young"),
             _ => None,
         };
-        if let Some(doubt) = doubt {
+        if let Some(doubt) = doubt.filter(|_| !has_young_range) {
+            warn(format!("{doubt}, so check the ages and --old-from"));
+        } else if let Some(doubt) = doubt {
             let Range { start, end } = packing.span();
             warn(format!(
                 "{doubt}; the log's lie within {start:#x}-{end:#x}, so check --young, and give \
                  --radix hex if they are hex without 0x"
+            ));
+        }
+        if ignored_ages > 0 {
+            warn(format!(
+                "the ages of {ignored_ages} of {} stores are ignored, since there is a young range",
+                imported.counts.stores
             ));
         }
         if detached_slots > 0 {

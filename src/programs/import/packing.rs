@@ -1,7 +1,7 @@
 //! Moves the regions that a log touches, wherever they lie in 64 bits, into one small heap.
 //!
 //! An address keeps its offset in its region, and so its card and its neighbours. A region that
-//! is partly young becomes two.
+//! is partly young, by ranges or by its objects' ages, becomes two.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -45,11 +45,13 @@ impl Packing {
         self.boundaries.insert(range.end, is_young_after);
     }
 
-    /// Regions are numbered as they first appear, so that one pass is enough.
+    /// Regions are numbered as they first appear, so that one pass is enough. The ranges say
+    /// whether the address is young, unless the caller does.
     #[inline]
-    pub fn place(&mut self, address: u64) -> Result<u64> {
+    pub fn place(&mut self, address: u64, is_young: Option<bool>) -> Result<u64> {
         (self.lowest, self.highest) = (self.lowest.min(address), self.highest.max(address));
-        let key = (address >> self.region_size.trailing_zeros(), self.is_young(address));
+        let is_young = is_young.unwrap_or_else(|| self.is_young(address));
+        let key = (address >> self.region_size.trailing_zeros(), is_young);
         let region = match self.regions.get(&key) {
             Some(&region) => region,
             None => self.add_region(key)?,
@@ -59,8 +61,13 @@ impl Packing {
 
     /// Places an object and its slot. An object that reaches over regions is one in each of them.
     #[inline]
-    pub fn place_field(&mut self, holder: u64, slot: u64) -> Result<(u64, u64)> {
-        let placed = self.place(slot)?;
+    pub fn place_field(
+        &mut self,
+        holder: u64,
+        slot: u64,
+        is_young: Option<bool>,
+    ) -> Result<(u64, u64)> {
+        let placed = self.place(slot, is_young)?;
         Ok((placed - (slot - holder).min(self.offset(slot)), placed))
     }
 

@@ -36,6 +36,8 @@ pub(super) struct Store<'a> {
     pub thread_as_address: Option<u64>,
     pub holder: u64,
     pub site: Cow<'a, str>,
+    /// Of the slot's object, and of the value.
+    pub ages: [&'a str; 2],
 }
 
 pub(super) struct Parser {
@@ -184,7 +186,7 @@ impl Parser {
             ignored.map(|(place, name)| format!("{} ({})", place + 1, quote(name))).join(", ");
         if !ignored.is_empty() && ignored != self.ignored {
             self.warnings.push(format!(
-                "columns that are not slot, value, thread, holder or site are ignored: {ignored}"
+                "columns that are not slot, value, thread, holder, site or both ages are ignored: {ignored}"
             ));
         }
         (self.columns, self.ignored) = (Some(columns), ignored);
@@ -236,6 +238,7 @@ impl Parser {
             thread,
             thread_as_address: is_like_address.then(|| self.radix.read(thread).ok()).flatten(),
             holder: read(holder).context("the holder")?,
+            ages: [Column::SlotAge, Column::ValueAge].map(get),
             site: fields.unescaped(get(Column::Site)),
         })
     }

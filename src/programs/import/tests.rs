@@ -34,7 +34,7 @@ fn settings(young: &str) -> Settings {
     let young = young.split_whitespace().map(|range| radix.read_flag(range).unwrap()).collect();
     let header =
         Header { region_size: REGION, card_size: 128, reference_size: 8, source: String::new() };
-    Settings { header, young, radix, tags: Tags::default(), is_read_once: false }
+    Settings { header, young, old_from: None, radix, tags: Tags::default(), is_read_once: false }
 }
 
 fn intervals(log: &str, settings: Settings) -> Result<Vec<(Vec<Heard>, Ending)>> {
@@ -138,6 +138,8 @@ fn what_is_left_out_or_in_doubt_is_told() {
         ("slot,value,thread_name,location\n8,0xa000,main,a.c:1\n", ""),
         ("8,0xa000\n8,0xa008", ""),
         (",slot,value,cpu\n0,8,0xa000,1\n,slot,value,cpu\n", "ignored: 1 (\"\"), 4 (\"cpu\")"),
+        ("slot,value,slot_age\n8,0xa000,old\n", "ignored: 3 (\"slot_age\")"),
+        ("slot,value,slot_age,value_age\n8,0xa000,3,x\n", "ages of 1 of 1 stores are ignored"),
         ("slot,old,new\n8,0,0xa000\n", "ignored: 2 (\"old\")"),
         ("8,0xa000,12\n8,0xa000,1", "line 2 ends early, in \"1\""),
         ("8,0xa000,12\n8,0xa000", "line 2 ends early"),
@@ -168,6 +170,40 @@ fn tags_are_cleared_and_integers_are_null() {
     let read = intervals(log, Settings { tags, ..settings(YOUNG) }).unwrap();
     let heard = read[0].0.iter().map(|&(_, _, holder, _, value)| (holder, value)).collect_vec();
     assert_eq!(heard, [(0x10, Some(0x1010)), (0x18, Some(0x1010)), (0x18, None), (0x18, None)]);
+}
+
+#[test]
+fn ages_part_the_objects_of_one_card_and_leave_them_at_their_offsets() {
+    // The second object is young, and then old. The third store is of null.
+    let expected = [(8, Some(0x1040)), (0x1048, Some(0)), (0x48, None)];
+    for (log, old_from) in [
+        (
+            "slot,value,slot_age,value_age\n0x7008,0x7040,old,young\n0x7048,0x7000,YOUNG,old\n0x7048,0,old,\n",
+            None,
+        ),
+        (
+            "Holder Age;Value Age;slot;value\ntouched1;new;0x7008;0x7040\nsurvival;old1;0x7048;0x7000\nold;;0x7048;0\n",
+            None,
+        ),
+        (
+            "slot value object_age value_age\n0x7008 0x7040 2 1\n0x7048 0x7000 0 4\n0x7048 nil 6\n",
+            Some(2),
+        ),
+    ] {
+        let read = intervals(log, Settings { old_from, ..settings("") }).unwrap();
+        assert!(read[0].0.iter().map(|store| (store.3, store.4)).eq(expected), "{log}: {read:?}");
+        assert_eq!(read[0].1.kinds, [Old, Young]);
+    }
+    for (line, cause) in [
+        ("8,16,old,1", "line 3: the value's age: 1 may be young or old; give --old-from"),
+        ("8,16,older,new", "line 3: the slot's age: \"older\" is not young, old"),
+        ("8,16,old", "line 3: the value's age: it is missing"),
+        ("8,16", "line 3: the slot's age: it is missing"),
+    ] {
+        let log = format!("slot,value,slot_age,value_age\n8,16,old,new\n{line}\n");
+        let error = format!("{:#}", intervals(&log, settings("")).err().unwrap());
+        assert!(error.contains(cause), "{error}");
+    }
 }
 
 #[test]
