@@ -1,6 +1,7 @@
 //! A C runtime's description of itself, as a [`Runtime`].
 
 use std::ffi::{c_int, c_void};
+use std::hint::select_unpredictable;
 use std::ops::Range;
 use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
@@ -157,7 +158,7 @@ impl Runtime for Described {
         };
         let offset = (bits & !(tag_mask | ignored_bits)) as usize;
         let is_reference = (bits & tag_mask == pointer_tag) & (bits != 0);
-        if is_reference { origin.addr().wrapping_add(offset << shift) } else { 0 }
+        select_unpredictable(is_reference, origin.addr().wrapping_add(offset << shift), 0)
     }
 
     fn request_polls(&self) {

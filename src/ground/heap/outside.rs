@@ -42,12 +42,13 @@ trait Objects: Send + Sync {
 
     /// Loads each slot, and prefetches the one that is `ahead` places on.
     fn load_each(&self, heap: &Heap, outside: &Outside, found: &mut References, ahead: usize) {
-        let (References { slots, values }, addresses) = (found, outside.addresses);
-        values.clear();
-        values.extend(slots.iter().enumerate().map(|(index, &slot)| {
-            slots.get(index + ahead).inspect(|&&upcoming| outside.prefetch(upcoming));
-            Ref(addresses.word(self.load(heap, slot)))
-        }));
+        let (slots, addresses) = (&found.slots[..], outside.addresses);
+        let upcoming = slots.get(ahead..).unwrap_or_default();
+        found.values.resize(slots.len(), Ref::NULL);
+        for (index, (value, &slot)) in found.values.iter_mut().zip(slots).enumerate() {
+            upcoming.get(index).inspect(|&&upcoming| outside.prefetch(upcoming));
+            *value = Ref(addresses.word(self.load(heap, slot)));
+        }
     }
 }
 
@@ -104,7 +105,8 @@ impl Heap {
     }
 
     /// This heap, with its slots found by `walk` in place of the bitmap. That is as
-    /// [`Runtime::walk`], on this heap's addresses. A region is walked up to its last declared slot.
+    /// [`Runtime::walk`], on this heap's addresses. Only regions with a declared slot are walked,
+    /// up to the card of their last.
     #[must_use]
     pub fn walked_by(
         self,
@@ -135,9 +137,9 @@ impl Heap {
     /// Those of `words` that hold references, in a heap of either kind.
     pub(crate) fn slots_among(&self, words: Range<usize>) -> Vec<usize> {
         let Some(outside) = self.outside() else { return self.declared(words).collect() };
-        let mut found = References::default();
-        outside.read_words(self, [words], &mut found);
-        found.slots.iter().map(|&slot| outside.addresses.word(slot) as usize).collect()
+        let mut slots = Vec::new();
+        outside.find_slots(self, [words], &mut slots);
+        slots.into_iter().map(|slot| outside.addresses.word(slot) as usize).collect()
     }
 
     /// Says whether the whole of `region` may have slots, for a runtime that declares none.
@@ -180,22 +182,32 @@ impl Outside {
         }
     }
 
-    /// Leaves in `found` the references that lie in any of `runs` of words, in sources.
+    /// Appends the slots that lie in any of `runs` of words, in sources.
+    pub(crate) fn find_slots(
+        &self,
+        heap: &Heap,
+        runs: impl IntoIterator<Item = Range<usize>>,
+        slots: &mut Vec<usize>,
+    ) {
+        let (shift, mut of_cards) = (heap.geometry.card_shift, Vec::new());
+        for words in runs.into_iter().filter(|words| !words.is_empty()) {
+            for card in words.start >> shift..words.end.div_ceil(1 << shift) {
+                self.walk(heap, card as u32, &mut of_cards);
+            }
+            let is_within = |&slot: &usize| words.contains(&(self.addresses.word(slot) as usize));
+            slots.extend(of_cards.drain(..).filter(is_within));
+        }
+    }
+
+    /// Leaves the references of those slots in `found`.
     pub(crate) fn read_words(
         &self,
         heap: &Heap,
         runs: impl IntoIterator<Item = Range<usize>>,
         found: &mut References,
     ) {
-        let (shift, mut of_card) = (heap.geometry.card_shift, Vec::new());
         found.slots.clear();
-        for words in runs.into_iter().filter(|words| !words.is_empty()) {
-            for card in words.start >> shift..words.end.div_ceil(1 << shift) {
-                self.walk(heap, card as u32, &mut of_card);
-            }
-            let is_within = |&slot: &usize| words.contains(&(self.addresses.word(slot) as usize));
-            found.slots.extend(of_card.drain(..).filter(is_within));
-        }
+        self.find_slots(heap, runs, &mut found.slots);
         self.load(heap, found);
     }
 

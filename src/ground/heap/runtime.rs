@@ -1,5 +1,6 @@
 //! The boundary to a runtime that has a heap of its own.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::{Geometry, WORD, WORD_REACH};
@@ -112,7 +113,8 @@ impl Addresses {
     #[inline(always)]
     pub(crate) fn word(self, address: usize) -> u32 {
         let offset = address.wrapping_sub(self.base);
-        if offset < self.size { (offset >> self.word_shift) as u32 + self.first_word } else { 0 }
+        let word = ((offset >> self.word_shift) as u32).wrapping_add(self.first_word);
+        select_unpredictable(offset < self.size, word, 0)
     }
 
     /// Where `word` begins.

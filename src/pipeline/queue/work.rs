@@ -32,6 +32,11 @@ impl Pair {
         Self::new(slots.first, slots.len)
     }
 
+    /// The words of a [run](Pair::run).
+    pub(crate) fn words(self) -> std::ops::Range<usize> {
+        self.first() as usize..self.first() as usize + self.second() as usize
+    }
+
     /// The first word.
     #[inline(always)]
     pub fn first(self) -> u32 {

@@ -48,9 +48,8 @@ impl Found {
 
     /// Adds the entries of the slots in `runs`.
     pub(crate) fn add_runs(&mut self, heap: &Heap, outside: &Outside, runs: &[Pair]) {
-        let words = |run: &Pair| run.first() as usize..run.first() as usize + run.second() as usize;
         let mut found = References::default();
-        outside.read_words(heap, runs.iter().map(words), &mut found);
+        outside.read_words(heap, runs.iter().map(|run| run.words()), &mut found);
         self.add_references(heap, outside, &found, false);
     }
 

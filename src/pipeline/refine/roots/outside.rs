@@ -1,7 +1,7 @@
 //! One piece of a root scan, in a heap whose slots only a runtime can find.
 
 use super::{COLLECTED, Finder, RootScan, Search, TRACKED};
-use crate::heap::{Outside, References, Slot};
+use crate::heap::{Outside, Ref, References, Slot};
 use crate::pipeline::queue::Pair;
 use crate::remset::Entry;
 
@@ -32,9 +32,11 @@ impl Search<'_> {
     }
 
     pub(super) fn walk_runs(mut self, outside: &Outside, runs: &[Pair]) {
-        let words = |run: &Pair| run.first() as usize..run.first() as usize + run.second() as usize;
-        let mut found = References::default();
-        outside.read_words(self.scan.heap, runs.iter().map(words), &mut found);
+        let (scan, mut found) = (self.scan, References::default());
+        outside.find_slots(scan.heap, runs.iter().map(|run| run.words()), &mut found.slots);
+        let word = |slot| outside.addresses.word(slot) as usize;
+        found.slots.retain(|&slot| word(slot) < scan.end_of(word(slot)));
+        outside.load(scan.heap, &mut found);
         self.sort_out(outside, &found);
     }
 
@@ -47,35 +49,42 @@ impl Search<'_> {
         }
     }
 
-    /// Hands over the roots among `found`, and puts off its references to other regions.
+    /// Hands over the roots among `found`, with no branch on which they are.
     fn sort_out(&mut self, outside: &Outside, found: &References) {
-        let (scan, geometry) = (self.scan, self.scan.heap.geometry());
-        let Finder { addresses, keeps_addresses, put_off, roots, .. } = &mut *self.finder;
-        let before = addresses.len();
+        let (scan, shift) = (self.scan, self.scan.heap.geometry().region_shift);
+        let (roots, targets) = (&mut self.finder.addresses, &scan.targets[..]);
+        let (before, mut count, mut all_flags) = (roots.len(), 0, 0);
+        roots.extend_from_slice(&found.slots);
+        let places = &mut roots[before..];
         for (slot, value) in found.iter() {
-            let flags = scan.targets[(value.0 >> geometry.region_shift) as usize];
-            if flags == 0 {
-                continue;
-            }
-            let word = outside.addresses.word(slot);
-            if word as usize >= scan.end_of(word as usize) {
-                continue;
-            }
-            let entry = Entry { card: geometry.card_at(word), target: geometry.region_at(value.0) };
-            if flags == COLLECTED {
-                addresses.push(slot);
-            } else if flags == TRACKED
-                && entry.target != geometry.region_at(word)
-                && put_off.last() != Some(&entry)
-            {
-                fault!(ScanPutsNothingOff => continue);
-                put_off.push(entry);
-            }
+            let flags = targets[(value.0 >> shift) as usize];
+            places[count] = slot;
+            count += usize::from(flags & COLLECTED);
+            all_flags |= flags;
         }
-        *roots += (addresses.len() - before) as u64;
-        if !*keeps_addresses && !addresses.is_empty() {
-            let slots = addresses.drain(..).map(|slot| Slot(outside.addresses.word(slot)));
+        roots.truncate(before + count);
+        self.finder.roots += count as u64;
+        if !self.finder.keeps_addresses && count > 0 {
+            let slots = roots.drain(..).map(|slot| Slot(outside.addresses.word(slot)));
             (self.visit)(&Vec::from_iter(slots));
+        }
+        if all_flags & TRACKED != 0 {
+            self.put_off_among(outside, found);
+        }
+    }
+
+    /// Puts off the references into other tracked regions.
+    fn put_off_among(&mut self, outside: &Outside, found: &References) {
+        fault!(ScanPutsNothingOff => return);
+        let (geometry, put_off) = (self.scan.heap.geometry(), &mut self.finder.put_off);
+        for (slot, Ref(value)) in found.iter() {
+            if self.scan.targets[(value >> geometry.region_shift) as usize] == TRACKED {
+                let (word, target) = (outside.addresses.word(slot), geometry.region_at(value));
+                let entry = Entry { card: geometry.card_at(word), target };
+                if target != geometry.region_at(word) && put_off.last() != Some(&entry) {
+                    put_off.push(entry);
+                }
+            }
         }
     }
 }
