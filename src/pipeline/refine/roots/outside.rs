@@ -5,8 +5,8 @@ use crate::heap::{Outside, Ref, References, Slot};
 use crate::pipeline::queue::Pair;
 use crate::remset::Entry;
 
-/// The slots that are loaded together, few enough for their lines to stay near for the visitor.
-const BATCH: usize = 512;
+/// The slots that are loaded together. Prefetching starts afresh with each batch.
+const BATCH: usize = 4096;
 
 /// Is given roots by their addresses, since a shared word's index does not tell its slots apart.
 type Visit<'a> = &'a mut dyn FnMut(&[usize]);
@@ -53,16 +53,13 @@ impl Search<'_> {
     fn sort_out(&mut self, outside: &Outside, found: &References) {
         let (scan, shift) = (self.scan, self.scan.heap.geometry().region_shift);
         let (roots, targets) = (&mut self.finder.addresses, &scan.targets[..]);
-        let (before, mut count, mut all_flags) = (roots.len(), 0, 0);
-        roots.extend_from_slice(&found.slots);
-        let places = &mut roots[before..];
-        for (slot, value) in found.iter() {
-            let flags = targets[(value.0 >> shift) as usize];
-            places[count] = slot;
-            count += usize::from(flags & COLLECTED);
+        let (before, mut values, mut all_flags) = (roots.len(), found.values.iter(), 0);
+        extend_if(roots, &found.slots, |_| {
+            let flags = values.next().map_or(0, |value| targets[(value.0 >> shift) as usize]);
             all_flags |= flags;
-        }
-        roots.truncate(before + count);
+            flags & COLLECTED != 0
+        });
+        let count = roots.len() - before;
         self.finder.roots += count as u64;
         if !self.finder.keeps_addresses && count > 0 {
             let slots = roots.drain(..).map(|slot| Slot(outside.addresses.word(slot)));
@@ -87,4 +84,21 @@ impl Search<'_> {
             }
         }
     }
+}
+
+/// Appends those of `items` that are `wanted`, with no branch on which they are.
+#[inline(always)]
+pub(super) fn extend_if<T: Copy>(
+    list: &mut Vec<T>,
+    items: &[T],
+    mut wanted: impl FnMut(T) -> bool,
+) {
+    let (before, mut count) = (list.len(), 0);
+    list.extend_from_slice(items);
+    let places = &mut list[before..];
+    for &item in items {
+        places[count] = item;
+        count += usize::from(wanted(item));
+    }
+    list.truncate(before + count);
 }
