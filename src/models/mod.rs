@@ -22,6 +22,7 @@ mod sets;
 mod side_tables;
 mod stores;
 mod workers;
+mod young_set;
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -48,6 +49,7 @@ pub fn for_barrier<B: Barrier>() -> Vec<Model> {
         notes::models::<B>(),
         pauses::models::<B>(),
         root_scans::models::<B>(),
+        young_set::models::<B>(),
         workers::models::<B>(),
         contract::models::<B>(),
         collections::models::<B>(),

@@ -15,7 +15,7 @@ use crate::sync::Ordering::Relaxed;
 use crate::sync::{AtomicU64, Mutex, capacity};
 
 /// The words under one shard. A bit for each fits a first-level cache.
-pub(crate) const SHARD_WORDS: usize = 1 << 18;
+pub(crate) const SHARD_WORDS: usize = capacity(1 << 18, 256);
 
 /// The longest list: a slot for each cache line, by when a scan reads most of the lines anyway.
 const MOST_SLOTS: usize = capacity(SHARD_WORDS / 16, 2);
@@ -38,6 +38,8 @@ pub(crate) struct YoungSet {
     occupied: Box<[AtomicU64]>,
     /// The most that a pause has found in the shards. Only pauses use it.
     most_bytes: AtomicUsize,
+    /// [`MOST_SLOTS`], or more where a card would have to be walked.
+    most_slots: usize,
 }
 
 #[derive(Default)]
@@ -65,6 +67,7 @@ impl YoungSet {
             shards: (0..shards).map(|_| Mutex::default()).collect(),
             occupied: (0..shards.div_ceil(64)).map(|_| AtomicU64::new(0)).collect(),
             most_bytes: 0.into(),
+            most_slots: MOST_SLOTS * if heap.outside().is_some() { capacity(4, 1) } else { 1 },
         }
     }
 
@@ -100,9 +103,9 @@ impl Young<'_> {
         for end in next {
             if let run @ [first, ..] = &sorted[mem::replace(&mut start, end) as usize..end as usize]
             {
-                self.add(*first, run.len(), |shard| match shard.load {
-                    ..=MOST_SLOTS => shard.append(run),
-                    _ => self.keep_cards_of(shard, run),
+                self.add(*first, run.len(), |shard| match shard.load <= self.set.most_slots {
+                    true => shard.append(run),
+                    false => self.keep_cards_of(shard, run),
                 });
             }
         }
@@ -120,7 +123,7 @@ impl Young<'_> {
         let (shift, mut others) = (self.heap.geometry().card_shift, Vec::new());
         for run in cards.chunk_by(|a, b| shard_of(a << shift) == shard_of(b << shift)) {
             let mut shard = self.set.shards[shard_of(run[0] << shift)].lock();
-            if shard.load > MOST_SLOTS {
+            if shard.load > self.set.most_slots {
                 fault!(AbsorbDropsCards => continue);
                 run.iter().for_each(|&card| self.keep_card(&mut shard, card));
             } else {
@@ -157,9 +160,9 @@ impl Young<'_> {
         }
         shard.load += load;
         if (before..shard.load).contains(&MOST_IN_AN_ARRAY) && self.is_array(word, &shard.slots) {
-            shard.load += MOST_SLOTS;
+            shard.load += self.set.most_slots;
         }
-        if shard.load > MOST_SLOTS {
+        if shard.load > self.set.most_slots {
             fault!(OverflowDropsSlots => shard.slots.clear());
             let slots = mem::take(&mut shard.slots);
             self.keep_cards_of(&mut shard, &slots);

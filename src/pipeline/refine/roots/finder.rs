@@ -5,7 +5,6 @@
 
 use std::ops::Range;
 
-use super::outside::extend_if;
 use super::{COLLECTED, RootScan, TRACKED};
 use crate::ground::bits;
 use crate::heap::{Slot, WordView};
@@ -42,8 +41,6 @@ pub(crate) struct Finder {
     pub(crate) put_off: Vec<Entry>,
     /// For each target, the last card that was put off for it. Empty until there is one.
     last_cards: Vec<u32>,
-    /// A bit for each word of a shard, clear between two lists.
-    seen: Option<Box<[u64; SEEN_WORDS]>>,
     /// The roots in a runtime's heap, and whether they stay here in place of being handed over.
     pub(super) addresses: Vec<usize>,
     pub(super) keeps_addresses: bool,
@@ -51,16 +48,8 @@ pub(crate) struct Finder {
 
 impl Default for Finder {
     fn default() -> Self {
-        let (roots, put_off, last_cards, seen, addresses, keeps_addresses) = Default::default();
-        Self {
-            path: ScanPath::fastest(),
-            roots,
-            put_off,
-            last_cards,
-            seen,
-            addresses,
-            keeps_addresses,
-        }
+        let (roots, put_off, last_cards, addresses, keeps_addresses) = Default::default();
+        Self { path: ScanPath::fastest(), roots, put_off, last_cards, addresses, keeps_addresses }
     }
 }
 
@@ -94,14 +83,18 @@ impl<'a> Search<'a> {
     }
 
     /// Reads lists of a young set. It hands over no root twice, and none that a card has.
+    #[inline(never)]
     pub(super) fn lists(mut self, lists: &[Vec<u32>]) {
-        let mut seen = self.finder.seen.take().unwrap_or_else(|| Box::new([0; SEEN_WORDS]));
+        if let Some(outside) = self.scan.heap.outside() {
+            return self.load_lists(outside, lists);
+        }
+        let mut seen = [0u64; SEEN_WORDS];
         let (cards, shift) = (&self.scan.places.cards, self.scan.heap.geometry().card_shift);
         let first_word = |card: &u32| (*card as usize >> 1) << shift;
         // Another core wrote the lists, and a short one ends before the hardware has caught on.
         let lines = lists.iter().flat_map(|list| list.iter().step_by(LINE_WORDS).take(LIST_LINES));
         lines.for_each(|line| prefetch(line));
-        let (mut fetched, outside, mut distinct) = (0, self.scan.heap.outside(), Vec::new());
+        let mut fetched = 0;
         for (index, slots) in lists.iter().enumerate() {
             let first = slots[0] as usize / SHARD_WORDS * SHARD_WORDS;
             let [from, to] = [first, first + SHARD_WORDS]
@@ -111,24 +104,18 @@ impl<'a> Search<'a> {
                 scanned.flat_map(|word| bits::words(word..SHARD_WORDS.min(word + (1 << shift))));
             scanned.clone().for_each(|(index, mask)| seen[index] |= mask);
             let next = lists.get(index + 1).map_or(&[][..], |next| next);
-            let is_new = |slot: u32| {
+            fetched = self.look_up_scattered(slots, next, fetched, |slot| {
                 let (word, bit) = (&mut seen[slot as usize / 64 % SEEN_WORDS], 1 << (slot % 64));
                 std::mem::replace(word, *word | bit) & bit == 0
-            };
-            match outside {
-                None => fetched = self.look_up_scattered(slots, next, fetched, is_new),
-                Some(_) => extend_if(&mut distinct, slots, is_new),
-            }
-            if slots.len() < SEEN_WORDS / 4 {
+            });
+            if next.is_empty() {
+                break;
+            } else if slots.len() < SEEN_WORDS / 4 {
                 slots.iter().for_each(|&slot| seen[slot as usize / 64 % SEEN_WORDS] = 0);
                 scanned.for_each(|(index, _)| seen[index] = 0);
             } else {
                 seen.fill(0);
             }
-        }
-        self.finder.seen = Some(seen);
-        if let Some(outside) = outside {
-            self.load_slots(outside, &distinct);
         }
     }
 

@@ -2,11 +2,14 @@
 
 use super::{COLLECTED, Finder, RootScan, Search, TRACKED};
 use crate::heap::{Outside, Ref, References, Slot};
-use crate::pipeline::queue::Pair;
+use crate::pipeline::queue::{Pair, order};
 use crate::remset::Entry;
 
 /// The slots that are loaded together. Prefetching starts afresh with each batch.
 const BATCH: usize = 4096;
+
+/// Lists of a young set that are this long are sorted, which also drops their repeats.
+const SORTED: usize = 1024;
 
 /// Is given roots by their addresses, since a shared word's index does not tell its slots apart.
 type Visit<'a> = &'a mut dyn FnMut(&[usize]);
@@ -38,6 +41,14 @@ impl Search<'_> {
         found.slots.retain(|&slot| word(slot) < scan.end_of(word(slot)));
         outside.load(scan.heap, &mut found);
         self.sort_out(outside, &found);
+    }
+
+    pub(super) fn load_lists(self, outside: &Outside, lists: &[Vec<u32>]) {
+        let mut slots = lists.concat();
+        if slots.len() >= SORTED * lists.len() {
+            order::exactly(&mut slots);
+        }
+        self.load_slots(outside, &slots);
     }
 
     pub(super) fn load_slots(mut self, outside: &Outside, slots: &[u32]) {
@@ -88,11 +99,7 @@ impl Search<'_> {
 
 /// Appends those of `items` that are `wanted`, with no branch on which they are.
 #[inline(always)]
-pub(super) fn extend_if<T: Copy>(
-    list: &mut Vec<T>,
-    items: &[T],
-    mut wanted: impl FnMut(T) -> bool,
-) {
+fn extend_if<T: Copy>(list: &mut Vec<T>, items: &[T], mut wanted: impl FnMut(T) -> bool) {
     let (before, mut count) = (list.len(), 0);
     list.extend_from_slice(items);
     let places = &mut list[before..];
