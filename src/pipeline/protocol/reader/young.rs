@@ -2,7 +2,7 @@
 //! any other into the sets as an entry.
 
 use super::{Reader, new_entry};
-use crate::heap::{Ref, RegionKind, Slot};
+use crate::heap::{Outside, Ref, References, RegionKind, Slot};
 use crate::protocol::{Pair, Unit, Young};
 use crate::sync::capacity;
 
@@ -42,6 +42,9 @@ impl Reader<'_> {
     /// Scans `cards`, and then reads again, slot by slot, those that point into young regions.
     pub(super) fn file_cards(&mut self, cards: &[Unit], young: Young<'_>) {
         let (heap, mut slots) = (young.heap, Vec::new());
+        if let Some(outside) = heap.outside() {
+            return self.file_walked_cards(cards, young, outside);
+        }
         let (found, shift) =
             (self.scanner.scan_units(heap, cards, true), heap.geometry().card_shift);
         for card in found.deferred.units.drain(..) {
@@ -60,6 +63,18 @@ impl Reader<'_> {
         }
         fault!(ScanFilesNoSlots => slots.clear());
         young.insert(&slots);
+        self.remember(cards.len(), None, None);
+    }
+
+    /// The same in one pass, since a runtime's walk gives each slot. It keeps none as a card, which
+    /// the pause would have to walk again.
+    fn file_walked_cards(&mut self, cards: &[Unit], young: Young<'_>, outside: &Outside) {
+        let (heap, found) = self.start();
+        outside.read_cards(heap, cards.iter().copied(), &mut References::default(), |_, card| {
+            found.add_references(heap, outside, card, true);
+        });
+        fault!(ScanFilesNoSlots => found.deferred.units.clear());
+        young.insert(&std::mem::take(&mut found.deferred.units));
         self.remember(cards.len(), None, None);
     }
 
