@@ -15,6 +15,7 @@ public class Stores {
             case "busy" -> busy();
             case "stubborn" -> stubborn();
             case "behaviour" -> behaviour(arguments);
+            case "cued" -> cued(arguments[1]);
             case "halt" -> {
                 fill(100);
                 Runtime.getRuntime().halt(7);
@@ -50,6 +51,21 @@ public class Stores {
         }
         sink = many;
         System.out.println("done");
+    }
+
+    /** Fills, and waits for a file. Then it echoes its input, and stores between collections. */
+    static void cued(String go) throws Exception {
+        fill(100);
+        System.out.println("ready");
+        while (!new java.io.File(go).exists()) {
+            Thread.sleep(10);
+        }
+        System.out.println(new String(System.in.readAllBytes()));
+        for (int round = 0; round < 1000; round++) {
+            sink = MARK;
+            System.gc();
+            Thread.sleep(100);
+        }
     }
 
     /** Its shutdown hook prints its process's number, and takes two minutes. */

@@ -109,7 +109,7 @@ fn drift(intervals: &[Summary]) -> Option<String> {
         let sign = difference(first, other)?;
         Some(format!(
             "intervals {first_number} and {number} differ widely: {sign}; if the program was still \
-             filling its heap, begin later with --after or --skip"
+             filling its heap, begin later with --on, --after or --skip"
         ))
     })
 }
@@ -143,7 +143,7 @@ fn start_up(take: &Take) -> Option<String> {
     };
     Some(format!(
         "the recording may have caught only start-up: {sign}; let the program run longer, and \
-         begin later with --after or --skip"
+         begin later with --on, --after or --skip"
     ))
 }
 

@@ -1,5 +1,6 @@
 //! `cardmark record`: a recording from a JVM program.
 
+mod cue;
 mod doubts;
 
 use std::ffi::OsString;
@@ -10,6 +11,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
+use self::cue::Cue;
 use super::output::{self, OutputFile};
 use super::{Verdict, signals, units};
 use crate::programs::record::{
@@ -32,6 +34,7 @@ Needs JDK 24 or later. A jar that was built for an older one runs there too.
 Examples:
   cardmark record --out app.cmr -- java -jar app.jar
   cardmark record --out db.cmr --after 30s --collections 5 --stop -- ./start.sh
+  cardmark record --out busy.cmr --on enter -- clojure app.clj
   cardmark record --out tests.cmr --jvm surefire -- mvn test
   cardmark run --trace app.cmr")]
 pub(super) struct Arguments {
@@ -46,6 +49,10 @@ pub(super) struct Arguments {
     /// Time to let pass first, such as 30s
     #[arg(long, value_name = "DURATION", value_parser = units::duration, conflicts_with = "skip")]
     after: Option<Duration>,
+
+    /// Begin when you say so
+    #[arg(long, value_name = "CUE", conflicts_with_all = ["after", "skip"])]
+    on: Option<Cue>,
 
     /// Stores to let pass first [default: 1M, or 16 collections if those come sooner]
     #[arg(long, value_name = "N", value_parser = units::count)]
@@ -83,7 +90,7 @@ impl Arguments {
     }
 
     fn goal(&self) -> Goal {
-        let skips_start_up = self.skip.is_none() && self.after.is_none();
+        let skips_start_up = self.skip.is_none() && self.after.is_none() && self.on.is_none();
         Goal { collections: self.collections, most_stores: self.count, skips_start_up }
     }
 }
@@ -97,12 +104,19 @@ pub(super) fn run(arguments: Arguments) -> Result<Verdict> {
         jvm: arguments.jvm.clone(),
         packages: arguments.packages.clone(),
     };
-    let start = arguments.after.map_or(Start::AtStore(arguments.skip.unwrap_or(0)), Start::After);
+    let start = match (arguments.on, arguments.after) {
+        (Some(cue), _) => Start::On(cue.listen()?),
+        (_, Some(delay)) => Start::After(delay),
+        _ => Start::AtStore(arguments.skip.unwrap_or(0)),
+    };
     let (jdk, signals) = (launch.jdk()?, Signals::new(signals::catch()?)?);
     let Some(mut program) = Program::start(&jdk, &launch, start, signals)? else {
         output::note("interrupted before the program started");
         return Ok(Verdict::Interrupted);
     };
+    if let Some(cue) = arguments.on {
+        output::note(format_args!("{} begins the recording", cue.deed()));
+    }
     // A failure of ours is no reason to abandon the program, so it waits its turn.
     let recorded = feed(&mut program, &launch, &arguments)
         .and_then(|intervals| write(intervals, &mut program, &file, &arguments));
@@ -126,7 +140,9 @@ fn feed(program: &mut Program, launch: &Launch, arguments: &Arguments) -> Result
     // Lines rather than a bar, since the program shares the terminal.
     let mut last_line = Instant::now();
     program.record(&mut intervals, |intervals, feed| {
-        if last_line.elapsed() >= LINE_EVERY && !intervals.has_enough() {
+        // They would scroll away the line that says how to begin.
+        let awaits_cue = arguments.on.is_some() && feed.is_skipping();
+        if last_line.elapsed() >= LINE_EVERY && !intervals.has_enough() && !awaits_cue {
             output::note(format_args!("progress: {}", printable(&progress(intervals, feed))));
             last_line = Instant::now();
         }
@@ -169,9 +185,10 @@ fn write(
     let notes = program.feed.notes()?;
     doubts::of_agent(&notes, &program.feed).for_each(warn);
     let take = intervals.finish(&mut program.feed)?.with_context(|| {
-        let start = match (arguments.after, arguments.skip) {
-            (Some(after), _) => format!(", and --after is {after:?}"),
-            (_, Some(skip)) => format!(", and --skip is {skip}"),
+        let start = match (arguments.after, arguments.skip, arguments.on) {
+            (Some(after), ..) => format!(", and --after is {after:?}"),
+            (_, Some(skip), _) => format!(", and --skip is {skip}"),
+            (.., Some(cue)) => format!(", with none after {}", cue.deed()),
             _ => String::new(),
         };
         let (seen, packages) = (program.feed.seen(), arguments.packages.join(","));

@@ -101,6 +101,10 @@ impl Feed {
         self.ring.get(Word::Seen)
     }
 
+    pub fn is_skipping(&self) -> bool {
+        self.seen() < self.ring.get(Word::Skip)
+    }
+
     pub fn notes(&self) -> Result<Notes> {
         Notes::read(&self.notes)
     }

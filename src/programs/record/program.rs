@@ -2,6 +2,9 @@
 
 use std::process::ExitStatus;
 use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -23,10 +26,11 @@ const GRACE: Duration = Duration::from_secs(3);
 const NEVER: u64 = i64::MAX as u64;
 
 /// When the agent begins to send stores.
-#[derive(Clone, Copy)]
 pub(crate) enum Start {
     AtStore(u64),
     After(Duration),
+    /// Once this is raised.
+    On(Arc<AtomicBool>),
 }
 
 pub(crate) struct Program {
@@ -35,8 +39,8 @@ pub(crate) struct Program {
     processes: Processes,
     /// Once it has, its number may be another process's.
     has_jvm_ended: bool,
-    /// When to end the skip, if the clock decides.
-    starts_at: Option<Instant>,
+    start: Start,
+    launched: Instant,
     /// Holds the agent's jar.
     folder: TempDir,
 }
@@ -57,13 +61,11 @@ impl Program {
             return Ok(None);
         }
         let feed = Feed::new().context("cannot make the memory to share with the JVM")?;
-        let (skip, starts_at) = match start {
-            Start::AtStore(skip) => (skip.min(NEVER), None),
-            Start::After(delay) => (NEVER, Instant::now().checked_add(delay)),
-        };
+        let skip = if let Start::AtStore(skip) = start { skip.min(NEVER) } else { NEVER };
         feed.ring.set(Word::Skip, skip);
         let processes = Processes::start(launch.command(&jar?, &feed)?, !launch.is_direct())?;
-        Ok(Some(Self { feed, signals, processes, has_jvm_ended: false, starts_at, folder }))
+        let launched = Instant::now();
+        Ok(Some(Self { feed, signals, processes, has_jvm_ended: false, start, launched, folder }))
     }
 
     /// Feeds `sink` until it has enough, the JVM ends or a signal comes, and calls `tick` often
@@ -71,7 +73,7 @@ impl Program {
     pub fn record<S: Sink>(&mut self, sink: &mut S, mut tick: impl FnMut(&S, &Feed)) -> Result<()> {
         let mut feed_sink = || {
             while !sink.has_enough() && !self.signals.have_come() && self.may_store()? {
-                if self.starts_at.take_if(|start| *start <= Instant::now()).is_some() {
+                if self.feed.is_skipping() && self.is_due() {
                     self.feed.ring.set(Word::Skip, 0);
                 }
                 if !self.feed.pass_on(sink)? {
@@ -123,6 +125,15 @@ impl Program {
             }
         }
         Ok(())
+    }
+
+    /// Whether the clock or the user has ended the skip.
+    fn is_due(&self) -> bool {
+        match &self.start {
+            Start::AtStore(_) => false,
+            Start::After(delay) => self.launched.elapsed() >= *delay,
+            Start::On(cue) => cue.load(Relaxed),
+        }
     }
 
     /// Whether the recorded JVM is running, or is still to come.
