@@ -7,6 +7,7 @@ use crate::{assert_refused, gzipped, json, rows, text, with_input};
 
 const PATH: &str = "tests/data/recordings/version-1.cmr";
 const SAMPLE: &[u8] = include_bytes!("../data/recordings/version-1.cmr");
+const WITH_OBJECTS: &str = "tests/data/recordings/version-2.cmr";
 
 fn counts(list: &Value, name: &str) -> Vec<u64> {
     list.as_array().unwrap().iter().map(|item| item[name].as_u64().unwrap()).collect()
@@ -35,6 +36,16 @@ fn sites_are_ranked_by_cards_and_add_up_to_the_intervals() {
         [&intervals[1]["vm_cards"], &coarse["intervals"][1]["vm_cards"]],
         [&json!(2), &json!(null)]
     );
+}
+
+#[test]
+fn a_sites_cards_are_shared_among_its_callers_by_their_weights() {
+    let site = &json(&with_input(&format!("inspect {WITH_OBJECTS} --json"), ""))["sites"][0];
+    let callers =
+        json!([{"site": "Shop.checkout:41", "cards": 144}, {"site": "Shop.browse:7", "cards": 24}]);
+    assert_eq!([&site["cards"], &site["callers"]], [&json!(192), &callers]);
+    let words = with_input(&format!("inspect {WITH_OBJECTS}"), "").stdout;
+    assert!(text(&words).contains("from Shop.checkout:41"), "{}", text(&words));
 }
 
 #[test]
@@ -97,7 +108,7 @@ fn a_bad_one_exits_2_with_the_cause_and_the_place() {
         (SAMPLE[..1000].to_vec(), "in interval 1, in the chunk at byte"),
         (SAMPLE[..SAMPLE.len() - 1].to_vec(), "cut off"),
         (changed(1000, !SAMPLE[1000]), "the checksum is wrong"),
-        (changed(8, 2), "use a newer cardmark"),
+        (changed(8, 3), "use a newer cardmark"),
         (changed(4, b'\n'), "transfer as text"),
     ];
     for (bytes, cause) in cases {

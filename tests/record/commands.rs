@@ -54,7 +54,7 @@ fn a_signal_or_a_line_begins_the_recording() {
         let (folder, elsewhere) = (Folder::new(), tempfile::tempdir().unwrap());
         let go = elsewhere.path().join("go");
         let mut script = script(r#"exec "$1" -XX:+UseG1GC Stores cued "$2""#);
-        let flags = format!("--packages @app --collections 1 --stop --on {cue}");
+        let flags = format!("--packages @app --collections 1 --stop --time-alone 0s --on {cue}");
         let mut command = folder.command(&flags, script.arg(&go));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut cardmark = command.spawn().unwrap();

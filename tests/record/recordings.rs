@@ -4,6 +4,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::time::{Duration, Instant};
 
+use itertools::Itertools;
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
@@ -30,7 +31,7 @@ fn start(folder: &Folder, flags: &str, java: &Command) -> (Child, BufReader<Chil
 #[ignore = "needs a JDK"]
 fn cards_agree_with_hotspots_log_and_name_their_lines() {
     let flags = "-XX:MaxTenuringThreshold=0 -Xlog:gc+ergo+refine=debug";
-    let run = record("--stop", cache(flags, "1000000000"));
+    let run = record("--stop --time-alone 0s", cache(flags, "1000000000"));
     assert!(!run.stderr.contains("warning:"), "{}", run.stderr);
     let inspected = run.feed_to("inspect --json");
     assert_eq!(each(&inspected, "is_whole"), [true; 3]);
@@ -56,7 +57,7 @@ fn cards_agree_with_hotspots_log_and_name_their_lines() {
 #[ignore = "needs a JDK"]
 fn roots_agree_with_hotspots_however_the_program_logs() {
     let flags = "-Xlog:disable -Xlog:async -Xlog:gc+phases=debug";
-    let run = record("--stop", cache(flags, "1000000000"));
+    let run = record("--stop --time-alone 0s", cache(flags, "1000000000"));
     assert!(!run.stderr.contains("warning:"), "{}", run.stderr);
     let inspected = run.feed_to("inspect --json");
     assert!(each(&inspected, "vm_cards").iter().all(Value::is_u64));
@@ -73,7 +74,8 @@ fn roots_agree_with_hotspots_however_the_program_logs() {
 #[ignore = "needs a JDK"]
 fn a_cache_that_is_still_filling_draws_a_warning() {
     let filling = java_class("-Xms256m -Xmn8m", &["Cache", "300000", "1000000000"]);
-    record("--stop", filling).assert_says("if the program was still filling its heap");
+    record("--stop --time-alone 0s", filling)
+        .assert_says("if the program was still filling its heap");
 }
 
 #[test]
@@ -143,4 +145,31 @@ fn a_temporary_directory_with_no_room_spares_the_program() {
 fn a_program_that_fails_at_once_leaves_no_file() {
     let run = record("", java_class("", &["Mistyped"]));
     run.assert_says("error: the program failed (exit status: 1) before any store of its own");
+}
+
+#[test]
+#[ignore = "needs a JDK"]
+fn callers_share_a_librarys_cards_and_the_program_is_timed_alone() {
+    let shop = || java_class("-Xms256m -Xmn8m", &["Shop"]);
+    let run = record("--skip 300k --time-alone 5m --stop", shop());
+    let inspected = run.feed_to("inspect --json");
+    let site = &inspected["sites"][0];
+    assert!(site["site"].as_str().unwrap().contains("AtomicReferenceArray.set:"), "{site}");
+    let callers = site["callers"].as_array().unwrap().iter();
+    for (caller, (name, share)) in
+        callers.zip_eq([("Shop.checkout:23", 0.75), ("Shop.browse:19", 0.25)])
+    {
+        let found = caller["cards"].as_f64().unwrap() / site["cards"].as_f64().unwrap();
+        assert!(caller["site"] == name && (found - share).abs() < 0.12, "{site}");
+    }
+    assert!(inspected["jvm"]["cpu_ns_per_store"].is_f64(), "{}", run.stderr);
+    for pause in each(&inspected, "vm_pause") {
+        assert!(pause["root_scan_ms"].as_f64().unwrap() < pause["ms"].as_f64().unwrap());
+    }
+
+    // Code that the user calls their own has no callers.
+    let run = record("--skip 300k --time-alone 0s --own java.util --stop", shop());
+    let inspected = run.feed_to("inspect --json");
+    assert_eq!(inspected["sites"][0]["callers"], serde_json::json!([]));
+    assert!(inspected["jvm"]["cpu_ns_per_store"].is_null());
 }

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 pub static CLASSES: LazyLock<PathBuf> = LazyLock::new(|| {
     let classes = Path::new(env!("CARGO_TARGET_TMPDIR")).join("record classes");
-    let ours = ["Generated", "Overflow", "OwnSystemLoader", "Stores"];
+    let ours = ["Generated", "Overflow", "OwnSystemLoader", "Shop", "Stores"];
     let mut javac = Command::new(tool("javac"));
     javac
         .args(["-g", "-d"])

@@ -4,6 +4,7 @@ mod dump;
 mod log;
 pub mod portrait;
 mod recording;
+mod sites;
 
 use std::fmt::Display;
 use std::path::PathBuf;

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::recording;
+use super::{recording, sites};
 use crate::instrument::measure::plan::{Load, Trial};
 use crate::programs::dump::Dump;
 use crate::programs::dump::summary::Summary;
@@ -31,7 +31,7 @@ pub fn all(trials: &[Trial]) -> Vec<Value> {
 }
 
 fn of_recording(survey: &Survey) -> Value {
-    let sites = recording::ranked(survey).into_iter().filter(|site| site.counts.cards > 0);
+    let sites = sites::ranked(survey).into_iter().filter(|site| site.counts.cards > 0);
     json!({
         "description": recording::outline(survey),
         "sites": sites.take(CAUSES).collect_vec(),

@@ -1,19 +1,19 @@
 //! A recording, in words and as JSON.
 
-use std::cmp::Reverse;
-
 use itertools::Itertools;
 use serde::Serialize;
 use serde_json::json;
 
+use super::sites::{Caller, Line, ranked};
 use super::{percent, shares};
 use crate::programs::dump::summary::MAP_SIDE;
-use crate::programs::recording::survey::{Interval, Mix, Site};
+use crate::programs::recording::survey::{Interval, Mix};
 use crate::programs::recording::{Counts, Roots, Survey};
 use crate::support::text;
 
-/// The sites and the intervals that a terminal gets.
+/// The sites, the callers of each and the intervals that a terminal gets.
 const SITES: usize = 15;
+const CALLERS: usize = 3;
 const INTERVALS: usize = 20;
 
 #[derive(Serialize)]
@@ -35,32 +35,13 @@ pub(super) fn as_json(survey: &Survey, roots: &[Roots]) -> String {
         "card": survey.header.card_size,
         "stores": survey.stores(),
         "threads": survey.threads.len(),
+        "jvm": survey.closing.jvm,
         "mix": survey.mix,
         "intervals": rows(survey, roots),
         "sites": ranked(survey),
         "map": survey.map(MAP_SIDE),
     });
     document.to_string()
-}
-
-/// The sites that stored, most cards first. Those of one name, as on one line, are one.
-pub(super) fn ranked(survey: &Survey) -> Vec<Site> {
-    let by_name = survey
-        .sites
-        .iter()
-        .filter(|site| site.counts.stores > 0)
-        .into_group_map_by(|site| &site.site);
-    let merge = |(name, sites): (&String, Vec<&Site>)| Site {
-        site: name.clone(),
-        counts: Counts {
-            stores: sites.iter().map(|site| site.counts.stores).sum(),
-            cards: sites.iter().map(|site| site.counts.cards).sum(),
-        },
-        barriers: sites.iter().map(|site| site.barriers).sum(),
-    };
-    let mut sites = by_name.into_iter().map(merge).collect_vec();
-    sites.sort_by_cached_key(|it| (Reverse((it.counts.cards, it.counts.stores)), it.site.clone()));
-    sites
 }
 
 pub(super) fn outline(survey: &Survey) -> String {
@@ -98,9 +79,14 @@ fn sites(survey: &Survey) -> Option<String> {
     if all_cards == 0 {
         return Some("No store dirties a card, so there is nothing to refine.".to_owned());
     }
-    let line = |Site { site, counts: Counts { stores, cards }, .. }: &Site| {
-        let share = percent(*cards, all_cards);
-        format!("  {cards:>10} {share} {stores:>11}  {}", text::printable(site))
+    let line = |Line { site, counts: Counts { stores, cards }, callers }: &Line| {
+        let caller = |Caller { site, cards }: &Caller| {
+            let share = percent(*cards, all_cards);
+            format!("\n  {cards:>10} {share} {:11}    from {}", "", text::printable(site))
+        };
+        let (share, callers) =
+            (percent(*cards, all_cards), callers.iter().take(CALLERS).map(caller).join(""));
+        format!("  {cards:>10} {share} {stores:>11}  {}{callers}", text::printable(site))
     };
     let heading = "Sites, by the cards that they dirty\n       cards  share      stores  site";
     Some(table(heading, sites.iter().map(line), SITES))

@@ -117,17 +117,21 @@ fn drift(intervals: &[Summary]) -> Option<String> {
 fn difference(one: &Summary, other: &Summary) -> Option<String> {
     let share = |of: &Summary, site| *of.sites.get(site).unwrap_or(&0) as f64 / of.stores as f64;
     let kept: f64 = one.sites.keys().map(|site| share(one, site).min(share(other, site))).sum();
-    let are_apart = |a: f64, b: f64| a.max(b) > CARDS_APART * a.min(b);
-    // A longer interval has more cards, but no more for each store.
-    let density = |of: &Summary| of.cards as f64 / of.stores as f64;
     if 1.0 - kept > SHIFTED_SHARE {
         Some(format!("{:.0}% of their stores come from other sites", 100.0 * (1.0 - kept)))
     } else {
-        (one.cards.max(other.cards) > FEW_CARDS
-            && are_apart(one.cards as f64, other.cards as f64)
-            && are_apart(density(one), density(other)))
-        .then(|| format!("they dirty {} and {} cards", one.cards, other.cards))
+        are_cards_apart((one.cards, one.stores), (other.cards, other.stores))
+            .then(|| format!("they dirty {} and {} cards", one.cards, other.cards))
     }
+}
+
+/// Takes two intervals' cards and lengths. A longer one has more cards, but no more for its length.
+pub(super) fn are_cards_apart(one: (u64, u64), other: (u64, u64)) -> bool {
+    let are_apart = |a: f64, b: f64| a.max(b) > CARDS_APART * a.min(b);
+    let density = |(cards, length): (u64, u64)| cards as f64 / length as f64;
+    one.0.max(other.0) > FEW_CARDS
+        && are_apart(one.0 as f64, other.0 as f64)
+        && are_apart(density(one), density(other))
 }
 
 fn start_up(take: &Take) -> Option<String> {
@@ -194,6 +198,8 @@ fn intervals_differ_by_their_sites_or_their_cards_and_not_by_their_length() {
         cards,
         vm_cards: None,
         is_whole: true,
+        eden: 1,
+        scanned: None,
         sites: (0..).zip(sites).collect(),
     };
     let after = |cards, sites| drift(&[interval(5000, [90_000, 10_000]), interval(cards, sites)]);

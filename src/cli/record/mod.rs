@@ -2,6 +2,7 @@
 
 mod cue;
 mod doubts;
+mod own_time;
 
 use std::ffi::OsString;
 use std::fmt::Display;
@@ -68,6 +69,15 @@ pub(super) struct Arguments {
     #[arg(default_value = "@app,@jdk")]
     packages: Vec<String>,
 
+    /// Your packages or classes, whose lines are named as a library's callers [default: the main
+    /// jar, and code in no jar]
+    #[arg(long, value_name = "LIST", value_parser = package, value_delimiter = ',')]
+    own: Vec<String>,
+
+    /// The longest to spend on timing the program after it has been recorded; 0s skips that
+    #[arg(long, value_name = "DURATION", value_parser = units::duration, default_value = "30s")]
+    time_alone: Duration,
+
     /// Of several JVMs, record the first whose main class or jar has this in its name
     #[arg(long, value_name = "NAME")]
     jvm: Option<String>,
@@ -103,6 +113,7 @@ pub(super) fn run(arguments: Arguments) -> Result<Verdict> {
         words: arguments.command.clone(),
         jvm: arguments.jvm.clone(),
         packages: arguments.packages.clone(),
+        own: arguments.own.clone(),
     };
     let start = match (arguments.on, arguments.after) {
         (Some(cue), _) => Start::On(cue.listen()?),
@@ -197,7 +208,8 @@ fn write(
     let doubts = doubts::of_take(&take, &arguments.goal(), program.signals.have_come());
     let (stores, threads) = (take.stores, take.threads());
 
-    let (mut recording, summaries) = take.finish()?;
+    let jvm = own_time::measure(program, &take.intervals, arguments.time_alone)?;
+    let (mut recording, summaries) = take.finish(Some(jvm))?;
     file.replace(|writer| Ok(io::copy(&mut recording, writer).map(drop)?))?;
     let roots = roots_in(recording)?;
     summaries.iter().zip(&roots).zip(1..).map(describe).for_each(output::note);

@@ -61,7 +61,7 @@ pub(super) fn cpu_list(text: &str) -> Option<Vec<usize>> {
     Some(ranges.into_iter().flatten().collect())
 }
 
-fn cpu_model() -> Option<String> {
+pub(crate) fn cpu_model() -> Option<String> {
     let info = fs::read_to_string("/proc/cpuinfo").ok()?;
     let line = info.lines().find(|line| line.starts_with("model name"))?;
     Some(line.split_once(':')?.1.trim().to_owned())

@@ -192,7 +192,14 @@ impl<W: Write> Importer<'_, W> {
             let is_collected = |&region: &u32| kinds[region as usize] == RegionKind::Young;
             let collected = (0..kinds.len() as u32).filter(is_collected).collect();
             let is_whole = self.follows_collection && is_collection;
-            let ending = Ending { kinds, collected, is_whole, vm_cards: None, vm_roots: None };
+            let ending = Ending {
+                kinds,
+                collected,
+                is_whole,
+                vm_cards: None,
+                vm_roots: None,
+                vm_pause: None,
+            };
             let Counts { stores, cards } = self.writer.end_interval(&ending)?;
             self.imported.intervals += 1;
             self.imported.counts.stores += stores;

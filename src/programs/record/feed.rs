@@ -25,6 +25,7 @@ const OPEN: u8 = 4;
 const SITE_START: u8 = 5;
 const SITE_LETTER: u8 = 6;
 const SITE_END: u8 = 7;
+const CALLER: u8 = 8;
 const ELIDED: u64 = 1 << 8;
 const COPY: u64 = 1 << 9;
 const CONTINUES: u64 = 1 << 10;
@@ -51,6 +52,9 @@ pub(crate) trait Sink {
     fn open(&mut self, pauses: Pauses, feed: &Feed) -> Result<()>;
 
     fn store(&mut self, store: Store, feed: &Feed) -> Result<()>;
+
+    /// A sample of a site's stack, which stands for so many cards.
+    fn caller(&mut self, site: u32, caller: Option<&str>, weight: u32);
 
     /// A collection has ended the interval, whose kinds the feed still has.
     fn close(&mut self, feed: &Feed) -> Result<()>;
@@ -141,6 +145,12 @@ impl Feed {
         Ok(end > first)
     }
 
+    /// The method that has just been spelt out, with its line unless that is 0.
+    fn spelt(&self, line: u64) -> String {
+        let method = String::from_utf16_lossy(&self.letters);
+        if line == 0 { method } else { format!("{method}:{line}") }
+    }
+
     #[inline]
     fn handle(&mut self, event: [u64; 4], sink: &mut impl Sink) -> Result<()> {
         let [head, first, second, third] = event;
@@ -165,10 +175,12 @@ impl Feed {
             SITE_START => self.letters.clear(),
             SITE_LETTER => self.letters.push(first as u16),
             SITE_END => {
-                let method = String::from_utf16_lossy(&self.letters);
-                let name = if second == 0 { method } else { format!("{method}:{second}") };
-                self.sites.insert(first as u32, name);
+                self.sites.insert(first as u32, self.spelt(second));
                 self.has_own_stores |= third != 0;
+            }
+            CALLER => {
+                let name = (!self.letters.is_empty()).then(|| self.spelt(second));
+                sink.caller(first as u32, name.as_deref(), third as u32);
             }
             unknown => bail!("the agent sent an event of the unknown kind {unknown}"),
         }

@@ -1,12 +1,14 @@
 //! What HotSpot's own log says of the collections that end an interval.
 
 use std::io::Read;
+use std::str::FromStr;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 
 use super::ring::MemoryFile;
+use crate::programs::recording::VmPause;
 
 /// Under `-Xlog:async` a thread of the JVM's writes each line some time later.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -30,6 +32,11 @@ pub(crate) struct Pauses {
     pub dirtied: Option<u64>,
     /// The roots that the first found, if it collected only young regions.
     pub roots: Option<u64>,
+    /// The cards that it scanned, and how long it took, likewise.
+    pub scanned: Option<u64>,
+    pub times: Option<VmPause>,
+    /// The regions of eden that they all emptied.
+    pub eden: u64,
 }
 
 impl GcLog {
@@ -66,11 +73,26 @@ impl GcLog {
 impl Pauses {
     fn parse(text: &str) -> Self {
         let mut pauses = Self::default();
+        let (mut merge, mut scan) = (None::<f64>, None::<(f64, u32)>);
         for line in text.lines() {
+            pauses.eden += number(line, &["Eden regions:"]).unwrap_or(0);
             // A pause's own line comes after its counts.
             if !pauses.any {
                 pauses.dirtied = dirtied(line).or(pauses.dirtied);
-                pauses.roots = pauses.roots.or(roots(line)).filter(|_| !line.contains("(Mixed)"));
+                pauses.roots = pauses
+                    .roots
+                    .or(number(line, &["Found Roots:", "Sum:"]))
+                    .filter(|_| !line.contains("(Mixed)"));
+                let scanned = pauses.scanned.or(number(line, &["Scanned Cards:", "Sum:"]));
+                pauses.scanned = scanned.filter(|_| !line.contains("(Mixed)"));
+                let phase = |label| number(line, &["Scan Heap Roots (ms):", label]);
+                scan = scan.or(phase("Avg:").zip(phase("Workers:").map(|it: f64| it as u32)));
+                merge = merge.or(number(line, &["Merge Heap Roots:"]));
+                let ms =
+                    number(line, &["Pause Young", "->", ")"]).filter(|_| pauses.roots.is_some());
+                pauses.times = ms.zip(merge).zip(scan).map(|((ms, merge), (scan, threads))| {
+                    VmPause { ms, root_scan_ms: merge + scan, threads }
+                });
             }
             pauses.any_full |= line.contains("Pause Full");
             pauses.any |= pauses.any_full || line.contains("Pause Young");
@@ -80,14 +102,14 @@ impl Pauses {
 }
 
 fn dirtied(line: &str) -> Option<u64> {
-    let after = |first, second| Some(line.split_once(first)?.1.split_once(second)?.1);
-    let up_to_25 = after("Total refinement:", "dirtied: ");
-    let from_26 = || after("Generate dirty cards rate:", "dirtied ");
-    up_to_25.or_else(from_26)?.split_whitespace().next()?.parse().ok()
+    let up_to_25 = number(line, &["Total refinement:", "dirtied:"]);
+    up_to_25.or_else(|| number(line, &["Generate dirty cards rate:", "dirtied "]))
 }
 
-fn roots(line: &str) -> Option<u64> {
-    line.split_once("Found Roots:")?.1.split_once("Sum:")?.1.split(',').next()?.trim().parse().ok()
+/// The one that follows the `labels`, which come in their order.
+fn number<T: FromStr>(line: &str, labels: &[&str]) -> Option<T> {
+    let rest = labels.iter().try_fold(line, |rest, label| Some(rest.split_once(label)?.1))?;
+    rest.trim_start().split(|it: char| !it.is_ascii_digit() && it != '.').next()?.parse().ok()
 }
 
 #[cfg(test)]
@@ -109,7 +131,7 @@ mod tests {
     const FULL: &str = "GC(6) Pause Full (System.gc()) 40M->30M(256M) 90.1ms\n";
 
     fn pauses(any_full: bool, dirtied: Option<u64>, roots: Option<u64>) -> Pauses {
-        Pauses { any: true, any_full, dirtied, roots }
+        Pauses { any: true, any_full, dirtied, roots, ..Pauses::default() }
     }
 
     #[test]
@@ -118,6 +140,20 @@ mod tests {
         assert_eq!(Pauses::parse(&[JDK_26, FULL].concat()), pauses(true, Some(37149), None));
         assert_eq!(Pauses::parse(&[FULL, JDK_25].concat()), pauses(true, None, None));
         assert_eq!(Pauses::parse("GC(7) Pause Remark 40M->40M(256M) 1.2ms\n"), Pauses::default());
+    }
+
+    #[test]
+    fn times_are_those_of_a_young_collection_and_eden_is_summed() {
+        let phases = "\
+            GC(4)   Merge Heap Roots: 0.25ms\n\
+            GC(4)     Prepare Merge Heap Roots: 0.01ms\n\
+            GC(4)     Scan Heap Roots (ms):  Min: 7.42, Avg: 8.50, Max: 9.58, Sum: 17.00, Workers: 2\n\
+            GC(4)       Scanned Cards:  Min: 40, Avg: 45.0, Max: 50, Sum: 90, Workers: 2\n\
+            GC(4) Eden regions: 7->0(9)\n";
+        let young = Pauses::parse(&[phases, JDK_25, phases, JDK_26].concat());
+        let times = VmPause { ms: 26.761, root_scan_ms: 8.75, threads: 2 };
+        assert_eq!((young.times, young.scanned, young.eden), (Some(times), Some(90), 14));
+        assert_eq!(Pauses::parse(&[phases, JDK_26].concat()).times, None);
     }
 
     #[test]

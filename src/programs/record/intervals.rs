@@ -162,6 +162,10 @@ impl Sink for Intervals {
         Ok(())
     }
 
+    fn caller(&mut self, site: u32, caller: Option<&str>, weight: u32) {
+        self.take.iter_mut().for_each(|take| take.add_caller(site, caller, weight));
+    }
+
     fn close(&mut self, feed: &Feed) -> Result<()> {
         self.closed.get_or_insert_with(|| feed.kinds.clone());
         Ok(())

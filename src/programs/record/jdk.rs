@@ -23,6 +23,7 @@ macro_rules! sources {
 const SOURCES: &[(&str, &str)] = &sources![
     "Agent",
     "CallRewriter",
+    "Callers",
     "Construction",
     "Description",
     "Elision",
@@ -40,6 +41,7 @@ const SOURCES: &[(&str, &str)] = &sources![
     "Recorder",
     "Rewriter",
     "Ring",
+    "Sampler",
     "Site",
     "SpinLock",
     "StoreRewriter",

@@ -19,6 +19,8 @@ pub(crate) struct Launch {
     pub jvm: Option<String>,
     /// Whose stores are wanted.
     pub packages: Vec<String>,
+    /// Whose lines are wanted as callers, if the user says.
+    pub own: Vec<String>,
 }
 
 impl Launch {
@@ -42,6 +44,7 @@ impl Launch {
             feed.ring.file.path(),
             feed.notes.path(),
             feed.gc_log.file.path(),
+            self.own.join(","),
             self.is_direct().to_string(),
             self.packages.join(","),
             self.jvm.clone().unwrap_or_default(),

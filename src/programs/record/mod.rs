@@ -5,6 +5,7 @@
 //! region kinds. What else the heap holds is read from outside the JVM, where no misreading can
 //! crash it.
 
+mod alone;
 mod feed;
 mod gc_log;
 mod intervals;
@@ -17,9 +18,11 @@ mod program;
 mod ring;
 mod signals;
 mod snapshot;
+mod spool;
 mod take;
 mod vm;
 
+pub(crate) use alone::Alone;
 pub(crate) use feed::{Feed, Sink};
 pub(crate) use intervals::{Goal, Intervals, START_UP_STORES};
 pub(crate) use launch::Launch;

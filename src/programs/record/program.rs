@@ -13,6 +13,7 @@ use rustix::io::Errno;
 use rustix::process::{Pid, Signal, kill_process, test_kill_process};
 use tempfile::TempDir;
 
+use super::alone::{Alone, Stopwatch};
 use super::feed::{Feed, Sink};
 use super::jdk::Jdk;
 use super::processes::Processes;
@@ -90,9 +91,23 @@ impl Program {
         Ok(())
     }
 
+    /// Times the JVM as it runs on unrecorded, for at most `patience`.
+    pub fn time_alone(&mut self, patience: Duration) -> Result<Option<Alone>> {
+        let (start, mut stopwatch) = (Instant::now(), Stopwatch::default());
+        while !stopwatch.has_enough() && start.elapsed() < patience {
+            if self.signals.have_come() || !self.may_store()? {
+                break;
+            }
+            stopwatch.watch(&mut self.feed)?;
+            thread::sleep(POLL);
+        }
+        Ok(stopwatch.best)
+    }
+
     /// Waits for the command and the recorded JVM to end. After a signal they are asked to, and
     /// have only a few seconds. Returns the process that outlasted those.
     pub fn wait(&mut self) -> Result<Option<Pid>> {
+        self.feed.ring.set(Word::Leave, 1);
         let mut deadline = None;
         loop {
             let running = self.running()?.pop();

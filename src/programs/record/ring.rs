@@ -17,19 +17,23 @@ const FIRST_EVENT: usize = 2 * TEXT_BYTES / 8;
 const CAPACITY: usize = 1 << 17;
 const WORDS: usize = FIRST_EVENT + 4 * CAPACITY;
 
-/// The agent writes the first five, and cardmark the rest, on a cache line of their own.
+/// The agent writes the first six, and cardmark the rest, on a cache line of their own.
 #[derive(Clone, Copy)]
 pub(super) enum Word {
     Pid = 0,
     Started = 1,
     /// Classes loaded since the agent started.
     Classes = 2,
+    /// The hooks do nothing any more.
+    Unhooked = 3,
     /// Stores made, skipped ones included.
     Seen = 16,
     Written = 17,
     Consumed = 32,
     Skip = 33,
     Stop = 34,
+    /// HotSpot's log is not wanted any more either.
+    Leave = 35,
 }
 
 /// A file in memory, which no full disk can fail.

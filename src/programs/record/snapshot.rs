@@ -1,59 +1,56 @@
-//! The old generation as an interval begins: its references, and which cards are already dirty.
+//! The old generation as an interval begins: its objects, their references, and the dirty cards.
 //!
-//! Which references a recording keeps is known only when the interval ends. Until then they wait
-//! in a temporary file, so that memory does not follow the heap.
+//! Which of them a recording keeps is known only when the interval ends.
 
-use std::fs::File;
-use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
+use std::io;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use rustc_hash::FxHashSet;
 
-use super::objects::Objects;
+use super::Signals;
+use super::objects::{Finds, Objects};
+use super::spool::Spool;
 use super::vm::{Memory, Vm};
-use super::{Signals, temporary_trouble};
 use crate::heap::RegionKind;
-
-/// Of an address in the file.
-const BYTES: usize = 6;
-const BUFFER: usize = 1 << 18;
+use crate::programs::recording::{Layout, Object};
 
 pub(super) struct Snapshot {
     /// Cards that the collection left marked, so that the barrier does not count them again.
     pub marked_cards: FxHashSet<u64>,
     /// Why some references are missing.
     pub gap: Option<String>,
-    file: File,
-    references: u64,
+    /// Each slot and its value.
+    pub references: Spool,
+    pub layouts: Vec<Layout>,
+    /// Each one's start and layout and then, if that leaves them open, its size and length.
+    objects: Spool,
 }
 
 impl Snapshot {
-    /// Fails only if the temporary file does. What cannot be read of the JVM is a gap.
+    /// Fails only if a temporary file does. What cannot be read of the JVM is a gap.
     pub fn take(pid: u64, vm: &Vm, kinds: &[RegionKind], signals: &Signals) -> Result<Self> {
         let mut snapshot = Self::empty(None)?;
         match Memory::of(pid) {
-            Ok(memory) => {
-                snapshot.read(&memory, vm, kinds, signals).with_context(temporary_trouble)?;
-            }
+            Ok(memory) => snapshot.read(&memory, vm, kinds, signals)?,
             Err(error) => snapshot.gap = Some(format!("cannot open /proc/{pid}/mem: {error}")),
         }
         Ok(snapshot)
     }
 
     pub fn empty(gap: Option<String>) -> Result<Self> {
-        let file = tempfile::tempfile().with_context(temporary_trouble)?;
-        Ok(Self { marked_cards: FxHashSet::default(), gap, file, references: 0 })
+        let (references, objects) = (Spool::new()?, Spool::new()?);
+        Ok(Self { marked_cards: FxHashSet::default(), gap, references, layouts: vec![], objects })
     }
 
-    /// Gives each slot and its value, in order of address within each object.
-    pub fn for_each(mut self, mut visit: impl FnMut(u64, u64) -> Result<()>) -> Result<()> {
-        self.file.rewind()?;
-        let mut reader = BufReader::with_capacity(BUFFER, self.file);
-        for _ in 0..self.references {
-            let mut pair = [0; 16];
-            reader.read_exact(&mut pair[..2 * BYTES])?;
-            let pair = u128::from_le_bytes(pair);
-            visit(pair as u64 % (1 << (8 * BYTES)), (pair >> (8 * BYTES)) as u64)?;
+    /// In ascending order.
+    pub fn for_each_object(&self, mut visit: impl FnMut(Object) -> Result<()>) -> Result<()> {
+        let mut records = self.objects.records()?;
+        while let Some((start, layout)) = records.next().transpose()? {
+            let (size, length) = match self.layouts[layout as usize].size {
+                Some(size) => (size, 0),
+                None => records.next().expect("it was written with its object")?,
+            };
+            visit(Object { start, size, layout: layout as u32, length })?;
         }
         Ok(())
     }
@@ -64,14 +61,8 @@ impl Snapshot {
         vm: &Vm,
         kinds: &[RegionKind],
         signals: &Signals,
-    ) -> io::Result<()> {
+    ) -> Result<()> {
         let mut objects = Objects::new(memory, vm);
-        let mut out = BufWriter::with_capacity(BUFFER, &self.file);
-        // A dead object may point anywhere.
-        let is_object = |value: u64| {
-            let kind = kinds.get(vm.region_of(value));
-            value.is_multiple_of(8) && kind.is_some_and(|kind| *kind != RegionKind::Free)
-        };
         let mut next = 0;
         for run in kinds.chunk_by(|_, kind| *kind == RegionKind::Continuation) {
             let regions = next..next + run.len();
@@ -83,25 +74,44 @@ impl Snapshot {
             if !run[0].is_source() {
                 continue;
             }
-            let mut written = Ok(());
-            let mut found = |slot: u64, value: u64| {
-                if is_object(value) && written.is_ok() {
-                    let pair = u128::from(value) << (8 * BYTES) | u128::from(slot);
-                    written = out.write_all(&pair.to_le_bytes()[..2 * BYTES]);
-                    self.references += 1;
-                }
-            };
             let read = (regions.clone())
                 .try_for_each(|region| read_cards(memory, vm, region, &mut self.marked_cards))
                 .and_then(|()| {
-                    objects.walk(regions.clone(), run[0] != RegionKind::Old, &mut found)
+                    let keeper = &mut Keeper { snapshot: self, vm, kinds };
+                    objects.walk(regions.clone(), run[0] != RegionKind::Old, keeper)
                 });
-            written?;
+            self.references.flush()?;
+            self.objects.flush()?;
             if let Err(error) = read {
                 self.gap = Some(format!("in region {}, {error}", regions.start));
             }
         }
-        out.flush()
+        self.layouts = objects.layouts;
+        Ok(())
+    }
+}
+
+struct Keeper<'a> {
+    snapshot: &'a mut Snapshot,
+    vm: &'a Vm,
+    kinds: &'a [RegionKind],
+}
+
+impl Finds for Keeper<'_> {
+    fn object(&mut self, object: Object, layout: &Layout) {
+        self.snapshot.objects.push(object.start, object.layout.into());
+        if layout.size.is_none() {
+            self.snapshot.objects.push(object.size, object.length);
+        }
+    }
+
+    #[inline]
+    fn reference(&mut self, slot: u64, value: u64) {
+        // A dead object may point anywhere.
+        let kind = self.kinds.get(self.vm.region_of(value));
+        if value.is_multiple_of(8) && kind.is_some_and(|kind| *kind != RegionKind::Free) {
+            self.snapshot.references.push(slot, value);
+        }
     }
 }
 

@@ -4,7 +4,8 @@ use std::fs::File;
 use std::io::{self, Seek, Write};
 
 use anyhow::{Context, Result};
-use rustc_hash::FxHashMap;
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::feed::{Feed, Store};
 use super::gc_log::Pauses;
@@ -12,7 +13,12 @@ use super::ring::Word;
 use super::snapshot::Snapshot;
 use super::temporary_trouble;
 use crate::heap::RegionKind;
-use crate::programs::recording::{Ending, Header, LONGEST_COPY, Origin, Writer};
+use crate::programs::recording::{
+    Caller, Closing, Ending, Header, Jvm, LONGEST_COPY, Layout, Object, Origin, Writer, short_name,
+};
+
+/// HotSpot's largest card. Objects are kept for the whole of one, so that any size can be played.
+const BLOCK: u64 = 1024;
 
 /// What one interval came to.
 pub(crate) struct Summary {
@@ -21,6 +27,9 @@ pub(crate) struct Summary {
     /// HotSpot's count of the same cards.
     pub vm_cards: Option<u64>,
     pub is_whole: bool,
+    /// The regions of eden that it filled, and the cards that HotSpot then scanned.
+    pub eden: u64,
+    pub scanned: Option<u64>,
     /// The stores of each site that made any.
     pub sites: FxHashMap<u32, u64>,
 }
@@ -93,6 +102,9 @@ pub(crate) struct Take {
     /// The file's numbers for the agent's sites, and for Java's threads.
     sites: FxHashMap<u32, u32>,
     threads: FxHashMap<u64, u32>,
+    layouts: FxHashMap<Layout, u32>,
+    /// The weight of each caller of each of the file's sites.
+    callers: FxHashMap<(u32, Option<String>), u32>,
     /// A copy that may go on, with its first slot, and its values so far.
     copy: Option<(Origin, u64)>,
     copied: Vec<Option<u64>>,
@@ -118,6 +130,8 @@ impl Take {
             writer: Writer::new(draft, &header)?,
             sites: FxHashMap::default(),
             threads: FxHashMap::default(),
+            layouts: FxHashMap::default(),
+            callers: FxHashMap::default(),
             copy: None,
             copied: Vec::new(),
         })
@@ -132,8 +146,10 @@ impl Take {
     }
 
     /// Ends the recording, and returns it, ready to be read, with its intervals.
-    pub fn finish(self) -> Result<(File, Vec<Summary>)> {
-        let Draft(mut file) = self.writer.finish()?;
+    pub fn finish(self, jvm: Option<Jvm>) -> Result<(File, Vec<Summary>)> {
+        let caller = |((site, caller), weight)| Caller { site, caller, weight };
+        let callers = self.callers.into_iter().sorted().map(caller).collect();
+        let Draft(mut file) = self.writer.finish_with(&Closing { jvm, callers })?;
         file.rewind()?;
         Ok((file, self.intervals))
     }
@@ -167,6 +183,14 @@ impl Take {
         Ok(())
     }
 
+    /// A sample may come just after the take that had its store, and is then dropped.
+    pub(super) fn add_caller(&mut self, instruction: u32, caller: Option<&str>, weight: u32) {
+        if let Some(&site) = self.sites.get(&instruction) {
+            let sum = self.callers.entry((site, caller.map(short_name))).or_default();
+            *sum = sum.saturating_add(weight);
+        }
+    }
+
     /// Ends an interval, given its regions' kinds. The feed has the kinds that they have now.
     pub(super) fn end(
         &mut self,
@@ -182,13 +206,25 @@ impl Take {
 
         let Interval { mut snapshot, cards, sites, kinds: first_kinds, .. } = interval;
         self.gap = self.gap.take().or(snapshot.gap.take());
-        snapshot.for_each(|slot, value| {
-            let (source, target) = (feed.vm.region_of(slot), feed.vm.region_of(value));
-            // A region that changed its kind held only dead objects.
-            let is_live = [source, target].iter().all(|&it| kinds[it] == first_kinds[it]);
-            let matters =
-                kinds[target] == RegionKind::Young || cards.contains_key(&feed.vm.card_of(slot));
-            if is_live && matters { self.writer.held(slot, value) } else { Ok(()) }
+        let vm = &feed.vm;
+        // A region that changed its kind held only dead objects.
+        let is_live = |address| kinds[vm.region_of(address)] == first_kinds[vm.region_of(address)];
+        let mut blocks: FxHashSet<_> =
+            cards.keys().map(|card| card * vm.card_size / BLOCK).collect();
+        for reference in snapshot.references.records()? {
+            let (slot, value) = reference?;
+            let matters = kinds[vm.region_of(value)] == RegionKind::Young
+                || cards.contains_key(&vm.card_of(slot));
+            if matters && is_live(slot) && is_live(value) {
+                self.writer.held(slot, value)?;
+                blocks.insert(slot / BLOCK);
+            }
+        }
+        self.add_objects(&snapshot, |Object { start, size, .. }| {
+            let last = start + size - 1;
+            let is_whole = |it| kinds[it] == first_kinds[it];
+            (start / BLOCK..=last / BLOCK).any(|block| blocks.contains(&block))
+                && (vm.region_of(start)..=vm.region_of(last)).all(is_whole)
         })?;
 
         let ending = Ending {
@@ -197,6 +233,7 @@ impl Take {
             is_whole,
             vm_cards,
             vm_roots: pauses.roots,
+            vm_pause: pauses.times,
         };
         let counts = self.writer.end_interval(&ending)?;
         self.intervals.push(Summary {
@@ -204,10 +241,35 @@ impl Take {
             cards: counts.cards,
             vm_cards,
             is_whole,
+            eden: pauses.eden,
+            scanned: pauses.scanned,
             sites,
         });
         self.classes.1 = feed.ring.get(Word::Classes);
         Ok(())
+    }
+
+    fn add_objects(&mut self, snapshot: &Snapshot, is_kept: impl Fn(Object) -> bool) -> Result<()> {
+        let mut numbers = vec![None; snapshot.layouts.len()];
+        snapshot.for_each_object(|object| {
+            if !is_kept(object) {
+                return Ok(());
+            }
+            let place = object.layout as usize;
+            let layout = match numbers[place] {
+                Some(number) => number,
+                None => *numbers[place].insert(self.layout(&snapshot.layouts[place])?),
+            };
+            self.writer.object(Object { layout, ..object })
+        })
+    }
+
+    /// Classes that are laid out alike share one.
+    fn layout(&mut self, layout: &Layout) -> Result<u32> {
+        if !self.layouts.contains_key(layout) {
+            self.layouts.insert(layout.clone(), self.writer.layout(layout)?);
+        }
+        Ok(self.layouts[layout])
     }
 
     fn end_copy(&mut self) -> Result<()> {

@@ -18,6 +18,10 @@ pub(crate) struct Vm {
 }
 
 impl Vm {
+    pub fn refines(&self) -> bool {
+        self.internals.refines
+    }
+
     #[inline]
     pub(super) fn region_of(&self, address: u64) -> usize {
         (address >> self.region_size.trailing_zeros()) as usize

@@ -2,14 +2,14 @@
 
 use std::io::{self, Read, Write};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use flate2::read::DeflateDecoder;
 use flate2::write::DeflateEncoder;
 use flate2::{Compression, Crc};
 
 use crate::support::input::RECORDING_MAGIC;
 
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// A chunk's limit, both deflated and not.
 const LARGEST: u64 = 64 << 20;
@@ -22,11 +22,21 @@ pub(super) enum Tag {
     Stores = b'S' as isize,
     Ending = b'C' as isize,
     End = b'E' as isize,
+    Layouts = b'L' as isize,
+    Objects = b'O' as isize,
 }
 
 impl Tag {
-    pub const ALL: [Self; 6] =
-        [Self::Header, Self::Sites, Self::Held, Self::Stores, Self::Ending, Self::End];
+    pub const ALL: [Self; 8] = [
+        Self::Header,
+        Self::Sites,
+        Self::Held,
+        Self::Stores,
+        Self::Ending,
+        Self::End,
+        Self::Layouts,
+        Self::Objects,
+    ];
 }
 
 pub(super) struct ChunkWriter<W> {
@@ -43,6 +53,10 @@ impl<W: Write> ChunkWriter<W> {
 
     /// Writes `parts` end to end, as one chunk.
     pub fn write(&mut self, tag: Tag, parts: &[&[u8]]) -> io::Result<()> {
+        self.write_any(tag as u8, parts)
+    }
+
+    pub fn write_any(&mut self, letter: u8, parts: &[&[u8]]) -> io::Result<()> {
         let mut deflater = DeflateEncoder::new(Vec::new(), Compression::default());
         for part in parts {
             deflater.write_all(part)?;
@@ -50,7 +64,7 @@ impl<W: Write> ChunkWriter<W> {
             deflater.flush()?;
         }
         let deflated = deflater.finish()?;
-        for bytes in [&[tag as u8][..], &(deflated.len() as u32).to_le_bytes(), &deflated] {
+        for bytes in [&[letter][..], &(deflated.len() as u32).to_le_bytes(), &deflated] {
             self.checksum.update(bytes);
             self.out.write_all(bytes)?;
         }
@@ -64,17 +78,18 @@ pub(super) struct ChunkReader<R> {
     position: u64,
     /// Where the latest chunk starts.
     pub start: u64,
+    pub version: u32,
 }
 
 impl<R: Read> ChunkReader<R> {
     pub fn new(input: R) -> Result<Self> {
-        let mut reader = Self { input, checksum: Crc::new(), position: 0, start: 0 };
+        let mut reader = Self { input, checksum: Crc::new(), position: 0, start: 0, version: 0 };
         ensure!(
             reader.take(RECORDING_MAGIC.len() as u64)? == RECORDING_MAGIC,
             "it is damaged: its signature, at byte 0, is wrong, as after a transfer as text"
         );
         match reader.number()? {
-            VERSION => Ok(reader),
+            version @ 1..=VERSION => Ok(Self { version, ..reader }),
             0 => bail!("it is damaged: its version, at byte 8, is 0"),
             newer => bail!(
                 "its version, at byte 8, is {newer}, and this cardmark reads up to version \
@@ -83,8 +98,18 @@ impl<R: Read> ChunkReader<R> {
         }
     }
 
-    /// The next chunk, inflated.
+    /// The next chunk, inflated. A small letter marks one that a later release may add.
     pub fn read(&mut self) -> Result<(Tag, Vec<u8>)> {
+        loop {
+            let (letter, contents) = self.read_any()?;
+            if !letter.is_ascii_lowercase() {
+                let tag = Tag::ALL.into_iter().find(|known| *known as u8 == letter);
+                return Ok((tag.context("it is damaged: a chunk of an unknown kind")?, contents));
+            }
+        }
+    }
+
+    fn read_any(&mut self) -> Result<(u8, Vec<u8>)> {
         self.start = self.position;
         let (tag, length) = (self.take(1)?[0], self.number()?);
         ensure!(u64::from(length) <= LARGEST, "it is damaged: a chunk of {length} bytes");
@@ -93,14 +118,13 @@ impl<R: Read> ChunkReader<R> {
             self.checksum.update(bytes);
         }
         ensure!(self.number()? == self.checksum.sum(), "it is damaged: the checksum is wrong");
-        let tag = Tag::ALL.into_iter().find(|known| *known as u8 == tag);
         let mut contents = Vec::new();
         DeflateDecoder::new(&deflated[..])
             .take(LARGEST + 1)
             .read_to_end(&mut contents)
             .context("it is damaged")?;
         ensure!(contents.len() as u64 <= LARGEST, "it is damaged: a chunk is past 64 MiB");
-        Ok((tag.ok_or(anyhow!("it is damaged: a chunk of an unknown kind"))?, contents))
+        Ok((tag, contents))
     }
 
     pub fn expect_end(&mut self) -> Result<()> {

@@ -7,6 +7,7 @@ mod chunk;
 mod coder;
 mod dirtied;
 mod file;
+mod objects;
 mod reader;
 mod roots;
 pub(crate) mod survey;
@@ -20,6 +21,7 @@ use serde::{Deserialize, Serialize};
 pub(crate) use chunk::frame;
 pub(crate) use dirtied::Dirtied;
 pub(crate) use file::{Recording, roots_in};
+pub(crate) use objects::{Layout, Object};
 pub(crate) use reader::{Listener, Reader};
 pub(crate) use roots::Roots;
 pub(crate) use survey::Survey;
@@ -33,7 +35,7 @@ const MAX_REGION_SIZE: u64 = 1 << 32;
 const MAX_ADDRESS: u64 = 1 << 48;
 const MAX_SITES: usize = 1 << 20;
 const MAX_SITE_BYTES: usize = 1024;
-/// Of an interval's stores, and of its held references.
+/// Of an interval's stores, of its held references, and of its objects.
 const MAX_REFERENCES: u64 = 1 << 30;
 /// A longer copy is written as several.
 pub(crate) const LONGEST_COPY: usize = 1 << 16;
@@ -96,6 +98,63 @@ pub(crate) struct Ending {
     pub vm_cards: Option<u64>,
     /// The roots that the VM itself found in a collection of the young regions alone.
     pub vm_roots: Option<u64>,
+    /// How long that collection took.
+    pub vm_pause: Option<VmPause>,
+}
+
+#[derive(Clone, Copy, PartialEq, Debug, Serialize, Deserialize)]
+pub(crate) struct VmPause {
+    pub ms: f64,
+    pub root_scan_ms: f64,
+    pub threads: u32,
+}
+
+/// What is known only once the last interval has ended.
+#[derive(Clone, Default, PartialEq, Debug, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Closing {
+    pub jvm: Option<Jvm>,
+    pub callers: Vec<Caller>,
+}
+
+/// The JVM that was recorded.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+pub(crate) struct Jvm {
+    pub release: u32,
+    /// Whether concurrent refinement was on.
+    pub refines: bool,
+    /// Its machine's model of CPU.
+    pub cpu: Option<String>,
+    /// The CPU time of all its threads but the JIT's, while it was not being recorded.
+    pub cpu_ns_per_store: Option<f64>,
+}
+
+/// A line of the program's own from which a library's site was reached.
+#[derive(Clone, PartialEq, Debug, Serialize, Deserialize)]
+pub(crate) struct Caller {
+    pub site: u32,
+    /// `None` for the samples that found no such line.
+    pub caller: Option<String>,
+    /// Its part of the site's cards is its part of the site's weights.
+    pub weight: u32,
+}
+
+impl Closing {
+    fn check(&self, sites: usize) -> Result<()> {
+        for Caller { site, caller, weight } in &self.callers {
+            ensure!((*site as usize) < sites, "site {site} has a caller, but no name");
+            let is_short = caller.as_ref().is_none_or(|name| name.len() <= MAX_SITE_BYTES);
+            ensure!(is_short && *weight > 0, "a caller has too long a name, or no weight");
+        }
+        let time = self.jvm.as_ref().and_then(|jvm| jvm.cpu_ns_per_store);
+        ensure!(time.is_none_or(|time| time > 0.0), "the program's CPU time is not above 0");
+        Ok(())
+    }
+}
+
+/// As much of a site's or a caller's name as a file holds.
+pub(crate) fn short_name(name: &str) -> String {
+    name[..name.floor_char_boundary(MAX_SITE_BYTES)].to_owned()
 }
 
 impl Ending {

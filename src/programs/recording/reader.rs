@@ -6,9 +6,11 @@ use anyhow::{Context, Result, bail, ensure};
 
 use super::chunk::{ChunkReader, Tag};
 use super::coder::{Decoder, Guesses, flags};
+use super::objects::Layouts;
 use super::usage::Usage;
 use super::{
-    Ending, Header, LONGEST_COPY, MAX_ADDRESS, MAX_SITE_BYTES, MAX_SITES, MAX_THREADS, Origin,
+    Closing, Ending, Header, LONGEST_COPY, Layout, MAX_ADDRESS, MAX_SITE_BYTES, MAX_SITES,
+    MAX_THREADS, Object, Origin,
 };
 use crate::heap::{RegionKind, WORD};
 
@@ -21,6 +23,9 @@ pub(crate) trait Listener {
 
     /// A copy, which is never empty.
     fn copy(&mut self, origin: Origin, first_slot: u64, values: &[Option<u64>]);
+
+    /// They come in ascending order.
+    fn object(&mut self, _: Object) {}
 }
 
 pub(crate) struct Reader<R> {
@@ -28,6 +33,9 @@ pub(crate) struct Reader<R> {
     pub header: Header,
     /// The names of the sites so far.
     pub sites: Vec<String>,
+    pub layouts: Layouts,
+    /// Empty until the last interval has been passed.
+    pub closing: Closing,
     guesses: Vec<Guesses>,
     thread: u32,
     usage: Usage,
@@ -40,7 +48,18 @@ impl<R: Read> Reader<R> {
         let header = read_header(&mut chunks).context("in the header, at byte 12")?;
         let usage = Usage::new(&header);
         let (sites, guesses) = (Vec::new(), Vec::new());
-        Ok(Self { chunks, header, sites, guesses, thread: 0, usage, intervals: 0 })
+        let (layouts, closing) = (Layouts::new(header.reference_size), Closing::default());
+        Ok(Self {
+            chunks,
+            header,
+            sites,
+            layouts,
+            closing,
+            guesses,
+            thread: 0,
+            usage,
+            intervals: 0,
+        })
     }
 
     /// Tells `listener` the next interval. Do not call it again after `None` or an error.
@@ -83,10 +102,13 @@ impl<R: Read> Reader<R> {
                 (Tag::Sites, json) => self.read_sites(&json),
                 (Tag::Held, contents) => self.read_held(&contents, listener),
                 (Tag::Stores, contents) => self.read_stores(&contents, listener),
+                (Tag::Layouts, json) => self.read_layouts(&json),
+                (Tag::Objects, contents) => self.read_objects(&contents, listener),
                 (Tag::Ending, json) => {
                     return self.read_ending(&json).map(Some).context("it is damaged");
                 }
-                (Tag::End, _) if self.usage.stores + self.usage.held == 0 => {
+                (Tag::End, json) if self.usage.is_empty() => {
+                    self.read_closing(&json).context("it is damaged")?;
                     return self.chunks.expect_end().map(|()| None);
                 }
                 (Tag::End, _) => bail!("it is damaged: the file ends before the interval does"),
@@ -100,6 +122,28 @@ impl<R: Read> Reader<R> {
         let ending = serde_json::from_slice(json)?;
         self.usage.check(&ending)?;
         Ok(ending)
+    }
+
+    fn read_closing(&mut self, json: &[u8]) -> Result<()> {
+        if self.chunks.version > 1 {
+            self.closing = serde_json::from_slice(json)?;
+        }
+        self.closing.check(self.sites.len())
+    }
+
+    fn read_layouts(&mut self, json: &[u8]) -> Result<()> {
+        let layouts: Vec<Layout> = serde_json::from_slice(json)?;
+        layouts.into_iter().try_for_each(|layout| self.layouts.add(layout).map(drop))
+    }
+
+    fn read_objects(&mut self, contents: &[u8], listener: &mut impl Listener) -> Result<()> {
+        let mut decoder = Decoder::new(contents)?;
+        while !decoder.is_empty() {
+            let object = self.layouts.read(self.usage.objects_end, &mut decoder)?;
+            self.usage.object(object)?;
+            listener.object(object);
+        }
+        Ok(())
     }
 
     fn read_sites(&mut self, json: &[u8]) -> Result<()> {

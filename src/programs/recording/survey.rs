@@ -6,7 +6,7 @@ use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
-use super::{Counts, Dirtied, Ending, Header, Listener, Origin, Reader};
+use super::{Closing, Counts, Dirtied, Ending, Header, Listener, Object, Origin, Reader, VmPause};
 use crate::heap::{Geometry, RegionKind};
 use crate::programs::region_map::RegionMap;
 use crate::sync::{huge_page_size, page_size};
@@ -15,6 +15,7 @@ pub(crate) struct Survey {
     pub header: Header,
     pub intervals: Vec<Interval>,
     pub sites: Vec<Site>,
+    pub closing: Closing,
     pub mix: Mix,
     /// Stores and copied references from a region that is not young into another, by the two.
     remembered: FxHashMap<(usize, usize), u64>,
@@ -35,11 +36,13 @@ pub(crate) struct Interval {
     #[serde(flatten)]
     pub counts: Counts,
     pub held: u64,
+    pub objects: u64,
     /// Its stores that may make an entry.
     #[serde(skip)]
     pub remembered: u64,
     pub is_whole: bool,
     pub vm_cards: Option<u64>,
+    pub vm_pause: Option<VmPause>,
 }
 
 #[derive(Default, Serialize)]
@@ -76,6 +79,7 @@ impl Survey {
             header,
             intervals: Vec::new(),
             sites: Vec::new(),
+            closing: Closing::default(),
             mix: Mix::default(),
             remembered: FxHashMap::default(),
             threads: FxHashMap::default(),
@@ -96,6 +100,8 @@ impl Survey {
                 survey.has_young |= ending.kinds[region] == RegionKind::Young;
             }
         }
+        survey.closing = reader.closing;
+        survey.sites.resize_with(reader.sites.len(), Site::default);
         survey.sites.iter_mut().zip(reader.sites).for_each(|(site, name)| site.site = name);
         Ok(survey)
     }
@@ -124,6 +130,7 @@ struct Surveyor<'a> {
     stores: u64,
     copied: u64,
     held: u64,
+    objects: u64,
     mix_before: Mix,
 }
 
@@ -141,6 +148,7 @@ impl<'a> Surveyor<'a> {
             stores: 0,
             copied: 0,
             held: 0,
+            objects: 0,
         }
     }
 
@@ -189,9 +197,11 @@ impl<'a> Surveyor<'a> {
         survey.intervals.push(Interval {
             counts: Counts { stores: self.stores, cards },
             held: self.held,
+            objects: self.objects,
             remembered: remembered(&survey.mix) - remembered(&self.mix_before),
             is_whole: ending.is_whole,
             vm_cards: ending.vm_cards,
+            vm_pause: ending.vm_pause,
         });
     }
 }
@@ -200,6 +210,11 @@ impl Listener for Surveyor<'_> {
     fn held(&mut self, slot: u64, _: u64) {
         self.held += 1;
         self.pages.insert(slot >> self.page_shift);
+    }
+
+    fn object(&mut self, object: Object) {
+        self.objects += 1;
+        self.pages.insert(object.start >> self.page_shift);
     }
 
     fn store(&mut self, origin: Origin, slot: u64, value: Option<u64>) {

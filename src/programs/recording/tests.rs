@@ -9,6 +9,7 @@ pub(crate) enum Record {
     Held(u64, u64),
     Store(Origin, u64, Option<u64>),
     Copy(Origin, u64, Vec<Option<u64>>),
+    Object(Object),
 }
 
 pub(crate) type Intervals = Vec<(Vec<Record>, Ending)>;
@@ -25,6 +26,10 @@ impl Listener for Vec<Record> {
     fn copy(&mut self, origin: Origin, first_slot: u64, values: &[Option<u64>]) {
         self.push(Record::Copy(origin, first_slot, values.to_vec()));
     }
+
+    fn object(&mut self, object: Object) {
+        self.push(Record::Object(object));
+    }
 }
 
 pub(crate) fn ending(kinds: &[RegionKind], collected: &[u32]) -> Ending {
@@ -34,6 +39,7 @@ pub(crate) fn ending(kinds: &[RegionKind], collected: &[u32]) -> Ending {
         is_whole: true,
         vm_cards: None,
         vm_roots: None,
+        vm_pause: None,
     }
 }
 
@@ -45,23 +51,44 @@ pub(crate) fn store(slot: u64, value: u64) -> Record {
     Record::Store(origin(slot), slot, Some(value))
 }
 
-/// A file with 100 sites, and each interval's counts.
+/// A node with two references, an array of references, one of bytes, and a class with statics.
+fn layouts() -> [Layout; 4] {
+    let layout = |size, fields: &[_], run| Layout { size, fields: fields.to_vec(), run };
+    [
+        layout(Some(32), &[(12, 1), (24, 1)], None),
+        layout(None, &[], Some(16)),
+        layout(None, &[], None),
+        layout(None, &[(16, 2)], Some(40)),
+    ]
+}
+
+pub(crate) fn object(start: u64, size: u64, layout: u32, length: u64) -> Record {
+    Record::Object(Object { start, size, layout, length })
+}
+
+/// A file with 100 sites and four layouts, and each interval's counts.
 pub(crate) fn write(intervals: &Intervals) -> Result<(Vec<u8>, Vec<Counts>)> {
+    write_closed(intervals, &Closing::default())
+}
+
+fn write_closed(intervals: &Intervals, closing: &Closing) -> Result<(Vec<u8>, Vec<Counts>)> {
     let header =
         Header { region_size: REGION, card_size: 512, reference_size: 4, source: "a test".into() };
     let (mut writer, mut counts) = (Writer::new(Vec::new(), &header)?, Vec::new());
     (0..100).try_for_each(|line| writer.site(&format!("Test.main:{line}")).map(drop))?;
+    layouts().iter().try_for_each(|layout| writer.layout(layout).map(drop))?;
     for (records, ending) in intervals {
         for record in records {
             match *record {
                 Record::Held(slot, value) => writer.held(slot, value),
                 Record::Store(origin, slot, value) => writer.store(origin, slot, value),
                 Record::Copy(origin, slot, ref values) => writer.copy(origin, slot, values),
+                Record::Object(object) => writer.object(object),
             }?;
         }
         counts.push(writer.end_interval(ending)?);
     }
-    Ok((writer.finish()?, counts))
+    Ok((writer.finish_with(closing)?, counts))
 }
 
 fn read(bytes: &[u8]) -> Result<Intervals> {
@@ -69,7 +96,8 @@ fn read(bytes: &[u8]) -> Result<Intervals> {
     loop {
         let mut records = Vec::new();
         let Some(ending) = reader.next_interval(&mut records)? else { return Ok(intervals) };
-        records.sort_by_key(|record| !matches!(record, Record::Held(..)));
+        records
+            .sort_by_key(|it| (!matches!(it, Record::Held(..)), !matches!(it, Record::Object(_))));
         intervals.push((records, ending));
     }
 }
@@ -154,7 +182,7 @@ fn roots_are_the_slots_that_point_into_the_collection_set_at_the_end() {
 
 #[test]
 fn every_cut_and_every_flipped_bit_is_refused_with_its_place() {
-    let (bytes, _) = write(&vec![random_interval(1, 20), random_interval(2, 20)]).unwrap();
+    let (bytes, _) = write(&vec![random_interval(1, 20), objects_interval(3)]).unwrap();
     for length in 0..bytes.len() {
         let message = format!("{:#}", read(&bytes[..length]).unwrap_err());
         assert!(message.contains(&format!("cut off after {length} bytes")), "{message}");
@@ -180,6 +208,12 @@ fn addresses_must_suit_the_kinds() {
         (Record::Store(elided, 8, Some(REGION)), "with no barrier"),
         (Record::Store(origin(16), 8, None), "before its object"),
         (Record::Store(origin(0), REGION, None), "does not continue it"),
+        (object(REGION - 16, 32, 0, 0), "does not continue it"),
+        (object(2 * REGION, 32, 0, 0), "in a free region"),
+        (object(0, 24, 0, 0), "do not suit its layout"),
+        (object(0, 24, 1, 3), "do not suit its layout"),
+        (object(0, 4, 2, 0), "do not suit its layout"),
+        (object(0, 32, 4, 0), "has no layout"),
     ];
     for (record, cause) in cases {
         let error = write(&vec![(vec![record], ending(&[Old, Young, Free], &[]))]).unwrap_err();
@@ -203,4 +237,87 @@ fn version_1() -> Intervals {
 fn a_stored_file_of_version_1_opens_whole() {
     let stored = include_bytes!("../../../tests/data/recordings/version-1.cmr");
     assert_eq!(read(stored).unwrap(), version_1());
+}
+
+/// `nodes` nodes, one object of each other layout and a humongous array, with stores into them.
+pub(crate) fn objects_interval(nodes: u64) -> (Vec<Record>, Ending) {
+    let (young, end) = (3 * REGION, 32 * nodes);
+    let into = |site, holder, offset, value| {
+        Record::Store(Origin { site, ..origin(holder) }, holder + offset, Some(value))
+    };
+    let mut records = vec![Record::Held(24, young), Record::Held(end + 2056 + 44, young + 8)];
+    records.extend((0..nodes).map(|node| object(32 * node, 32, 0, 0)));
+    records.extend([
+        object(end, 2056, 2, 0),
+        object(end + 2056, 48, 3, 2),
+        object(end + 8192, 4016, 1, 1000),
+        object(REGION, REGION + 4096, 1, REGION / 4),
+    ]);
+    records.extend((0..nodes).step_by(7).map(|node| into(0, 32 * node, 12, young + 8 * node)));
+    records.extend([into(1, end + 8192, 4012, young), into(1, REGION, REGION + 12, young)]);
+    records.push(into(2, young, 12, 0));
+    let vm_pause = Some(VmPause { ms: 4.5, root_scan_ms: 1.25, threads: 2 });
+    (records, Ending { vm_pause, ..ending(&[Old, Humongous, Continuation, Young], &[3]) })
+}
+
+/// What `tests/data/recordings/version-2.cmr` holds. That file must never be written again.
+fn version_2() -> (Intervals, Closing) {
+    let caller =
+        |name: Option<&str>, weight| Caller { site: 0, caller: name.map(Into::into), weight };
+    let callers = vec![
+        caller(None, 1),
+        caller(Some("Shop.browse:7"), 1),
+        caller(Some("Shop.checkout:41"), 6),
+    ];
+    let jvm = Jvm {
+        release: 25,
+        refines: false,
+        cpu: Some("a CPU".into()),
+        cpu_ns_per_store: Some(250.0),
+    };
+    (vec![objects_interval(2048), objects_interval(1024)], Closing { jvm: Some(jvm), callers })
+}
+
+#[test]
+fn a_stored_file_of_version_2_opens_whole() {
+    let stored = include_bytes!("../../../tests/data/recordings/version-2.cmr");
+    let (intervals, closing) = version_2();
+    for bytes in [&write_closed(&intervals, &closing).unwrap().0[..], stored] {
+        assert_eq!(read(bytes).unwrap(), intervals);
+        let mut reader = Reader::new(bytes).unwrap();
+        while reader.next_interval(&mut Vec::<Record>::new()).unwrap().is_some() {}
+        assert_eq!((&reader.closing, &reader.layouts.all[..]), (&closing, &layouts()[..]));
+    }
+}
+
+#[test]
+fn objects_may_not_overlap() {
+    let records = vec![object(0, 32, 0, 0), object(24, 32, 0, 0)];
+    let error = write(&vec![(records, ending(&[Old], &[]))]).unwrap_err();
+    assert!(error.to_string().contains("out of order"), "{error}");
+}
+
+#[test]
+fn a_chunk_with_a_small_letter_is_passed_over_and_bad_ones_are_refused() {
+    let read = |letter, contents: &str| {
+        let mut chunks = chunk::ChunkWriter::new(Vec::new()).unwrap();
+        let header = r#"{"region_size":1024,"card_size":128,"reference_size":4,"source":""}"#;
+        for (letter, contents) in [(b'H', header), (letter, contents), (b'E', "{}")] {
+            chunks.write_any(letter, &[contents.as_bytes()]).unwrap();
+        }
+        read(&chunks.out).map_err(|error| format!("{error:#}"))
+    };
+    assert_eq!(read(b'x', "anything"), Ok(vec![]));
+    let cases = [
+        (b'X', "", "an unknown kind"),
+        (b'L', r#"[{"fields":[[16,2],[20,1]]}]"#, "layout 0: a misplaced reference at 20"),
+        (b'L', r#"[{"fields":[],"run":4}]"#, "a misplaced reference at 4"),
+        (b'O', "\0\0\0\0\0", "a layout is out of range"),
+        (b'E', r#"{"callers":[{"site":0,"weight":1}]}"#, "site 0 has a caller, but no name"),
+        (b'E', r#"{"jvm":{"release":25,"refines":false,"cpu_ns_per_store":0}}"#, "not above 0"),
+    ];
+    for (letter, contents, cause) in cases {
+        let error = read(letter, contents).unwrap_err();
+        assert!(error.contains(cause), "{error}");
+    }
 }

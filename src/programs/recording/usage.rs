@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::{Ending, Header, MAX_ADDRESS, MAX_REFERENCES, MAX_REGIONS, Origin};
+use super::{Ending, Header, MAX_ADDRESS, MAX_REFERENCES, MAX_REGIONS, Object, Origin};
 use crate::heap::{RegionKind, WORD};
 
 /// How an interval has used each region so far.
@@ -11,6 +11,9 @@ pub(super) struct Usage {
     regions: Vec<Use>,
     pub stores: u64,
     pub held: u64,
+    objects: u64,
+    /// Where the last of those ends.
+    pub objects_end: u64,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -25,7 +28,26 @@ struct Use {
 
 impl Usage {
     pub fn new(header: &Header) -> Self {
-        Self { header: header.clone(), regions: Vec::new(), stores: 0, held: 0 }
+        Self {
+            header: header.clone(),
+            regions: Vec::new(),
+            stores: 0,
+            held: 0,
+            objects: 0,
+            objects_end: 0,
+        }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.stores + self.held + self.objects == 0
+    }
+
+    #[inline]
+    pub fn object(&mut self, Object { start, size, .. }: Object) -> Result<()> {
+        self.objects += 1;
+        ensure!(self.objects <= MAX_REFERENCES, "its objects are past the limit of 2^30");
+        self.objects_end = start + size;
+        self.reach(start, self.objects_end - WORD).map(drop)
     }
 
     #[inline]
@@ -42,11 +64,7 @@ impl Usage {
         self.stores += 1;
         ensure!(self.stores <= MAX_REFERENCES, "its stores are past the limit of 2^30");
         ensure!(holder <= slot, "slot {slot:#x} lies before its object at {holder:#x}");
-        let (start, region) = (self.touch(holder)?, self.touch(slot)?);
-        if start != region {
-            let lowest = &mut self.regions[region].holder;
-            *lowest = Some(lowest.map_or(start, |lowest| lowest.min(start)));
-        }
+        let region = self.reach(holder, slot)?;
         if let Some(value) = value {
             self.touch(value)?;
             if elided {
@@ -54,6 +72,17 @@ impl Usage {
             }
         }
         Ok(())
+    }
+
+    /// Notes that an object reaches as far as `address`, and returns the region there.
+    #[inline]
+    fn reach(&mut self, object: u64, address: u64) -> Result<usize> {
+        let (start, region) = (self.touch(object)?, self.touch(address)?);
+        if start != region {
+            let lowest = &mut self.regions[region].holder;
+            *lowest = Some(lowest.map_or(start, |lowest| lowest.min(start)));
+        }
+        Ok(region)
     }
 
     #[inline]

@@ -8,9 +8,11 @@ use serde::Serialize;
 
 use super::chunk::{ChunkWriter, Tag};
 use super::coder::{Encoder, Guesses, flags};
+use super::objects::Layouts;
 use super::usage::Usage;
 use super::{
-    Counts, Dirtied, Ending, Header, LONGEST_COPY, MAX_SITE_BYTES, MAX_SITES, MAX_THREADS, Origin,
+    Closing, Counts, Dirtied, Ending, Header, LONGEST_COPY, Layout, MAX_SITES, MAX_THREADS, Object,
+    Origin, short_name,
 };
 use crate::heap::WORD;
 
@@ -28,7 +30,10 @@ pub(crate) struct Writer<W> {
     thread: u32,
     usage: Usage,
     dirtied: Dirtied,
+    layouts: Layouts,
     // Not yet written:
+    new_layouts: Vec<Layout>,
+    objects: Encoder,
     names: Vec<String>,
     held: Vec<(u64, u64)>,
     stores: Encoder,
@@ -44,6 +49,9 @@ impl<W: Write> Writer<W> {
             thread: 0,
             usage: Usage::new(header),
             dirtied: Dirtied::new(header),
+            layouts: Layouts::new(header.reference_size),
+            new_layouts: Vec::new(),
+            objects: Encoder::default(),
             names: Vec::new(),
             held: Vec::new(),
             stores: Encoder::default(),
@@ -55,9 +63,25 @@ impl<W: Write> Writer<W> {
     /// Adds a site, and returns its number. A name is cut at 1,024 bytes.
     pub fn site(&mut self, name: &str) -> Result<u32> {
         ensure!(self.guesses.len() < MAX_SITES, "the sites are past the limit of 2^20");
-        self.names.push(name[..name.floor_char_boundary(MAX_SITE_BYTES)].to_owned());
+        self.names.push(short_name(name));
         self.guesses.push(Guesses::default());
         Ok(self.guesses.len() as u32 - 1)
+    }
+
+    /// Adds a layout, and returns its number.
+    pub fn layout(&mut self, layout: &Layout) -> Result<u32> {
+        self.new_layouts.push(layout.clone());
+        self.layouts.add(layout.clone())
+    }
+
+    /// An interval's objects come in ascending order, at any time in it.
+    pub fn object(&mut self, object: Object) -> Result<()> {
+        self.layouts.write(object, self.usage.objects_end, &mut self.objects)?;
+        self.usage.object(object)?;
+        if self.objects.len() >= STORE_BYTES {
+            self.write_objects()?;
+        }
+        Ok(())
     }
 
     /// Says what `slot` held when the interval began. It may come at any time in the interval.
@@ -97,15 +121,21 @@ impl<W: Write> Writer<W> {
         let usage = mem::replace(&mut self.usage, Usage::new(&self.header));
         usage.check(ending)?;
         self.write_held()?;
+        self.write_objects()?;
         self.write_stores()?;
         self.write_json(Tag::Ending, ending)?;
         Ok(Counts { stores: usage.stores, cards: self.dirtied.finish(ending).count() as u64 })
     }
 
     /// Ends the file, whose last interval must have ended.
-    pub fn finish(mut self) -> Result<W> {
-        ensure!(self.usage.stores + self.usage.held == 0, "the last interval has not ended");
-        self.chunks.write(Tag::End, &[])?;
+    pub fn finish(self) -> Result<W> {
+        self.finish_with(&Closing::default())
+    }
+
+    pub fn finish_with(mut self, closing: &Closing) -> Result<W> {
+        ensure!(self.usage.is_empty(), "the last interval has not ended");
+        closing.check(self.guesses.len())?;
+        self.write_json(Tag::End, closing)?;
         self.chunks.out.flush()?;
         Ok(self.chunks.out)
     }
@@ -148,6 +178,16 @@ impl<W: Write> Writer<W> {
             encoder.address(Some(value), slot);
         }
         Ok(encoder.finish(|parts| self.chunks.write(Tag::Held, parts))?)
+    }
+
+    fn write_objects(&mut self) -> Result<()> {
+        for layouts in mem::take(&mut self.new_layouts).chunks(SITE_NAMES) {
+            self.write_json(Tag::Layouts, &layouts)?;
+        }
+        if self.objects.len() > 0 {
+            mem::take(&mut self.objects).finish(|parts| self.chunks.write(Tag::Objects, parts))?;
+        }
+        Ok(())
     }
 
     fn write_stores(&mut self) -> Result<()> {

@@ -9,8 +9,8 @@ final class Agent {
     private Agent() {}
 
     /** Returns false if another JVM came first. An {@code UnsupportedOperationException} tells the user why not. */
-    static boolean start(String program, String ringPath, String logPath, String packages, Instrumentation jvm)
-            throws Exception {
+    static boolean start(String program, String ringPath, String logPath, String chosen, String own,
+            Instrumentation jvm) throws Exception {
         openInternals(jvm);
         var ring = new Ring(ringPath);
         if (ring.isClaimed()) {
@@ -27,8 +27,9 @@ final class Agent {
         }
         Notes.add(Notes.PROGRAM, program);
         log.start();
-        var recorder = new Recorder(ring, new Feed(heap, ring));
-        var rewriter = new Rewriter(new Packages(packages.split(",")), ring, jvm);
+        var packages = new Packages(chosen.split(","), own, program);
+        var recorder = new Recorder(ring, new Feed(heap, ring), new Callers(packages));
+        var rewriter = new Rewriter(packages, ring, jvm);
         rewriter.install();
         Sweeper.start(rewriter, ring, log);
         ring.start(description);

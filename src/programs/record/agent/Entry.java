@@ -15,16 +15,16 @@ import java.nio.file.Paths;
 public final class Entry {
     private Entry() {}
 
-    /** The options are {@code ring;notes;log;halts;packages;wanted}, from {@code launch.rs}. */
+    /** The options are {@code ring;notes;log;own;halts;packages;wanted}, from {@code launch.rs}. */
     public static void premain(String options, Instrumentation jvm) {
-        String[] option = options.split(";", 6);
+        String[] option = options.split(";", 7);
         String program = program();
         if (program.isEmpty() || !join(option[1])) {
             return;
         }
         String refusal;
         try {
-            if (!program.contains(option[5]) || !Agent.start(program, option[0], option[2], option[4], jvm)) {
+            if (!program.contains(option[6]) || !Agent.start(program, option[0], option[2], option[5], option[3], jvm)) {
                 Notes.add(Notes.OTHER_JVM, program);
             }
             return;
@@ -37,7 +37,7 @@ public final class Entry {
                     : failure.toString();
         }
         Notes.add(Notes.REFUSAL, program.concat(": ").concat(refusal));
-        if (Boolean.parseBoolean(option[3])) {
+        if (Boolean.parseBoolean(option[4])) {
             Runtime.getRuntime().halt(2);
         }
     }

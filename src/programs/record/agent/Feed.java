@@ -6,11 +6,12 @@ final class Feed {
     static final int ELIDED = 1 << 8, COPY = 1 << 9, CONTINUES = 1 << 10;
 
     private static final int STORE = 0, THREAD = 1, KIND = 2, CLOSE = 3, OPEN = 4;
-    private static final int SITE_START = 5, SITE_LETTER = 6, SITE_END = 7;
+    private static final int SITE_START = 5, SITE_LETTER = 6, SITE_END = 7, CALLER = 8;
     private static final long NULL = -1;
 
     private final G1Heap heap;
     private final Ring ring;
+    private final Sampler sampler;
     /** The regions' kinds as cardmark knows them. */
     private final byte[] known;
     private final byte[] survey;
@@ -19,10 +20,12 @@ final class Feed {
     private boolean isOpen;
     private int collections;
     private long thread = -1;
+    private int weight;
 
     Feed(G1Heap heap, Ring ring) {
         this.heap = heap;
         this.ring = ring;
+        sampler = new Sampler(heap);
         unlogged = heap.collections();
         known = new byte[heap.regions];
         survey = new byte[heap.regions];
@@ -38,13 +41,28 @@ final class Feed {
             thread = current;
         }
         long head = STORE | flags | (long) site.number << Integer.SIZE;
-        while (!(isOpen && sendUnlessMoved(head, holder, offset, value)) && !ring.isStopped()) {
+        while (!(isOpen && sendUnlessMoved(site, head, holder, offset, value)) && !ring.isStopped()) {
             reopen();
         }
     }
 
+    /** The cards that a sample of the stack would stand for, of those since the last call. */
+    int takeWeight() {
+        int taken = weight;
+        weight = 0;
+        return taken;
+    }
+
+    void sendCaller(Site site, Callers.Line line, int weight) {
+        ring.send(SITE_START, 0, 0, 0);
+        if (line != null) {
+            spell(line.className(), line.method());
+        }
+        ring.send(CALLER, site.number, line == null ? 0 : line.number(), weight);
+    }
+
     /** Returns false, and sends no store, if there has been a collection since the interval opened. */
-    private boolean sendUnlessMoved(long head, Object holder, long offset, Object value) {
+    private boolean sendUnlessMoved(Site site, long head, Object holder, long offset, Object value) {
         long start = heap.address(holder);
         long target = value == null ? NULL : heap.address(value);
         boolean isKnown = isKnown(start) && isKnown(start + offset) && (target == NULL || isKnown(target));
@@ -52,6 +70,10 @@ final class Feed {
             return false;
         }
         ring.send(head, start, start + offset, target);
+        int region = heap.regionOf(start + offset);
+        if (known[region] != G1Heap.YOUNG && ((head & COPY) != 0 || (target != NULL && heap.regionOf(target) != region))) {
+            weight += sampler.weigh(site, start + offset);
+        }
         return true;
     }
 
@@ -64,6 +86,7 @@ final class Feed {
         if (sendKinds()) {
             ring.send(OPEN, collections - unlogged, 0, 0);
             isOpen = true;
+            sampler.beginInterval();
             ring.awaitBacklog(0); // cardmark reads the heap meanwhile.
         }
     }
@@ -102,14 +125,18 @@ final class Feed {
 
     private void announce(Site site) {
         ring.send(SITE_START, 0, 0, 0);
-        spell(site.method.className());
-        ring.send(SITE_LETTER, '.', 0, 0);
-        spell(site.method.name());
+        spell(site.method.className(), site.method.name());
         ring.send(SITE_END, site.number, site.line, site.method.isJdks() ? 0 : 1);
         site.isAnnounced = true;
         if (site.method.isLate()) {
             Notes.add(Notes.LATE, site.method.className());
         }
+    }
+
+    private void spell(String className, String method) {
+        spell(className);
+        ring.send(SITE_LETTER, '.', 0, 0);
+        spell(method);
     }
 
     private void spell(String text) {

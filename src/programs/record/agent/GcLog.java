@@ -32,7 +32,7 @@ final class GcLog {
     }
 
     void start() throws ReflectiveOperationException {
-        String what = " what=gc,gc+refine+stats=debug,gc+phases=debug";
+        String what = " what=gc,gc+heap,gc+refine+stats=debug,gc+phases=debug";
         execute.invoke(commands, output + what + " decorators=none output_options=filecount=0");
     }
 

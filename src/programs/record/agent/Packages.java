@@ -1,6 +1,9 @@
 package java.cardmark;
 
-/** Decides whose stores are recorded. It runs as classes load, so it uses no collections itself. */
+import java.security.CodeSource;
+import java.security.ProtectionDomain;
+
+/** Decides whose stores are recorded, and which code is the program's own. It runs as classes load, so it uses no collections itself. */
 final class Packages {
     private static final String APPLICATION = "@app", JDK = "@jdk";
     /** The recorder, and the inner workings of calls that are recorded where they are made. */
@@ -12,8 +15,14 @@ final class Packages {
     private final String[] chosen;
     private final boolean application;
     private final boolean jdk;
+    /** Or null, if the user names none. */
+    private final String[] own;
+    /** How the URL of the jar ends that `java -jar` runs. */
+    private final String mainJar;
 
-    Packages(String[] chosen) {
+    Packages(String[] chosen, String own, String program) {
+        this.own = own.isEmpty() ? null : own.split(",");
+        mainJar = "/".concat(program.replace(" ", "%20"));
         this.chosen = chosen;
         application = isWithin(APPLICATION, chosen);
         jdk = isWithin(JDK, chosen);
@@ -29,6 +38,17 @@ final class Packages {
     /** The JDK's tools, such as the compiler, share the application's loader. */
     boolean isJdk(Module module, ClassLoader loader) {
         return loader == null || loader == platform || (module.isNamed() && module.getName().startsWith("jdk."));
+    }
+
+    /** Unless the user says, a library is the JDK or any jar but the main one. */
+    boolean isOwn(Module module, ClassLoader loader, String className, ProtectionDomain domain) {
+        if (own != null) {
+            return isWithin(className, own) || (isWithin(APPLICATION, own) && !isJdk(module, loader));
+        }
+        CodeSource source = domain == null ? null : domain.getCodeSource();
+        String path = source == null || source.getLocation() == null ? null : source.getLocation().getPath();
+        boolean isInJar = path != null && (path.endsWith(".jar") || path.endsWith(".jar!/"));
+        return !isJdk(module, loader) && (!isInJar || path.endsWith(mainJar));
     }
 
     private static boolean isWithin(String name, String[] scopes) {

@@ -70,6 +70,25 @@ final class Rewriter implements ClassFileTransformer {
         }
     }
 
+    /**
+     * Empties the hooks, so that the JIT compiles them away. To restore the program's classes instead
+     * would leave each method that is running in the interpreter for good.
+     */
+    void unhook() throws UnmodifiableClassException {
+        jvm.retransformClasses(Hooks.class);
+    }
+
+    private static byte[] deafened(byte[] hooks) {
+        return ClassFile.of().transformClass(ClassFile.of().parse(hooks), (builder, member) -> {
+            if (member instanceof MethodModel method && method.methodName().equalsString("isRecording")) {
+                int flags = method.flags().flagsMask();
+                builder.withMethodBody(method.methodName(), method.methodType(), flags, code -> code.iconst_0().ireturn());
+            } else {
+                builder.with(member);
+            }
+        });
+    }
+
     private List<Class<?>> missed() {
         var missed = new ArrayList<Class<?>>();
         for (Class<?> type : jvm.getAllLoadedClasses()) {
@@ -89,7 +108,7 @@ final class Rewriter implements ClassFileTransformer {
     public byte[] transform(
             Module module, ClassLoader loader, String name, Class<?> loaded, ProtectionDomain domain, byte[] bytes) {
         if (ring.isStopped()) {
-            return null;
+            return loaded == Hooks.class ? deafened(bytes) : null;
         }
         // An overflow inside a class's initializer would break that class for the program too.
         descend(FRAMES);
@@ -103,7 +122,7 @@ final class Rewriter implements ClassFileTransformer {
                 return null;
             }
             boolean isJdks = packages.isJdk(module, loader), isLate = loaded != null && loaded == late;
-            byte[] rewritten = rewrite(bytes, className, isJdks, isLate);
+            byte[] rewritten = rewrite(bytes, className, isJdks, packages.isOwn(module, loader, className, domain), isLate);
             offered.add(loader, className);
             // Rewriting loads some of the JDK's classes, which matter only if the program uses them too.
             if (rewritten != null && isLate && !isJdks) {
@@ -120,7 +139,7 @@ final class Rewriter implements ClassFileTransformer {
     }
 
     /** Null if the class is to stay as it is. */
-    private byte[] rewrite(byte[] bytes, String className, boolean isJdks, boolean isLate) {
+    private byte[] rewrite(byte[] bytes, String className, boolean isJdks, boolean isOwn, boolean isLate) {
         try {
             ClassModel type = classFiles.parse(bytes);
             var storing = new ArrayList<MethodModel>();
@@ -134,7 +153,7 @@ final class Rewriter implements ClassFileTransformer {
             }
             byte[] rewritten = classFiles.transformClass(type, (builder, member) -> {
                 if (member instanceof MethodModel method && storing.contains(method)) {
-                    var place = new Site.Method(className, method.methodName().stringValue(), isJdks, isLate);
+                    var place = new Site.Method(className, method.methodName().stringValue(), isJdks, isOwn, isLate);
                     rewrite(type, method, place, builder);
                 } else {
                     builder.with(member);

@@ -17,8 +17,8 @@ import jdk.internal.misc.Unsafe;
  */
 final class Ring {
     private static final Unsafe UNSAFE = Unsafe.getUnsafe();
-    private static final int PID = 0, STARTED = 1, CLASSES = 2, SEEN = 16, WRITTEN = 17;
-    private static final int CONSUMED = 32, SKIP = 33, STOP = 34;
+    private static final int PID = 0, STARTED = 1, CLASSES = 2, UNHOOKED = 3, SEEN = 16, WRITTEN = 17;
+    private static final int CONSUMED = 32, SKIP = 33, STOP = 34, LEAVE = 35;
     private static final int TEXT_BYTES = 4096, DESCRIPTION = TEXT_BYTES;
     private static final int FIRST_EVENT = 2 * TEXT_BYTES, EVENT_BYTES = 4 * Long.BYTES, CAPACITY = 1 << 17;
     private static final int TURNS_BETWEEN_CHECKS = 1 << 14;
@@ -66,6 +66,15 @@ final class Ring {
         return get(STOP) != 0;
     }
 
+    /** Whether cardmark has no more use even for HotSpot's log. */
+    boolean isLeft() {
+        return get(LEAVE) != 0;
+    }
+
+    void setUnhooked() {
+        set(UNHOOKED, 1);
+    }
+
     /** For one thread at a time. */
     void send(long head, long first, long second, long third) {
         if (!awaitBacklog(CAPACITY - 1)) {
@@ -97,6 +106,7 @@ final class Ring {
     void stopIfAbandoned() {
         if (!file.exists()) {
             set(STOP, 1);
+            set(LEAVE, 1);
         }
     }
 

@@ -3,7 +3,7 @@ package java.cardmark;
 /** One instruction that stores references. */
 final class Site {
     /** It is late if its class may have run before it was rewritten. */
-    record Method(String className, String name, boolean isJdks, boolean isLate) {}
+    record Method(String className, String name, boolean isJdks, boolean isOwn, boolean isLate) {}
 
     record Field(String owner, String name, String descriptor) {}
 

@@ -1,8 +1,9 @@
 package java.cardmark;
 
+import java.lang.instrument.UnmodifiableClassException;
 import jdk.internal.access.SharedSecrets;
 
-/** Looks for classes that the rewriter missed: on a thread of its own while recording lasts, and at the JVM's exit. */
+/** Looks for classes that the rewriter missed, while recording lasts and at the JVM's exit. Then it tidies up. */
 final class Sweeper implements Runnable {
     private static final long PERIOD_MS = 250;
     /** The last of the JVM's own shutdown hooks, which follow the program's. */
@@ -31,18 +32,31 @@ final class Sweeper implements Runnable {
     public void run() {
         Muted.enter();
         while (!ring.isStopped()) {
-            try {
-                Thread.sleep(PERIOD_MS);
-                ring.stopIfAbandoned();
-                rewriter.catchUp();
-            } catch (InterruptedException | OutOfMemoryError notOurs) {
-                // The next sweep finds the same classes.
-            }
+            sweep();
+        }
+        try {
+            rewriter.unhook();
+            ring.setUnhooked();
+        } catch (UnmodifiableClassException | RuntimeException | LinkageError | VirtualMachineError stillHooked) {
+            // The hooks return at once all the same, and the program is not timed.
+        }
+        while (!ring.isLeft()) {
+            sweep();
         }
         try {
             log.stop();
         } catch (ReflectiveOperationException | OutOfMemoryError stillLogging) {
             // That does less harm than a stack trace on the program's stderr.
+        }
+    }
+
+    private void sweep() {
+        try {
+            Thread.sleep(PERIOD_MS);
+            ring.stopIfAbandoned();
+            rewriter.catchUp();
+        } catch (InterruptedException | OutOfMemoryError notOurs) {
+            // The next sweep finds the same classes.
         }
     }
 }

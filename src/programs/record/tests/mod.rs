@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 use std::{env, iter};
 
 use super::{Goal, Intervals, Launch, Program, Signals, Start};
-use crate::programs::recording::{Ending, Header, Listener, Origin, Reader};
+use crate::programs::recording::{Ending, Header, Layout, Listener, Object, Origin, Reader};
 
 const EXPORT: &str = "--add-exports=java.base/jdk.internal.misc=ALL-UNNAMED";
 
@@ -41,6 +41,7 @@ fn has_compact_headers() -> bool {
 struct Heard {
     held: HashMap<u64, u64>,
     records: Vec<Record>,
+    objects: Vec<Object>,
 }
 
 struct Record {
@@ -55,6 +56,10 @@ impl Listener for Heard {
         assert_eq!(self.held.insert(slot, value), None);
     }
 
+    fn object(&mut self, object: Object) {
+        self.objects.push(object);
+    }
+
     fn store(&mut self, origin: Origin, slot: u64, value: Option<u64>) {
         self.records.push(Record { origin, slot, values: vec![value], is_copy: false });
     }
@@ -67,6 +72,7 @@ impl Listener for Heard {
 struct Recorded {
     header: Header,
     sites: Vec<String>,
+    layouts: Vec<Layout>,
     /// From the program's first collection on.
     intervals: Vec<(Heard, Ending)>,
 }
@@ -86,6 +92,7 @@ impl Recorded {
             words: iter::once(tool("java").into()).chain(words).collect(),
             jvm: None,
             packages: vec![packages.to_owned()],
+            own: Vec::new(),
         };
         let no_signals = signal_hook::iterator::Signals::new([0; 0]).unwrap();
         let signals = Signals::new(no_signals).unwrap();
@@ -100,13 +107,13 @@ impl Recorded {
         let take = intervals.finish(&mut program.feed).unwrap().unwrap();
         assert_eq!(take.gap, None, "every object should be walked, by {:?}", launch.words);
 
-        let mut reader = Reader::new(take.finish().unwrap().0).unwrap();
+        let mut reader = Reader::new(take.finish(None).unwrap().0).unwrap();
         let next = || {
             let mut heard = Heard::default();
             reader.next_interval(&mut heard).unwrap().map(|ending| (heard, ending))
         };
         let intervals = iter::from_fn(next).collect();
-        Self { header: reader.header, sites: reader.sites, intervals }
+        Self { header: reader.header, sites: reader.sites, layouts: reader.layouts.all, intervals }
     }
 
     /// The first interval's records from methods whose names start so.

@@ -26,6 +26,22 @@ impl Recorded {
         assert!(!second.held.contains_key(&(aside.slot + 500 * element)));
     }
 
+    /// The agent finds holders and slots inside the JVM, with no use of what finds the objects.
+    fn assert_objects_are_the_holders(&self) {
+        let objects = &self.intervals[0].0.objects;
+        let stride = self.header.reference_size;
+        for Record { slot, origin, .. } in self.by(&["Shapes.restate:", "Shapes.pointAside:"]) {
+            let place = objects.partition_point(|object| object.start + object.size <= *slot);
+            let (object, layout) = (objects[place], &self.layouts[objects[place].layout as usize]);
+            assert_eq!(object.start, origin.holder);
+            let mut runs =
+                layout.fields.iter().copied().chain(layout.run.map(|it| (it, object.length)));
+            assert!(
+                runs.any(|(at, count)| (at..at + count * stride).contains(&(slot - object.start)))
+            );
+        }
+    }
+
     fn assert_barriers_are_dropped_by_the_rule(&self) {
         let mut found: Vec<_> = (self.by(&["Shapes.elide:", "Shapes$Node.<init>:"]))
             .map(|record| (record.is_copy, record.values.len(), record.origin.elided))
@@ -70,6 +86,7 @@ fn a_recording_holds_what_the_heap_did_under_each_layout() {
     for flags in layouts {
         let shapes = Recorded::of("@app", words(&format!("{flags} Shapes")));
         shapes.assert_held_references_are_the_heaps();
+        shapes.assert_objects_are_the_holders();
         shapes.assert_barriers_are_dropped_by_the_rule();
         shapes.assert_collections_take_their_regions();
     }
