@@ -99,7 +99,7 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
     let baseline = Baseline::of_run(arguments.baseline.as_deref(), &barriers, &sets)?;
     let mut warnings = warn(warnings::before(selection, &trials).into_iter().chain(cut).collect());
     let is_rows_only = std::env::var_os(ROWS_ONLY).is_some();
-    let programs = if is_rows_only { Vec::new() } else { portrait::all(&trials) };
+    let programs = if is_rows_only { Vec::new() } else { portrait::all(&trials)? };
 
     let (outcomes, ending) = sweep::measure(trials, rounds, latency)?;
     let rows = results::rows(&outcomes);

@@ -57,6 +57,7 @@ pub(super) fn overview<'a, 'r>(rows: &'a [&'r Row]) -> (Table<'a, &'r Row>, Stri
         table = table.figures(&fields::title(field), |row| row.number(field).map(text::number));
     }
     table = table
+        .figures("Of the program", |row| row.figure(fields::PROGRAM_SHARE).map(text::percentage))
         .figures("Busiest lock", |row| row.number(fields::BUSIEST_LOCK).map(text::percentage))
         .figures("Operation p99", |row| row.latency("latency.operation_ns.p99"))
         .words("Note", |row| {

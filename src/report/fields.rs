@@ -11,6 +11,7 @@ pub(super) const MEAN_PAUSE: &str = "pause_ms";
 pub(super) const LONGEST_PAUSE: &str = "longest_pause_ms";
 pub(super) const MEMORY: &str = "remset_bytes";
 pub(super) const BUSIEST_LOCK: &str = "busiest_shard_share";
+pub(super) const PROGRAM_SHARE: &str = "program_share";
 pub(super) const MARKED: &str = "exits.marked";
 
 /// Of format 1.
@@ -121,6 +122,7 @@ pub(super) fn title(field: &str) -> String {
         CPU_PER_COLLECTION => "CPU time for each collection (ms)",
         ROOT_SCAN => "Longest root scan (ms)",
         ROOT_SCAN_CARDS => "Cards that root scans read",
+        PROGRAM_SHARE => "Share of the program's CPU time",
         "barrier_bytes" => "Barrier memory (bytes)",
         "drain_ms" => "Final drain (ms)",
         "longest_drain_ms" => "Longest drain (ms)",

@@ -2,10 +2,13 @@
 //!
 //! `results` reads a file of either `format`, and `collection` joins several. `panel` divides their
 //! rows among charts, `recipe` and `ranking` turn a panel into a chart's data, and `chart` draws it.
-//! `partner` says which row a row is compared with, and `answer` which to choose.
+//! `partner` says which row a row is compared with, and `answer` which to choose. A
+//! `briefing` goes before that.
 
 pub(crate) mod answer;
 pub(crate) mod baseline;
+mod briefing;
+mod causes;
 pub(crate) mod cautions;
 mod chart;
 pub(crate) mod collection;

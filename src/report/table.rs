@@ -27,6 +27,10 @@ impl<'a, T> Table<'a, T> {
         Self { items, cells: Cells { is_numeric: Vec::new(), lines } }
     }
 
+    pub fn into_cells(self) -> Cells {
+        self.cells
+    }
+
     pub fn words(self, title: &str, cell: impl Fn(&T) -> Option<String>) -> Self {
         self.column(title, false, &cell)
     }

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::answer::{self, Answer};
+use super::briefing::Briefing;
 use super::fields::{self, CPU_TIME, PERCENTILES, WALL_TIME};
 use super::gap;
 use super::group;
@@ -52,7 +53,10 @@ pub(crate) fn render(file: &ResultFile, explain: bool) -> String {
     if rows.iter().any(|row| row.number("rate").is_some()) {
         page += "\nWith a rate, wall and CPU times include waiting for the schedule.";
     }
-    [page].into_iter().chain(conclusion(&answer::all(&rows))).join("\n\n")
+    let briefing = Briefing::of(file);
+    let is_open = briefing.as_ref().is_none_or(|briefing| !briefing.is_final);
+    let conclusion = conclusion(&answer::all(&rows)).filter(|_| is_open);
+    briefing.iter().map(Briefing::terminal).chain([page]).chain(conclusion).join("\n\n")
 }
 
 /// The last lines: what to choose.
@@ -91,6 +95,7 @@ fn times(ranking: &Ranking<'_>, baseline: Option<&Row>) -> String {
         .figures(&versus, |row| ratio(row, baseline?, time))
         .figures(other_name, |row| row.figure(other_time).map(text::number))
         .figures("CPU ms", milliseconds(fields::CPU_PER_COLLECTION))
+        .figures("of the program", |row| row.figure(fields::PROGRAM_SHARE).map(text::percentage))
         .figures("root scan ms", milliseconds(fields::ROOT_SCAN))
         .figures("cards to scan", |row| {
             row.figure(fields::ROOT_SCAN_CARDS).filter(|_| row.is_of_a_dump()).map(count)

@@ -305,3 +305,18 @@ fn neighbouring_regions_of_a_dump_share_a_set() {
     let rows = run("--remset card-set --group none,young,4", &dump.file(None));
     assert_eq!(Vec::from_iter(rows.iter().map(|row| &row["remset_entries"])), [7, 7, 2]);
 }
+
+#[test]
+fn g1s_sets_for_larger_regions_are_those_of_reading_the_dump_with_them() {
+    let file = crate::hprof::ring(12, 1 << 20, 20).file(None);
+    let sizes = inspect("--region 1MiB", &file)["g1_sets"].clone();
+    for (index, size) in ["1MiB", "2MiB", "4MiB"].into_iter().enumerate() {
+        let row = &run(&format!("--region {size} --remset card-set --mutators 1"), &file)[0];
+        let [entries, bytes] = ["entries", "bytes"].map(|field| &sizes[index][field]);
+        assert_eq!([entries, bytes], [&row["remset_entries"], &row["remset_bytes"]], "{size}");
+        assert_eq!(sizes[index]["share"], bytes.as_f64().unwrap() / f64::from(12 << 20));
+    }
+    assert_eq!([&sizes[5]["region_size"], &sizes[5]["entries"]], [32 << 20, 0]);
+    let words = with_input("run --trace - --remset card-set --rounds 1", &file).stdout;
+    assert!(text(&words).starts_with("G1's remembered sets would take"), "{}", text(&words));
+}

@@ -49,6 +49,22 @@ fn a_sites_cards_are_shared_among_its_callers_by_their_weights() {
 }
 
 #[test]
+fn a_rows_share_of_the_program_is_its_cpu_time_beyond_the_floors() {
+    let [none, g1] = &rows(&format!("--trace {WITH_OBJECTS} --barrier none,g1 --rounds 3"))[..]
+    else {
+        panic!()
+    };
+    let number = |row: &Value, field| row[field].as_f64().unwrap();
+    let beyond = number(g1, "cpu_ns_per_store") - number(none, "cpu_ns_per_store");
+    assert!((number(g1, "program_share") - beyond / 250.0).abs() < 1e-9, "{g1}");
+    assert_eq!(none["program_share"], 0.0);
+    for (path, barriers) in [(PATH, "none,g1"), (WITH_OBJECTS, "card,g1")] {
+        let rows = rows(&format!("--trace {path} --barrier {barriers} --rounds 1"));
+        assert!(rows.iter().all(|row| row["program_share"].is_null()));
+    }
+}
+
+#[test]
 fn a_round_plays_it_once_under_each_setting() {
     let stores = json(&with_input("inspect - --json", SAMPLE))["stores"].clone();
     let settings = "--track all,young --card 128,512 --site-copies 0,64 --rounds 1 --barrier g1";

@@ -25,7 +25,7 @@ fn noisy(barrier: &str, cpu: f64, scan: f64, noise: [[f64; 5]; 2], changes: Valu
     parts.into_iter().flat_map(|part| part.as_object().unwrap().clone()).collect()
 }
 
-fn steady(barrier: &str, cpu: f64, scan: f64, changes: Value) -> Value {
+pub fn steady(barrier: &str, cpu: f64, scan: f64, changes: Value) -> Value {
     noisy(barrier, cpu, scan, [STEADY; 2], changes)
 }
 

@@ -4,6 +4,7 @@
 #![cfg(feature = "cli")]
 
 mod answer;
+mod briefing;
 mod formats;
 mod text;
 

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::{percent, shares};
+use crate::programs::dump::g1_sets::G1Sets;
 use crate::programs::dump::summary::{Band, Summary, Target};
 use crate::programs::dump::{ClassShare, Layout};
 use crate::support::text;
@@ -37,7 +38,22 @@ pub(super) fn in_words(summary: &Summary<'_>) -> String {
     let target = |&Target { region, entries }| (format!("region {region}"), entries);
     let targets = summary.targets.iter().take(TARGETS).map(target);
     let targets = shares("Most popular targets, by entries", targets, summary.entries);
-    [heap, spread(summary)].into_iter().chain(targets).chain([classes(summary)]).join("\n\n")
+    [g1_sets(summary), heap, spread(summary)]
+        .into_iter()
+        .chain(targets)
+        .chain([classes(summary)])
+        .join("\n\n")
+}
+
+fn g1_sets(summary: &Summary<'_>) -> String {
+    let line = |&G1Sets { region_size, entries, bytes, share }| {
+        let (size, bytes) = (text::size(region_size), text::rough_size(bytes as f64));
+        format!("  {size:>10} {entries:>11} {bytes:>10} {:>11}", text::percentage(share))
+    };
+    let lines = summary.g1_sets.iter().map(line).join("\n");
+    format!(
+        "G1's sets, if every region had one\n     regions     entries       sets  of the heap\n{lines}"
+    )
 }
 
 fn spread(summary: &Summary<'_>) -> String {

@@ -40,7 +40,7 @@ pub fn run(Arguments { file, region, card, json }: Arguments) -> Result<Verdict>
         if is_dump(input.head()) {
             let grid = Grid { region, card: card.unwrap_or(Shape::DEFAULT.card) };
             let dumps = Dump::read(input, &[grid])?;
-            let summary = Summary::of(&dumps[0]);
+            let summary = Summary::of(&dumps[0])?;
             return Ok(if json {
                 serde_json::to_string(&summary)?
             } else {

@@ -1,5 +1,6 @@
 //! What `inspect` knows of a run's programs, as a result file keeps it for the page.
 
+use anyhow::Result;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -7,7 +8,8 @@ use super::{recording, sites};
 use crate::instrument::measure::plan::{Load, Trial};
 use crate::programs::dump::Dump;
 use crate::programs::dump::summary::Summary;
-use crate::programs::recording::Survey;
+use crate::programs::recording::Recording;
+use crate::programs::recording::survey::Interval;
 use crate::programs::region_map::RegionMap;
 use crate::workload::stream::Block;
 
@@ -16,41 +18,48 @@ const CAUSES: usize = 15;
 const MAP_SIDE: usize = 48;
 
 /// One for each recording, heap dump and write log.
-pub fn all(trials: &[Trial]) -> Vec<Value> {
+pub fn all(trials: &[Trial]) -> Result<Vec<Value>> {
     let loads = trials.iter().map(|trial| &*trial.load).unique_by(|load| &load.name);
     let portrait = |load: &Load| {
         let mut portrait = match (load.workload.recorded(), load.workload.dumped()) {
-            (Some(playback), _) => of_recording(playback.survey()),
-            (_, Some(dump)) => of_dump(dump),
-            _ => load.workload.is_logged().then(|| of_log(load))?,
+            (Some(playback), _) => of_recording(playback.recording())?,
+            (_, Some(dump)) => of_dump(dump)?,
+            _ if load.workload.is_logged() => of_log(load),
+            _ => return Ok(None),
         };
         portrait["workload"] = json!(load.name);
-        Some(portrait)
+        Ok(Some(portrait))
     };
-    loads.filter_map(portrait).collect()
+    loads.map(portrait).flatten_ok().collect()
 }
 
-fn of_recording(survey: &Survey) -> Value {
-    let sites = sites::ranked(survey).into_iter().filter(|site| site.counts.cards > 0);
-    json!({
+fn of_recording(recording: &Recording) -> Result<Value> {
+    let survey = &recording.survey;
+    let mut sites = sites::ranked(survey, &recording.roots()?);
+    sites.iter_mut().for_each(|site| site.callers.truncate(CAUSES));
+    let sites = sites.into_iter().filter(|site| site.counts.cards > 0);
+    let interval = |it: &Interval| json!({"stores": it.counts.stores, "cards": it.counts.cards, "vm_pause": it.vm_pause});
+    Ok(json!({
+        "jvm": survey.closing.jvm,
         "description": recording::outline(survey),
         "sites": sites.take(CAUSES).collect_vec(),
-        "intervals": survey.intervals.iter().map(|interval| interval.counts).collect_vec(),
+        "intervals": survey.intervals.iter().map(interval).collect_vec(),
         "map_counts": "stores",
         "map": survey.map(MAP_SIDE),
-    })
+    }))
 }
 
-fn of_dump(dump: &Dump) -> Value {
-    let summary = Summary::with_map(dump, MAP_SIDE);
+fn of_dump(dump: &Dump) -> Result<Value> {
+    let summary = Summary::with_map(dump, MAP_SIDE)?;
     let classes = summary.classes.iter().filter(|class| class.entries > 0);
-    json!({
+    Ok(json!({
+        "g1_sets": summary.g1_sets,
         "description": super::dump::outline(&summary),
         "entries": summary.entries,
         "classes": classes.take(CAUSES).collect_vec(),
         "map_counts": "entries",
         "map": summary.map,
-    })
+    }))
 }
 
 fn of_log(load: &Load) -> Value {

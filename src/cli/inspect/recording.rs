@@ -8,7 +8,7 @@ use super::sites::{Caller, Line, ranked};
 use super::{percent, shares};
 use crate::programs::dump::summary::MAP_SIDE;
 use crate::programs::recording::survey::{Interval, Mix};
-use crate::programs::recording::{Counts, Roots, Survey};
+use crate::programs::recording::{Counts, RootCensus, Roots, Survey};
 use crate::support::text;
 
 /// The sites, the callers of each and the intervals that a terminal gets.
@@ -24,11 +24,16 @@ struct Row<'a> {
     roots: Roots,
 }
 
-fn rows<'a>(survey: &'a Survey, roots: &[Roots]) -> Vec<Row<'a>> {
-    survey.intervals.iter().zip(roots).map(|(interval, &roots)| Row { interval, roots }).collect()
+fn rows<'a>(survey: &'a Survey, roots: &RootCensus) -> Vec<Row<'a>> {
+    survey
+        .intervals
+        .iter()
+        .zip(&roots.intervals)
+        .map(|(interval, &roots)| Row { interval, roots })
+        .collect()
 }
 
-pub(super) fn as_json(survey: &Survey, roots: &[Roots]) -> String {
+pub(super) fn as_json(survey: &Survey, roots: &RootCensus) -> String {
     let document = json!({
         "source": survey.header.source,
         "region_size": survey.header.region_size,
@@ -38,7 +43,7 @@ pub(super) fn as_json(survey: &Survey, roots: &[Roots]) -> String {
         "jvm": survey.closing.jvm,
         "mix": survey.mix,
         "intervals": rows(survey, roots),
-        "sites": ranked(survey),
+        "sites": ranked(survey, roots),
         "map": survey.map(MAP_SIDE),
     });
     document.to_string()
@@ -56,7 +61,7 @@ pub(super) fn outline(survey: &Survey) -> String {
     )
 }
 
-pub(super) fn in_words(survey: &Survey, roots: &[Roots]) -> String {
+pub(super) fn in_words(survey: &Survey, roots: &RootCensus) -> String {
     let Mix { elided, copied, null, same_region, young_source, to_young, to_old } = survey.mix;
     let mix = [
         ("barrier dropped", elided),
@@ -68,27 +73,30 @@ pub(super) fn in_words(survey: &Survey, roots: &[Roots]) -> String {
         ("remembered, to old", to_old),
     ];
     let mix = shares("Mix of stores", mix, survey.stores());
-    let sections = [sites(survey), intervals(&rows(survey, roots)), mix];
+    let sections = [sites(survey, roots), intervals(&rows(survey, roots)), mix];
     [outline(survey)].into_iter().chain(sections.into_iter().flatten()).join("\n\n")
 }
 
-fn sites(survey: &Survey) -> Option<String> {
-    let mut sites = ranked(survey);
+fn sites(survey: &Survey, roots: &RootCensus) -> Option<String> {
+    let mut sites = ranked(survey, roots);
     sites.retain(|site| site.counts.cards > 0);
     let all_cards: u64 = sites.iter().map(|site| site.counts.cards).sum();
     if all_cards == 0 {
         return Some("No store dirties a card, so there is nothing to refine.".to_owned());
     }
-    let line = |Line { site, counts: Counts { stores, cards }, callers }: &Line| {
-        let caller = |Caller { site, cards }: &Caller| {
-            let share = percent(*cards, all_cards);
-            format!("\n  {cards:>10} {share} {:11}    from {}", "", text::printable(site))
-        };
-        let (share, callers) =
-            (percent(*cards, all_cards), callers.iter().take(CALLERS).map(caller).join(""));
-        format!("  {cards:>10} {share} {stores:>11}  {}{callers}", text::printable(site))
+    let caller = |Caller { site, cards }: &Caller| {
+        let share = percent(*cards, all_cards);
+        format!("\n  {cards:>10} {share} {:33}    from {}", "", text::printable(site))
     };
-    let heading = "Sites, by the cards that they dirty\n       cards  share      stores  site";
+    let line = |line: &Line| {
+        let (Counts { stores, cards }, roots) = (line.counts, line.sole_roots);
+        let (share, scan) = (percent(cards, all_cards), text::percentage(line.root_scan_share));
+        let callers = line.callers.iter().take(CALLERS).map(caller).join("");
+        let site = text::printable(line.site);
+        format!("  {cards:>10} {share} {stores:>11} {roots:>10} {scan:>10}  {site}{callers}")
+    };
+    let heading = "Sites, by the cards that they dirty, with the roots and the root scan that would \
+                   go without each\n       cards  share      stores      roots  root scan  site";
     Some(table(heading, sites.iter().map(line), SITES))
 }
 

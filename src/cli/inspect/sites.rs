@@ -6,13 +6,16 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::programs::recording::{Counts, Survey};
+use crate::programs::recording::{Counts, RootCensus, Survey};
 
 #[derive(Default, Serialize)]
 pub(super) struct Line<'a> {
     pub site: &'a str,
     #[serde(flatten)]
     pub counts: Counts,
+    /// The roots that would go without it, and the share of the scanned cards.
+    pub sole_roots: u64,
+    pub root_scan_share: f64,
     /// Most cards first.
     pub callers: Vec<Caller<'a>>,
 }
@@ -25,14 +28,18 @@ pub(super) struct Caller<'a> {
 }
 
 /// Those that stored, most cards first.
-pub(super) fn ranked(survey: &Survey) -> Vec<Line<'_>> {
+pub(super) fn ranked<'a>(survey: &'a Survey, roots: &RootCensus) -> Vec<Line<'a>> {
     let mut lines = IndexMap::<&str, Line>::new();
-    for site in survey.sites.iter().filter(|site| site.counts.stores > 0) {
+    for (number, site) in (0..).zip(&survey.sites) {
+        let sole = roots.sole.get(&number).copied().unwrap_or_default();
         let line = lines.entry(&site.site).or_default();
         line.site = &site.site;
         line.counts.stores += site.counts.stores;
         line.counts.cards += site.counts.cards;
+        line.sole_roots += sole.roots;
+        line.root_scan_share += sole.cards as f64 / roots.cards.max(1) as f64;
     }
+    lines.retain(|_, line| line.counts.stores > 0);
     let samples = survey.closing.callers.iter();
     for (name, samples) in samples.into_group_map_by(|it| &*survey.sites[it.site as usize].site) {
         let Some(line) = lines.get_mut(name) else { continue };

@@ -1,5 +1,7 @@
 //! A trial's rounds, summed up as a row of a result file.
 
+use std::sync::Arc;
+
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
@@ -35,7 +37,12 @@ const DUMP_FIGURES: &[&str] = &[
 
 /// The rows of the outcomes that have had a timed round.
 pub(crate) fn rows(outcomes: &[Outcome]) -> Vec<Value> {
-    outcomes.iter().filter_map(Outcome::row).collect()
+    let row = |outcome: &Outcome| {
+        let mut row = outcome.row()?;
+        row["program_share"] = json!(outcome.program_share(outcomes));
+        Some(row)
+    };
+    outcomes.iter().filter_map(row).collect()
 }
 
 /// All that a trial has shown so far.
@@ -107,6 +114,24 @@ impl Outcome {
         row.insert("intervals".into(), json!(intervals));
         row.insert("samples".into(), json!(samples));
         Some(Value::Object(row))
+    }
+
+    /// Its CPU time beyond that of `none`, as a share of the recorded program's own.
+    fn program_share(&self, all: &[Self]) -> Option<f64> {
+        let Trial { load, options, .. } = &self.trial;
+        let jvm = load.workload.recorded()?.survey().closing.jvm.as_ref()?;
+        let own = jvm.cpu_ns_per_store.filter(|_| load.rate.is_none())?;
+        let floor = all.iter().find(|Self { trial, .. }| {
+            !trial.barrier.properties.remembers
+                && Arc::ptr_eq(&trial.load, load)
+                && trial.options.pause_threads == options.pause_threads
+        })?;
+        Some((self.cpu_ns_per_store()? - floor.cpu_ns_per_store()?) / own)
+    }
+
+    fn cpu_ns_per_store(&self) -> Option<f64> {
+        let times = Vec::from_iter(self.timed.iter().map(|round| round.times.cpu_ns_per_store));
+        median(&times).filter(|_| self.failure.is_none())
     }
 
     /// Under a pause goal, how the root scans of all rounds stood to it.

@@ -8,6 +8,7 @@ mod borders;
 mod bytes;
 mod classes;
 mod entries;
+pub(crate) mod g1_sets;
 mod hprof;
 mod layout;
 mod objects;

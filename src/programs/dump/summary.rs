@@ -2,9 +2,11 @@
 
 use std::cmp::Reverse;
 
+use anyhow::Result;
 use itertools::Itertools;
 use serde::Serialize;
 
+use super::g1_sets::G1Sets;
 use super::{Census, ClassShare, Dump, Layout};
 use crate::programs::region_map::RegionMap;
 
@@ -27,6 +29,7 @@ pub(crate) struct Summary<'a> {
     pub span: u64,
     pub layout: Layout,
     pub assumed: Vec<String>,
+    pub g1_sets: Vec<G1Sets>,
     pub pairs: u64,
     pub spread: Vec<Band>,
     /// Those that have entries, most first.
@@ -52,11 +55,11 @@ pub(crate) struct Target {
 }
 
 impl<'a> Summary<'a> {
-    pub fn of(dump: &'a Dump) -> Self {
+    pub fn of(dump: &'a Dump) -> Result<Self> {
         Self::with_map(dump, MAP_SIDE)
     }
 
-    pub fn with_map(dump: &'a Dump, map_side: usize) -> Self {
+    pub fn with_map(dump: &'a Dump, map_side: usize) -> Result<Self> {
         let (geometry, Census { objects, references, layout, .. }) = (dump.geometry, dump.census);
         let mut spread = bands(geometry.cards_per_region() as u64);
         let pairs = dump.pairs().map(|(source, target, cards)| {
@@ -67,7 +70,7 @@ impl<'a> Summary<'a> {
         let map = RegionMap::new(&dump.places, map_side, pairs);
         let targets = dump.places.iter().zip(dump.witness.sizes()).filter(|(_, size)| *size > 0);
         let targets = targets.map(|(&region, entries)| Target { region, entries });
-        Self {
+        Ok(Self {
             objects,
             references,
             entries: dump.entries(),
@@ -77,12 +80,13 @@ impl<'a> Summary<'a> {
             span: dump.places.last().map_or(0, |last| (last + 1) * geometry.region_size()),
             layout,
             assumed: dump.assumed(),
+            g1_sets: dump.g1_sets()?,
             pairs: spread.iter().map(|band| band.pairs).sum(),
             spread,
             targets: targets.sorted_by_key(|target| Reverse(target.entries)).collect(),
             classes: &dump.classes,
             map,
-        }
+        })
     }
 }
 

@@ -5,8 +5,9 @@ use std::io::{self, BufReader, Read};
 use std::os::unix::fs::FileExt;
 
 use anyhow::{Context, Result};
+use rustc_hash::FxHashMap;
 
-use super::{Reader, Roots, Survey, roots};
+use super::{Header, Reader, RootCensus, Roots, Survey, roots};
 
 pub(crate) struct Recording {
     bytes: Bytes,
@@ -39,9 +40,13 @@ impl Recording {
         Ok(Self { survey: Survey::of(bytes.open(), card_size)?, bytes })
     }
 
-    /// For each interval. It takes another pass.
-    pub fn roots(&self) -> Result<Vec<Roots>> {
-        self.bytes.roots()
+    /// It takes another pass.
+    pub fn roots(&self) -> Result<RootCensus> {
+        let mut firsts = FxHashMap::default();
+        let sites = (0..).zip(&self.survey.sites);
+        let namesakes =
+            Vec::from_iter(sites.map(|(number, it)| *firsts.entry(&it.site).or_insert(number)));
+        self.bytes.roots(&self.survey.header, &namesakes)
     }
 
     pub fn reader(&self) -> Result<Reader<Box<dyn Read + '_>>> {
@@ -49,14 +54,16 @@ impl Recording {
     }
 }
 
-/// The same as [`Recording::roots`], for a file that has just been written.
+/// Each interval's, in a file that has just been written.
 pub(crate) fn roots_in(file: File) -> Result<Vec<Roots>> {
-    Bytes::Spooled(file).roots()
+    let bytes = Bytes::Spooled(file);
+    let header = Reader::new(bytes.open())?.header;
+    Ok(bytes.roots(&header, &[])?.intervals)
 }
 
 impl Bytes {
-    fn roots(&self) -> Result<Vec<Roots>> {
-        roots::count(Reader::new(self.open())?, Reader::new(self.open())?)
+    fn roots(&self, header: &Header, namesakes: &[u32]) -> Result<RootCensus> {
+        roots::count(Reader::new(self.open())?, Reader::new(self.open())?, header, namesakes)
     }
 
     fn open(&self) -> Box<dyn Read + '_> {

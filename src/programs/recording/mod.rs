@@ -23,7 +23,7 @@ pub(crate) use dirtied::Dirtied;
 pub(crate) use file::{Recording, roots_in};
 pub(crate) use objects::{Layout, Object};
 pub(crate) use reader::{Listener, Reader};
-pub(crate) use roots::Roots;
+pub(crate) use roots::{RootCensus, Roots};
 pub(crate) use survey::Survey;
 pub(crate) use writer::Writer;
 

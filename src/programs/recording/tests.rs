@@ -177,7 +177,31 @@ fn roots_are_the_slots_that_point_into_the_collection_set_at_the_end() {
         (old.to_vec(), ending(&[&[Free][..], &[Old; 11]].concat(), &[])),
     ];
     let roots = Recording::read(&write(&intervals).unwrap().0[..]).unwrap().roots().unwrap();
-    assert_eq!(roots, [Roots { roots: 3, vm_roots: Some(5) }, Roots { roots: 2, vm_roots: None }]);
+    assert_eq!(
+        roots.intervals,
+        [Roots { roots: 3, vm_roots: Some(5) }, Roots { roots: 2, vm_roots: None }]
+    );
+}
+
+#[test]
+fn a_site_takes_with_it_only_the_roots_and_cards_that_nothing_else_causes() {
+    let by = |site, slot, value| Record::Store(Origin { site, ..origin(slot) }, slot, Some(value));
+    let records = vec![
+        // A survivor's root, and a card that it shares with one of site 1.
+        Record::Held(0, REGION),
+        by(1, 0, REGION),
+        by(1, 4, REGION),
+        // A root and a card of both sites.
+        by(1, 512, REGION),
+        by(2, 512, REGION),
+        // Two cards of site 2, of which one has its root.
+        by(2, 1024, REGION),
+        by(2, 1536, 2 * REGION),
+    ];
+    let (bytes, _) = write(&vec![(records, ending(&[Old, Young, Old], &[1]))]).unwrap();
+    let census = Recording::read(&bytes[..]).unwrap().roots().unwrap();
+    let sole = [1, 2].map(|site| (census.sole[&site].roots, census.sole[&site].cards));
+    assert_eq!((census.cards, sole), (4, [(1, 0), (1, 2)]));
 }
 
 #[test]

@@ -5,10 +5,10 @@ use maud::{Markup, html};
 use serde_json::Value;
 
 use super::folds;
+use crate::report::causes::{self, count, items};
 use crate::report::chart::bars::{self, Bar};
 use crate::report::chart::heat::{self, Matrix};
 use crate::report::chart::{Caption, Chart, Note};
-use crate::report::table::Table;
 use crate::support::text;
 
 /// More intervals than this are averaged, several to a bar.
@@ -16,27 +16,18 @@ const MOST_BARS: usize = 20;
 
 pub(super) fn render(program: &Value) -> Markup {
     let cards = items(&program["intervals"]).iter().map(|it| count(&it["cards"])).collect_vec();
-    let entries = count(&program["entries"]);
     let charts = [intervals(&cards), map(program)].into_iter().flatten().collect_vec();
     html! {
         p { (text::plain(&program["description"])) }
         (folds::grid(&charts.iter().collect_vec()))
-        (causes(&program["sites"], ["site", "cards", "stores"], cards.iter().sum()))
-        (causes(&program["classes"], ["class", "entries", "references"], entries))
-    }
-}
-
-/// The sites or classes that make the most work, with their shares of the `whole`.
-fn causes(causes: &Value, [name, work, size]: [&str; 3], whole: f64) -> Markup {
-    let table = Table::new(items(causes))
-        .figures("share", |cause| Some(text::percentage(count(&cause[work]) / whole.max(1.0))))
-        .figures(work, |cause| Some(count(&cause[work]).to_string()))
-        .figures(size, |cause| Some(count(&cause[size]).to_string()))
-        .words(name, |cause| Some(text::plain(&cause[name])));
-    html! {
-        @if !items(causes).is_empty() {
-            h3 { "Where the " (work) " come from" }
-            div.causes { (table.html(&|_| false)) }
+        @if let Some(sites) = causes::sites(program, None, usize::MAX) {
+            h3 { "Where the cards come from" }
+            div.causes { (sites.html(&|_| false)) }
+            p.notes { (causes::WITHOUT) }
+        }
+        @if let Some(classes) = causes::classes(program) {
+            h3 { "Where the entries come from" }
+            div.causes { (classes.html(&|_| false)) }
         }
     }
 }
@@ -78,12 +69,4 @@ fn map(program: &Value) -> Option<Chart> {
 
 fn caption(title: &str, note: &str) -> Caption {
     Caption { title: title.into(), notes: vec![Note::Plain(note.into())] }
-}
-
-fn items(list: &Value) -> &[Value] {
-    list.as_array().map_or(&[], Vec::as_slice)
-}
-
-fn count(value: &Value) -> f64 {
-    value.as_u64().unwrap_or(0) as f64
 }

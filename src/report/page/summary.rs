@@ -7,6 +7,7 @@ use maud::{Markup, html};
 use super::bar_charts;
 use super::charted::Charted;
 use crate::report::answer::{self, Answer};
+use crate::report::briefing::Briefing;
 use crate::report::chart::{Chart, sheet};
 use crate::report::collection::{Collection, machine_name};
 use crate::report::panel::Panel;
@@ -25,6 +26,7 @@ pub(super) fn render(collection: &Collection, answers: &[Answer], charted: &Char
     let losses = losses(&rows);
     let mut cautions = cautions::of_page(&collection.files.iter().collect_vec(), &rows);
     cautions.extend(charted.caution(rows.len()));
+    let briefing = collection.files.iter().exactly_one().ok().and_then(Briefing::of);
     html! {
         @if !losses.is_empty() {
             div.alarm {
@@ -35,7 +37,9 @@ pub(super) fn render(collection: &Collection, answers: &[Answer], charted: &Char
                 (list(&losses))
             }
         }
+        @if let Some(briefing) = &briefing { div.briefing { (briefing.html()) } }
         @match answers {
+            _ if briefing.as_ref().is_some_and(|briefing| briefing.is_final) => {},
             [] => h2.headline { "There is nothing to choose: no load has two rivals." },
             [answer] => (in_full(answer, charted)),
             _ => (in_brief(answers, charted)),

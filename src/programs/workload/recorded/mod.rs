@@ -112,6 +112,10 @@ fn busiest_sites(survey: &Survey, count: usize) -> Vec<usize> {
 }
 
 impl Playback {
+    pub fn recording(&self) -> &Recording {
+        &self.source.recording
+    }
+
     pub fn survey(&self) -> &Survey {
         &self.source.recording.survey
     }
