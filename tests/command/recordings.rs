@@ -65,6 +65,16 @@ fn a_rows_share_of_the_program_is_its_cpu_time_beyond_the_floors() {
 }
 
 #[test]
+fn every_barrier_finds_the_same_roots_by_objects_and_by_the_bitmap() {
+    let run = |flags| rows(&format!("--trace {WITH_OBJECTS} --rounds 1 --backlog 8 {flags}"));
+    let both = run("--barrier all --scan objects,bitmap");
+    assert_eq!(both.iter().map(|row| row["scan"].to_string()).dedup().count(), 2);
+    assert!(both.iter().all(|row| row["roots"] == 448 && row["lost"].as_u64().unwrap_or(0) == 0));
+    assert_eq!(run("--barrier g1")[0]["scan"], "objects");
+    assert_refused(&with_input(&format!("run --trace {PATH} --scan objects"), ""), "has none");
+}
+
+#[test]
 fn a_round_plays_it_once_under_each_setting() {
     let stores = json(&with_input("inspect - --json", SAMPLE))["stores"].clone();
     let settings = "--track all,young --card 128,512 --site-copies 0,64 --rounds 1 --barrier g1";

@@ -51,6 +51,8 @@ fn cards_agree_with_hotspots_log_and_name_their_lines() {
     assert!(busiest.starts_with("java.util.LinkedHashMap.afterNodeAccess:3"), "{busiest}");
     let measured = run.feed_to("run --json --barrier g1 --rounds 1 --trace");
     assert_eq!(measured["results"][0]["lost"], 0);
+    let row = &measured["results"][0];
+    assert!(row["scan"] == "objects" && row["unwalked_cards"].as_u64().unwrap() < 30, "{row}");
 }
 
 #[test]

@@ -113,7 +113,7 @@ pub struct Selection {
     /// The regions that have sets: all; young and humongous ones; or also a collector's candidates [default: young; candidates on the collector; all with no young region, or when sets are compared]
     #[arg(long, value_delimiter = ',', value_name = "all|young|candidates")]
     pub track: Vec<Track>,
-    /// How a card's slots are found; `objects` needs a recording that has them, which none does yet [default: bitmap]
+    /// How a card's slots are found; `objects` needs a recording that has them [default: objects if it has]
     #[arg(
         long,
         value_delimiter = ',',

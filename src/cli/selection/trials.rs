@@ -61,7 +61,7 @@ impl Selection {
             for shape in self.shapes(track, seed) {
                 let workload = Arc::new(self.build(source, shape)?);
                 ensure!(
-                    !self.scan.contains(&Scan::Objects),
+                    shape.walks_objects != Some(true) || workload.shape.walks_objects == Some(true),
                     "--scan objects needs a recording that has its objects, and workload {} has none",
                     source.name
                 );
@@ -216,6 +216,7 @@ impl Selection {
             self.pause_threads.len(),
             self.object.len(),
             self.site_copies.len(),
+            self.scan.len(),
         ];
         let combinations =
             lists.into_iter().fold(named, |product, len| product.saturating_mul(len.max(1)));
@@ -238,24 +239,36 @@ impl Selection {
             or_none(&self.skew),
             or_none(&self.object),
             or_none(&self.site_copies),
-            collected.map(|(heap, young)| Collected { heap, young })
+            collected.map(|(heap, young)| Collected { heap, young }),
+            or_none(&self.scan)
         );
-        let shape =
-            |(mutators, region, card, sources, targets, skew, object, site_copies, collected)| {
-                Shape {
-                    mutators,
-                    region,
-                    card,
-                    sources,
-                    targets,
-                    skew,
-                    object,
-                    collected,
-                    track,
-                    site_copies,
-                    seed,
-                }
-            };
+        let shape = |(
+            mutators,
+            region,
+            card,
+            sources,
+            targets,
+            skew,
+            object,
+            site_copies,
+            collected,
+            scan,
+        ): (_, _, _, _, _, _, _, _, _, Option<Scan>)| {
+            Shape {
+                mutators,
+                region,
+                card,
+                sources,
+                targets,
+                skew,
+                object,
+                collected,
+                track,
+                site_copies,
+                walks_objects: scan.map(|scan| scan == Scan::Objects),
+                seed,
+            }
+        };
         shapes.map(shape).collect()
     }
 

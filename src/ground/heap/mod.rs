@@ -62,6 +62,8 @@ pub struct Heap {
     untracked: Table<AtomicU8>,
     /// Present if a runtime finds the slots.
     outside: Option<Arc<Outside>>,
+    /// Present if a walk finds them for scans of cards alone.
+    card_walker: Option<Arc<Outside>>,
 }
 
 struct RegionState {
@@ -132,6 +134,7 @@ impl Heap {
             has_huge_pages: false.into(),
             tracks_old: true,
             outside: None,
+            card_walker: None,
         })
     }
 

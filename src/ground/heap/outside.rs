@@ -36,7 +36,7 @@ impl References {
 
 /// A [`Runtime`] as an object, with its loop of loads compiled around it.
 trait Objects: Send + Sync {
-    fn walk(&self, card: Range<usize>, slots: &mut Vec<usize>) -> bool;
+    fn walk(&self, heap: &Heap, card: Range<usize>, slots: &mut Vec<usize>) -> bool;
     fn load(&self, heap: &Heap, slot: usize) -> usize;
     fn request_polls(&self) {}
 
@@ -52,7 +52,7 @@ trait Objects: Send + Sync {
 }
 
 impl<R: Runtime> Objects for R {
-    fn walk(&self, card: Range<usize>, slots: &mut Vec<usize>) -> bool {
+    fn walk(&self, _: &Heap, card: Range<usize>, slots: &mut Vec<usize>) -> bool {
         Runtime::walk(self, card, slots)
     }
 
@@ -69,9 +69,9 @@ impl<R: Runtime> Objects for R {
 /// Our own words, with someone else's walk.
 struct OwnWords<W>(W);
 
-impl<W: Fn(Range<usize>, &mut Vec<usize>) -> bool + Send + Sync> Objects for OwnWords<W> {
-    fn walk(&self, card: Range<usize>, slots: &mut Vec<usize>) -> bool {
-        self.0(card, slots)
+impl<W: Fn(&Heap, Range<usize>, &mut Vec<usize>) -> bool + Send + Sync> Objects for OwnWords<W> {
+    fn walk(&self, heap: &Heap, card: Range<usize>, slots: &mut Vec<usize>) -> bool {
+        self.0(heap, card, slots)
     }
 
     #[inline]
@@ -110,6 +110,25 @@ impl Heap {
         self,
         walk: impl Fn(Range<usize>, &mut Vec<usize>) -> bool + Send + Sync + 'static,
     ) -> Self {
+        self.behind_own_words(move |_, card, slots| walk(card, slots))
+    }
+
+    /// This heap, with `walk` for its scans of cards alone. Slots and runs are read as before, and
+    /// the verifier keeps to the bitmap, so that it checks the walk too.
+    #[cfg(feature = "cli")]
+    pub(crate) fn with_cards_walked_by(
+        self,
+        walk: impl Fn(&Heap, Range<usize>, &mut Vec<usize>) -> bool + Send + Sync + 'static,
+    ) -> Self {
+        let mut heap = self.behind_own_words(walk);
+        heap.card_walker = heap.outside.take();
+        heap
+    }
+
+    fn behind_own_words(
+        self,
+        walk: impl Fn(&Heap, Range<usize>, &mut Vec<usize>) -> bool + Send + Sync + 'static,
+    ) -> Self {
         let addresses = Addresses::own(self.geometry);
         let memory = self.words.as_ptr().wrapping_add(addresses.first_word as usize).addr();
         self.behind(addresses, memory, Box::new(OwnWords(walk)))
@@ -124,6 +143,12 @@ impl Heap {
     #[inline(always)]
     pub(crate) fn outside(&self) -> Option<&Outside> {
         self.outside.as_deref()
+    }
+
+    /// What finds a card's slots, unless the bitmap does.
+    #[inline(always)]
+    pub(crate) fn card_walker(&self) -> Option<&Outside> {
+        self.outside().or(self.card_walker.as_deref())
     }
 
     /// [`Runtime::request_polls`], for whoever cannot borrow the heap.
@@ -267,7 +292,7 @@ impl Outside {
             return;
         }
         let (span, before) = (self.span_of(heap, card), slots.len());
-        if !self.objects.walk(span.clone(), slots) {
+        if !self.objects.walk(heap, span.clone(), slots) {
             slots.truncate(before);
             fault!(UnparsedCardDropped => return);
             self.unparsed.lock().insert(card);

@@ -96,7 +96,9 @@ impl Demand {
                     let intervals = playback.survey().intervals.iter();
                     intervals.map(|it| count(it).min(load.stores) + it.held).max().unwrap_or(0)
                 };
-                (load.pages().bytes(), most(&|it| it.counts.stores), most(&|it| it.remembered))
+                let objects = playback.survey().intervals.iter().map(|it| it.objects).max();
+                let kept = most(&|it| it.counts.stores) + objects.unwrap_or(0);
+                (load.pages().bytes(), kept, most(&|it| it.remembered))
             }
             // Its pages are all touched before the clock starts. Its sets depend on the program.
             None if workload.allocating().is_some() => (geometry.heap_size(), 0, 0),

@@ -199,7 +199,7 @@ impl Trial {
         let deferral = if options.defer_young { "on" } else { "off" };
         let Shape { mutators, region, card, sources, targets, skew, collected, seed, .. } =
             load.workload.shape;
-        let Shape { object, track, site_copies, .. } = load.workload.shape;
+        let Shape { object, track, site_copies, walks_objects, .. } = load.workload.shape;
         let settings = [
             ("barrier", json!(barrier.name)),
             ("remset", json!(has_sets.then_some(options.remset.name()))),
@@ -227,7 +227,7 @@ impl Trial {
             ("heap", json!(collected.heap)),
             ("young", json!(collected.young)),
             ("track", json!(track.to_string())),
-            ("scan", json!("bitmap")),
+            ("scan", json!(if walks_objects == Some(true) { "objects" } else { "bitmap" })),
             ("object", json!(object.filter(|_| barrier.properties.uses_holder))),
             ("site_copies", json!(site_copies)),
             ("pin", json!(load.placement.as_ref().map(|placement| &placement.name))),

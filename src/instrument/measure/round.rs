@@ -60,6 +60,8 @@ pub(crate) struct Counts {
     pub root_scans: u64,
     pub roots: u64,
     pub root_scan_cards: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unwalked_cards: Option<u64>,
     pub cards_enqueued: u64,
     pub cards_refined: u64,
     pub cards_noted: u64,

@@ -15,7 +15,7 @@ use super::stores::{Actor, Player, Recorded};
 use super::{dumped, roots};
 use crate::barrier::AnyBarrier;
 use crate::collect::{Collection, Collector, Totals};
-use crate::heap::RegionKind;
+use crate::heap::{Heap, RegionKind};
 use crate::pipeline::handles::AnyPipeline;
 use crate::programs::dump::Dump;
 use crate::remset::{Groups, Tally};
@@ -41,9 +41,9 @@ impl Trial {
 }
 
 /// A pipeline on a fresh heap, and its mutators.
-fn open(meter: &Meter<'_>) -> Result<(AnyPipeline, Vec<Player>)> {
+fn open(meter: &Meter<'_>, heap: Heap) -> Result<(AnyPipeline, Vec<Player>)> {
     let load = &meter.trial.load;
-    let pipeline = meter.start(meter.barrier().0, load.new_heap()?)?;
+    let pipeline = meter.start(meter.barrier().0, heap)?;
     let players = (0..load.workload.shape.mutators).map(|_| pipeline.mutator()).collect();
     Ok((pipeline, players))
 }
@@ -68,7 +68,8 @@ fn time_whole<'r>(
 }
 
 fn play_streams(mut meter: Meter<'_>) -> Result<Round> {
-    let (load, (pipeline, mut players)) = (&*meter.trial.load, open(&meter)?);
+    let load = &*meter.trial.load;
+    let (pipeline, mut players) = open(&meter, load.new_heap()?)?;
     let play = meter.barrier().1.play_share;
     let plays = players.iter_mut().zip(load.workload.shares(load.stores));
     let plays = plays.map(|(player, share)| -> Play<'_> {
@@ -80,7 +81,8 @@ fn play_streams(mut meter: Meter<'_>) -> Result<Round> {
 }
 
 fn play_recording(mut meter: Meter<'_>, playback: &Playback) -> Result<Round> {
-    let (trial, (pipeline, mut players)) = (meter.trial, open(&meter)?);
+    let (heap, walker) = playback.prepare(meter.trial.load.new_heap()?)?;
+    let (trial, (pipeline, mut players)) = (meter.trial, open(&meter, heap)?);
     let (properties, heap) = (trial.barrier.properties, pipeline.heap());
     let play = meter.barrier().1.play_part;
     drop(trial.teach(pipeline.pause()?));
@@ -96,7 +98,7 @@ fn play_recording(mut meter: Meter<'_>, playback: &Playback) -> Result<Round> {
         let (plays, collection_set) = (plays.collect(), roots::collection_set);
         let mut set_up = pipeline.pause()?;
         let remember = &mut |pause: &mut Pause<'_>, slots: &[_]| meter.remember(pause, slots);
-        interval.set_up(&mut set_up, properties.remembers.then_some(remember));
+        interval.set_up(&mut set_up, walker.as_deref(), properties.remembers.then_some(remember));
         let span = Span { interval: interval.index, plays, collection_set };
         let (mut pause, mut check) = meter.time(&pipeline, set_up, span)?;
 
@@ -104,6 +106,10 @@ fn play_recording(mut meter: Meter<'_>, playback: &Playback) -> Result<Round> {
             pause.with_sets(|sets| meter.read_sets(sets));
         }
         check.add(check::sets(trial, &pause, || interval.bound_sets(&mut allowed)));
+        if let Some(walker) = &walker {
+            *meter.round.counts.unwalked_cards.get_or_insert(0) +=
+                interval.tear_down(&pause, walker);
+        }
         number += 1;
         check.failure = check.failure.map(|failure| format!("in interval {number}: {failure}"));
         meter.round.check.add(check);

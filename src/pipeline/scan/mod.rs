@@ -97,7 +97,7 @@ impl Scanner {
     ) -> &mut Found {
         self.found.clear();
         self.targets.fit(heap.geometry().regions());
-        match heap.outside() {
+        match heap.card_walker() {
             None => self.path.scan(self, heap, units, defer_young),
             Some(outside) => self.walk_cards(heap, outside, units, defer_young),
         }

@@ -6,7 +6,9 @@ use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
-use super::{Closing, Counts, Dirtied, Ending, Header, Listener, Object, Origin, Reader, VmPause};
+use super::{
+    Closing, Counts, Dirtied, Ending, Header, Layout, Listener, Object, Origin, Reader, VmPause,
+};
 use crate::heap::{Geometry, RegionKind};
 use crate::programs::region_map::RegionMap;
 use crate::sync::{huge_page_size, page_size};
@@ -15,6 +17,7 @@ pub(crate) struct Survey {
     pub header: Header,
     pub intervals: Vec<Interval>,
     pub sites: Vec<Site>,
+    pub layouts: Vec<Layout>,
     pub closing: Closing,
     pub mix: Mix,
     /// Stores and copied references from a region that is not young into another, by the two.
@@ -79,6 +82,7 @@ impl Survey {
             header,
             intervals: Vec::new(),
             sites: Vec::new(),
+            layouts: Vec::new(),
             closing: Closing::default(),
             mix: Mix::default(),
             remembered: FxHashMap::default(),
@@ -100,7 +104,7 @@ impl Survey {
                 survey.has_young |= ending.kinds[region] == RegionKind::Young;
             }
         }
-        survey.closing = reader.closing;
+        (survey.layouts, survey.closing) = (reader.layouts.all, reader.closing);
         survey.sites.resize_with(reader.sites.len(), Site::default);
         survey.sites.iter_mut().zip(reader.sites).for_each(|(site, name)| site.site = name);
         Ok(survey)
@@ -110,6 +114,10 @@ impl Survey {
     pub fn map(&self, side: usize) -> RegionMap {
         let pairs = self.remembered.iter().map(|(&(source, target), &n)| (source, target, n));
         RegionMap::of_pairs(side, pairs)
+    }
+
+    pub fn has_objects(&self) -> bool {
+        self.intervals.iter().any(|interval| interval.objects > 0)
     }
 
     pub fn stores(&self) -> u64 {

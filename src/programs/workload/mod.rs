@@ -115,6 +115,8 @@ pub(crate) struct Shape {
     pub track: Track,
     /// The busiest sites of a recording that get their own copy of the barrier's code.
     pub site_copies: Option<usize>,
+    /// Whether a recording's cards are scanned by their objects.
+    pub walks_objects: Option<bool>,
     pub seed: u64,
 }
 
@@ -130,6 +132,7 @@ impl Shape {
         collected: Collected::UNSET,
         track: Track::All,
         site_copies: None,
+        walks_objects: None,
         seed: 1,
     };
 

@@ -56,7 +56,7 @@ pub(super) struct Search<'a> {
 
 impl<'a> Search<'a> {
     pub(super) fn cards(self, cards: &'a [u32]) {
-        if let Some(outside) = self.scan.heap.outside() {
+        if let Some(outside) = self.scan.heap.card_walker() {
             return self.walk_cards(outside, cards);
         }
         self.finder.path.run(Cards(self, cards));

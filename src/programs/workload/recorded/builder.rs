@@ -1,8 +1,9 @@
 //! Gathering one interval's records as words of our heap, dealt to the mutators.
 
+use super::walker::Placed;
 use super::{ELIDED, Part, Playback};
 use crate::heap::{Ref, Region, Slot, Slots, WORD};
-use crate::programs::recording::{Listener, Origin};
+use crate::programs::recording::{Listener, Object, Origin};
 use crate::workload::stream::Write;
 
 /// Mutators that outnumber the threads share one thread's stores, in turns of this many.
@@ -24,6 +25,7 @@ pub(super) struct Builder<'a> {
     pub held: Vec<Write>,
     /// What copies will read.
     pub staged: Vec<Write>,
+    pub objects: Vec<Placed>,
     pub parts: Vec<Part>,
 }
 
@@ -33,7 +35,17 @@ impl<'a> Builder<'a> {
         let stride = sample_of.map_or(0, |stores| STRETCH.max(stores / STRETCHES));
         let parts = (0..playback.shape.mutators).map(|_| Part::default()).collect();
         let (held, staged) = (Vec::new(), Vec::new());
-        Self { playback, limit, stride, passed: 0, thread: None, held, staged, parts }
+        Self {
+            playback,
+            limit,
+            stride,
+            passed: 0,
+            thread: None,
+            held,
+            staged,
+            objects: Vec::new(),
+            parts,
+        }
     }
 
     #[inline]
@@ -81,6 +93,16 @@ impl Listener for Builder<'_> {
     fn held(&mut self, slot: u64, value: u64) {
         if self.stride == 0 {
             self.held.push(Write { slot: Slot(self.word(slot)), value: Ref(self.word(value)) });
+        }
+    }
+
+    fn object(&mut self, Object { start, size, layout, .. }: Object) {
+        if self.stride == 0 && self.playback.classes.is_some() {
+            self.objects.push(Placed {
+                start: self.word(start),
+                size: (size / WORD) as u32,
+                class: layout,
+            });
         }
     }
 

@@ -10,6 +10,7 @@ use rayon::slice::ParallelSliceMut;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::builder::Builder;
+use super::walker::{Classes, Furnishing, Placed, Walker};
 use super::{Operation, Part, Playback};
 use crate::Pause;
 use crate::heap::{Heap, Ref, Region, RegionKind, Slot, Slots};
@@ -44,6 +45,8 @@ pub(crate) struct Interval {
     called_for: Vec<Entry>,
     /// One for each mutator.
     pub parts: Vec<Part>,
+    /// Empty unless objects are walked.
+    furnishing: Furnishing,
     holders: OnceLock<Vec<Vec<Slots>>>,
 }
 
@@ -56,9 +59,15 @@ impl Interval {
     }
 
     /// Leaves all as the collection before this interval did, with every page touched.
-    pub fn set_up(&self, pause: &mut Pause<'_>, remember: Option<Remember<'_>>) {
+    pub fn set_up(
+        &self,
+        pause: &mut Pause<'_>,
+        walker: Option<&Walker>,
+        remember: Option<Remember<'_>>,
+    ) {
         self.set_up_regions(pause);
         let heap = pause.heap();
+        walker.inspect(|walker| walker.furnish(heap, &self.furnishing));
         self.for_each_destination(|slots| {
             fill(heap, slots.iter().map(|slot| Write { slot, value: Ref::NULL }));
         });
@@ -74,6 +83,12 @@ impl Interval {
         let load = |slot| _ = black_box(heap.load(slot));
         self.initial.iter().for_each(|write| load(write.slot));
         self.for_each_destination(|slots| slots.iter().for_each(load));
+    }
+
+    /// Takes its objects away, in a pause. Returns how many of its cards had to go by the bitmap.
+    pub fn tear_down(&self, pause: &Pause<'_>, walker: &Walker) -> u64 {
+        walker.clear(pause.heap().geometry(), &self.furnishing);
+        self.furnishing.unwalked_cards()
     }
 
     /// Takes `allowed`, all that exact sets may hold, from the end of the last interval to the end
@@ -97,8 +112,8 @@ impl Interval {
         }
     }
 
-    /// The holder of each write of each part. A recording has no sizes, so an object ends with the
-    /// last of its slots that the interval writes.
+    /// The holder of each write of each part. One whose size is not known ends with the last of
+    /// its slots that the interval writes.
     pub fn holders(&self) -> &[Vec<Slots>] {
         self.holders.get_or_init(|| {
             let mut ends = FxHashMap::<u32, u32>::default();
@@ -107,6 +122,9 @@ impl Interval {
             {
                 let end = ends.entry(first).or_default();
                 *end = write.slot.0.max(*end);
+            }
+            for (&first, end) in &mut ends {
+                *end = self.furnishing.object_at(first).map_or(*end, |it| (it.end() - 1).max(*end));
             }
             let holder = |&first: &u32| Slots { first, len: ends[&first] - first + 1 };
             self.parts.iter().map(|part| part.objects.iter().map(holder).collect()).collect()
@@ -159,7 +177,7 @@ impl<'a> Intervals<'a> {
         let stores = surveyed[self.index].counts.stores;
         let mut builder = Builder::new(playback, self.remaining, self.is_sample.then_some(stores));
         let ending = reader.next_interval(&mut builder)?.expect("the survey has read it");
-        let Builder { mut held, mut staged, mut parts, .. } = builder;
+        let Builder { mut held, mut staged, mut parts, objects, .. } = builder;
 
         let mut kinds = vec![RegionKind::Free; playback.staging];
         for region in reader.needed(&ending) {
@@ -183,6 +201,7 @@ impl<'a> Intervals<'a> {
             called_for: Vec::new(),
             survivors: Vec::new(),
             parts,
+            furnishing: Furnishing::default(),
             holders: OnceLock::new(),
         };
         if self.remaining < stores {
@@ -190,6 +209,9 @@ impl<'a> Intervals<'a> {
         }
         if !self.is_sample {
             find_entries(&mut interval, &staged, &heap);
+            if let Some(classes) = &playback.classes {
+                interval.furnishing = furnishing(&interval, objects, classes, &heap);
+            }
         }
         interval.initial.extend(staged);
         self.until_standing -= 1;
@@ -253,6 +275,24 @@ fn find_entries(interval: &mut Interval, staged: &[Write], heap: &Heap) {
     let stored = interval.parts.iter().flat_map(|part| &part.writes).copied().chain(copied);
     let written = interval.initial.iter().copied().chain(stored);
     interval.called_for = sorted(written.filter_map(|it| entry(&it)).dedup());
+}
+
+fn furnishing(
+    interval: &Interval,
+    objects: Vec<Placed>,
+    classes: &Classes,
+    heap: &Heap,
+) -> Furnishing {
+    let is_source = |&word: &u32| heap.kind(heap.geometry().region_at(word)).is_source();
+    let mut slots =
+        interval.initial.iter().map(|write| write.slot.0).filter(is_source).collect_vec();
+    interval.for_each_destination(|run| {
+        let words = run.iter().step_by(classes.stride as usize).map(|slot| slot.0);
+        slots.extend(words.filter(is_source));
+    });
+    slots.par_sort_unstable();
+    slots.dedup();
+    Furnishing::new(objects, &slots, classes, heap.geometry())
 }
 
 fn sorted(entries: impl Iterator<Item = Entry>) -> Vec<Entry> {

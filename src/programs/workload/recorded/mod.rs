@@ -6,6 +6,7 @@ mod interval;
 mod part;
 #[cfg(test)]
 mod tests;
+mod walker;
 
 use std::cmp::Reverse;
 use std::sync::{Arc, OnceLock};
@@ -18,9 +19,11 @@ pub(super) use embedded::ALL;
 pub(crate) use interval::Interval;
 use interval::Intervals;
 pub(crate) use part::{ELIDED, Operation, Part, SITE_COPIES};
+use walker::Classes;
+pub(crate) use walker::Walker;
 
 use super::{Pages, Plan, Shape, Workload};
-use crate::heap::{Geometry, RegionKind};
+use crate::heap::{Geometry, Heap, RegionKind};
 use crate::programs::recording::{Recording, Survey};
 use crate::support::memory;
 
@@ -63,6 +66,8 @@ pub(crate) struct Playback {
     staging: usize,
     /// Which copy of the barrier's code each site runs.
     site_copies: Vec<u8>,
+    /// Present if cards are scanned by their objects.
+    classes: Option<Arc<Classes>>,
     samples: OnceLock<Vec<Interval>>,
 }
 
@@ -72,7 +77,13 @@ pub(crate) fn build(source: &Arc<Source>, shape: &Shape) -> Result<Workload> {
     ensure!(survey.stores() > 0, "it has no stores to time");
     let site_copies = shape.site_copies.unwrap_or(SITE_COPIES);
     let (region, card) = (survey.header.region_size, shape.card);
-    let shape = Shape { region, site_copies: Some(site_copies), ..shape.common() };
+    let walks = shape.walks_objects != Some(false) && survey.has_objects();
+    let shape = Shape {
+        region,
+        site_copies: Some(site_copies),
+        walks_objects: Some(walks),
+        ..shape.common()
+    };
     Geometry::check_sizes(region, card)?;
 
     let staged = (survey.most_copied * survey.header.reference_size).div_ceil(region) as usize;
@@ -86,6 +97,7 @@ pub(crate) fn build(source: &Arc<Source>, shape: &Shape) -> Result<Workload> {
     let (geometry, places, staging) =
         fit(true).or_else(|_| fit(false)).context("the regions that it touches fit no heap")?;
     let site_copies = part::assign_copies(&busiest_sites(survey, site_copies), survey.sites.len());
+    let classes = walks.then(|| Arc::new(Classes::of(survey)));
     let source = Arc::clone(source);
     Ok(Workload {
         shape,
@@ -101,6 +113,7 @@ pub(crate) fn build(source: &Arc<Source>, shape: &Shape) -> Result<Workload> {
             places,
             staging,
             site_copies,
+            classes,
             samples: OnceLock::new(),
         }),
     })
@@ -118,6 +131,12 @@ impl Playback {
 
     pub fn survey(&self) -> &Survey {
         &self.source.recording.survey
+    }
+
+    /// A round's heap as its scans are to see it, and what walks its objects if they do.
+    pub fn prepare(&self, heap: Heap) -> Result<(Heap, Option<Arc<Walker>>)> {
+        let Some(classes) = self.classes.clone() else { return Ok((heap, None)) };
+        Walker::install(classes, heap).map(|(heap, walker)| (heap, Some(walker)))
     }
 
     /// The pages of the heap that the largest interval touches.
@@ -160,7 +179,7 @@ impl Playback {
         let survey = self.survey();
         // An interval's table of kinds counts too, or thousands of tiny ones would all be kept.
         let regions = self.geometry.regions() as u64;
-        let rest: u64 = survey.intervals.iter().map(|interval| interval.held + regions).sum();
+        let rest: u64 = survey.intervals.iter().map(|it| it.held + it.objects + regions).sum();
         stores + rest.saturating_mul(stores.div_ceil(survey.stores())) <= self.source.most_kept
     }
 }

@@ -8,7 +8,7 @@ use crate::instrument::measure::plan::{Load, Trial};
 use crate::instrument::measure::round::{Pass, Round};
 use crate::instrument::registry::Registry;
 use crate::programs::recording::tests::{
-    self, REGION, Record, ending, origin, random_interval, store,
+    self, REGION, Record, ending, object, objects_interval, origin, random_interval, store,
 };
 use crate::programs::recording::{Ending, Origin};
 use crate::{Options, remset};
@@ -159,4 +159,56 @@ fn a_heap_past_our_limit_keeps_the_objects_that_it_touches() {
     let intervals = vec![(vec![store(30_002 * REGION, 39_999 * REGION)], ending(&kinds, &[]))];
     assert_eq!(workload(&intervals, &Shape::DEFAULT).geometry.regions(), 4);
     assert_eq!(entries(&intervals, &Shape::DEFAULT), 1);
+}
+
+#[test]
+fn objects_are_walked_to_the_roots_that_the_bitmap_has() {
+    // The second interval has other objects where the first had its nodes.
+    let intervals = vec![objects_interval(2048), objects_interval(300)];
+    let options = Options { backlog: Some(4), buffer: 4, ..Options::default() };
+    for (card, barrier) in [(4, "g1"), (128, "card"), (512, "g1"), (4096, "card")] {
+        let [bitmap, objects] = [false, true].map(|walks| {
+            let shape = Shape { card, walks_objects: Some(walks), ..Shape::DEFAULT };
+            play(&workload(&intervals, &shape), barrier, None, options.clone())
+        });
+        assert_eq!(objects.check.failure, None, "cards of {card}");
+        assert_eq!([bitmap.counts.roots, objects.counts.roots], [344; 2]);
+        assert_eq!([bitmap.counts.unwalked_cards, objects.counts.unwalked_cards], [None, Some(0)]);
+    }
+}
+
+#[test]
+fn a_slot_that_the_objects_do_not_explain_is_found_by_the_bitmap() {
+    let mut records = Vec::from_iter([0, 512, 1024, 1088, 2048].map(|at| object(at, 32, 0, 0)));
+    // In no field, in a header, after a gap, in no object; and one that is in order.
+    records.extend([16, 512, 1100, 1536, 2060].map(|slot| store(slot, REGION)));
+    let workload = workload(&vec![(records, ending(&[Old, Young], &[1]))], &Shape::DEFAULT);
+    let Round { check, counts, .. } = play(&workload, "card", None, Options::default());
+    assert_eq!((check.failure, counts.roots, counts.unwalked_cards), (None, 5, Some(4)));
+}
+
+#[test]
+fn a_walk_that_misses_slots_fails_the_round() {
+    let mut workload = workload(&vec![objects_interval(64)], &Shape::DEFAULT);
+    // The intervals are decoded with the true classes, and kept.
+    assert_eq!(play(&workload, "card", None, Options::default()).check.failure, None);
+    let Plan::Recorded(playback) = &mut Arc::get_mut(&mut workload).unwrap().plan else { panic!() };
+    let (bytes, _) = tests::write(&vec![objects_interval(64)]).unwrap();
+    let mut wrong = Survey::of(&bytes[..], None).unwrap();
+    wrong.layouts[0].fields.remove(0);
+    playback.classes = Some(Arc::new(Classes::of(&wrong)));
+    let failure = play(&workload, "card", None, Options::default()).check.failure.unwrap();
+    assert!(failure.contains("missed 10 roots"), "{failure}");
+}
+
+#[test]
+fn a_holder_has_its_recorded_size() {
+    let workload = workload(&vec![objects_interval(1)], &Shape::DEFAULT);
+    let check = &mut |interval: &Interval| {
+        let sizes =
+            interval.holders()[0].iter().map(|holder| 4 * holder.len() as u64).collect_vec();
+        assert_eq!(sizes, [32, 4016, REGION + 4096, 16]);
+        Ok(())
+    };
+    workload.recorded().unwrap().for_each_interval(4, check).unwrap();
 }
