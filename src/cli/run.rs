@@ -83,6 +83,9 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
         && arguments.out.iter().any(|path| kind_of(path) == FileKind::Page);
     let study = is_study.then(|| study::select(selection));
     let mut trials = study.as_ref().unwrap_or(selection).trials(registry, stores, seed)?;
+    if is_study {
+        study::add_unrefined(&mut trials);
+    }
     let clock = is_study.then(|| study::Clock::start(latency));
     let cut = clock.filter(|_| stores.is_none()).and_then(|clock| clock.shorten(&mut trials));
     let rounds = arguments.rounds.map(Rounds::Exactly).or(clock.map(Rounds::ByTheClock));

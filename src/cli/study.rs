@@ -9,6 +9,8 @@ use serde_json::json;
 
 use super::output;
 use super::selection::Selection;
+use crate::Options;
+use crate::barrier::{Barrier, G1};
 use crate::instrument::measure::footprint;
 use crate::instrument::measure::plan::{Load, Trial};
 use crate::instrument::measure::results::{self, FORMAT, Outcome};
@@ -46,6 +48,22 @@ pub fn select(given: &Selection) -> Selection {
         }
     }
     selection
+}
+
+/// A JVM's recording also gets G1 with its refinement off, which is how the program was timed.
+pub fn add_unrefined(trials: &mut Vec<Trial>) {
+    let is_model = |trial: &&Trial| {
+        let recorded = trial.load.workload.recorded();
+        trial.barrier.name == G1::NAME
+            && trial.options.pause_goal.is_some()
+            && recorded.is_some_and(|playback| playback.survey().closing.jvm.is_some())
+    };
+    let models = trials.iter().filter(is_model).unique_by(|trial| Arc::as_ptr(&trial.load));
+    for Trial { barrier, options, load, .. } in models.cloned().collect_vec() {
+        let place = trials.iter().rposition(|trial| Arc::ptr_eq(&trial.load, &load)).unwrap_or(0);
+        let options = Options { backlog: None, pause_goal: None, ..options };
+        trials.insert(place, Trial::new(barrier, options, load));
+    }
 }
 
 /// A study's time.

@@ -8,7 +8,7 @@ use crate::support::text;
 const CALLERS: usize = 3;
 
 pub(super) const WITHOUT: &str =
-    "Roots and root scan are what would go without that line, and not with any other.";
+    "The roots and the root scan are those that would go if that line alone did.";
 
 /// The `most` busiest, each followed by its callers. `root_scan_ms` is the VM's.
 pub(super) fn sites(program: &Value, root_scan_ms: Option<f64>, most: usize) -> Option<Cells> {

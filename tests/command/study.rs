@@ -37,6 +37,14 @@ fn a_recording_gets_its_barriers_sites_and_intervals() {
 }
 
 #[test]
+fn a_jvms_recording_also_gets_g1_with_no_refinement() {
+    let (_, file) = study(&fs::read("tests/data/recordings/version-2.cmr").unwrap(), "--rounds 1");
+    let g1 = file["results"].as_array().unwrap().iter().filter(|row| row["barrier"] == "g1");
+    assert_eq!(g1.filter(|row| row["backlog"] == "unbounded").count(), 1);
+    assert_eq!(file["programs"][0]["sites"][0]["callers"][0]["site"], "Shop.checkout:41");
+}
+
+#[test]
 fn a_dump_gets_every_set_and_a_log_its_barriers() {
     let (page, file) = study(&crate::hprof::ring(12, 1 << 20, 20).file(None), "");
     assert!(page.contains("Where the entries come from") && !page.contains("no effect"));

@@ -3,17 +3,19 @@
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::Briefing;
+use super::{Briefing, today};
 use crate::barrier::{Barrier, DualTable, G1};
 use crate::report::fields::{PAUSE_GOAL, PROGRAM_SHARE, ROOT_SCAN};
 use crate::report::results::{ResultFile, Row};
-use crate::report::table::{Cells, Table};
+use crate::report::table::Table;
 use crate::report::{causes, group, panel, shortfall};
 use crate::support::statistics::median;
 use crate::support::text;
 
 /// A gain of less than this share of a program's CPU time is lost among its other costs.
 const NEGLIGIBLE: f64 = 0.03;
+
+const SITES: usize = 5;
 
 /// The first JDK whose G1 has two card tables.
 const DUAL_TABLE_RELEASE: u64 = 26;
@@ -24,36 +26,44 @@ pub(super) fn brief(program: &Value, rows: &[&Row], file: &ResultFile) -> Option
     let rivals = group::matching(rows, |row| row.is_rival() && row.figure(PROGRAM_SHARE).is_some());
     let in_use = in_use(&rivals, release);
     let in_use = in_use.filter(|_| is_one_load && shortfall::objection(rows, true).is_none())?;
-    let gain = |row: &Row| share(in_use) - share(row);
     let best = rivals.iter().copied().sorted_by(|a, b| share(a).total_cmp(&share(b)));
     let best = best.unique_by(|row| row.show("barrier")).collect_vec();
-    let (most, facts) = (gain(best[0]), facts(program, file));
 
-    if most < NEGLIGIBLE {
+    // The program's own time lacks the refinement that it would usually have.
+    let is_unrefined = |row: &&&Row| {
+        row.get("barrier") == in_use.get("barrier") && *row.get("backlog") == "unbounded"
+    };
+    let refinement = share(in_use) - share(rivals.iter().find(is_unrefined).unwrap_or(&best[0]));
+    let whole = if program["jvm"]["refines"] == true { 1.0 } else { 1.0 + refinement.max(0.0) };
+    let saving = |row: &Row| (share(in_use) - share(row)) / whole;
+    let (most, facts) = (text::percentage(saving(best[0])), ("", None, facts(program, file)));
+    if saving(best[0]) < NEGLIGIBLE {
         let headline = format!(
-            "The barrier does not matter for this program: none here would save over {} of its \
-             CPU time.",
-            text::percentage(most)
+            "The barrier does not matter for this program: the best here saves {most} of its CPU time."
         );
-        let sections = vec![("", None, facts)];
-        return Some(Briefing { headline, sections, is_final: true });
+        return Some(Briefing { headline, sections: vec![facts], is_final: true });
     }
-    let headline = format!(
-        "The best barrier here would save {} of this program's CPU time.",
-        text::percentage(most)
-    );
-    let pause = typical(program, "ms");
+
+    let (headline, today) = today::advise(release, &rivals, saving);
+    let headline = headline.unwrap_or_else(|| {
+        format!("In a replay, the best barrier saves {most} of this program's CPU time.")
+    });
+    let name = |row: &Row| row.describe(&["barrier", PAUSE_GOAL, "backlog"]);
     let designs = Table::new(&best)
-        .figures("saves", |row| Some(text::percentage(gain(row))))
+        .figures("saves", |row| Some(text::percentage(saving(row))))
         .figures("root scan", |row| row.amount(ROOT_SCAN))
-        .figures("of the pause", |row| Some(text::percentage(row.figure(ROOT_SCAN)? / pause?)))
-        .words("design", |row| Some(row.describe(&["barrier", PAUSE_GOAL, "backlog"])));
-    let base = in_use.describe(&["barrier", PAUSE_GOAL, "backlog"]);
-    let base = format!("Savings are against {base}, which stands for JDK {release}'s G1.");
+        .words("design", |row| Some(name(row)));
+    let base = format!(
+        "Savings are shares of the program's CPU time under JDK {release}'s G1, for which {} stands. \
+         They are a replay's, and a real JVM's have often been 10 to 20 points less.",
+        name(in_use).replacen(", ", " at ", 1)
+    );
+    let sites = causes::sites(program, typical(program, "root_scan_ms"), SITES);
     let sections = vec![
-        ("", None, facts),
-        ("Your lines", sites(program), vec![causes::WITHOUT.to_owned()]),
-        ("Each design", Some(designs.into_cells()), vec![base]),
+        facts,
+        today,
+        ("Your lines", sites, vec![causes::WITHOUT.to_owned()]),
+        ("The designs", Some(designs.into_cells()), vec![base]),
     ];
     Some(Briefing { headline, sections, is_final: false })
 }
@@ -81,9 +91,9 @@ fn facts(program: &Value, file: &ResultFile) -> Vec<String> {
     let stores = median(&intervals.filter_map(|it| it["stores"].as_f64()).collect_vec());
     let own = stores.zip(program["jvm"]["cpu_ns_per_store"].as_f64()).map(|(stores, each)| {
         let time = text::duration(stores * each);
-        format!(
-            "Unrecorded, and with no refinement, it takes {time} of CPU time for each collection."
-        )
+        let refinement =
+            if program["jvm"]["refines"] == true { "" } else { " and with no refinement" };
+        format!("Unrecorded{refinement}, it takes {time} of CPU time for each collection.")
     });
     let pause = typical(program, "ms").zip(typical(program, "root_scan_ms")).map(|times| {
         let [pause, scan] = [times.0, times.1].map(text::milliseconds);
@@ -94,8 +104,4 @@ fn facts(program: &Value, file: &ResultFile) -> Vec<String> {
         format!("It was timed on another CPU, {}, so these shares are rough.", text::plain(cpu))
     });
     [own, pause, elsewhere].into_iter().flatten().collect()
-}
-
-fn sites(program: &Value) -> Option<Cells> {
-    causes::sites(program, typical(program, "root_scan_ms"), 5)
 }

@@ -2,6 +2,7 @@
 
 mod dump;
 mod jvm;
+mod today;
 
 use itertools::Itertools;
 use maud::{Markup, html};
@@ -9,10 +10,12 @@ use maud::{Markup, html};
 use super::results::ResultFile;
 use super::table::Cells;
 
+/// A title, a table and sentences, any of which may be empty.
+type Section = (&'static str, Option<Cells>, Vec<String>);
+
 pub(super) struct Briefing {
     headline: String,
-    /// Each has a title, a table and sentences, any of which may be empty.
-    sections: Vec<(&'static str, Option<Cells>, Vec<String>)>,
+    sections: Vec<Section>,
     /// Whether there is no more to choose.
     pub is_final: bool,
 }
