@@ -83,6 +83,9 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
         && arguments.out.iter().any(|path| kind_of(path) == FileKind::Page);
     let study = is_study.then(|| study::select(selection));
     let mut trials = study.as_ref().unwrap_or(selection).trials(registry, stores, seed)?;
+    if is_study {
+        study::add_unrefined(&mut trials);
+    }
     let clock = is_study.then(|| study::Clock::start(latency));
     let cut = clock.filter(|_| stores.is_none()).and_then(|clock| clock.shorten(&mut trials));
     let rounds = arguments.rounds.map(Rounds::Exactly).or(clock.map(Rounds::ByTheClock));
@@ -99,7 +102,7 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
     let baseline = Baseline::of_run(arguments.baseline.as_deref(), &barriers, &sets)?;
     let mut warnings = warn(warnings::before(selection, &trials).into_iter().chain(cut).collect());
     let is_rows_only = std::env::var_os(ROWS_ONLY).is_some();
-    let programs = if is_rows_only { Vec::new() } else { portrait::all(&trials) };
+    let programs = if is_rows_only { Vec::new() } else { portrait::all(&trials)? };
 
     let (outcomes, ending) = sweep::measure(trials, rounds, latency)?;
     let rows = results::rows(&outcomes);

@@ -7,6 +7,7 @@ use crate::{assert_refused, gzipped, json, rows, text, with_input};
 
 const PATH: &str = "tests/data/recordings/version-1.cmr";
 const SAMPLE: &[u8] = include_bytes!("../data/recordings/version-1.cmr");
+const WITH_OBJECTS: &str = "tests/data/recordings/version-2.cmr";
 
 fn counts(list: &Value, name: &str) -> Vec<u64> {
     list.as_array().unwrap().iter().map(|item| item[name].as_u64().unwrap()).collect()
@@ -35,6 +36,42 @@ fn sites_are_ranked_by_cards_and_add_up_to_the_intervals() {
         [&intervals[1]["vm_cards"], &coarse["intervals"][1]["vm_cards"]],
         [&json!(2), &json!(null)]
     );
+}
+
+#[test]
+fn a_sites_cards_are_shared_among_its_callers_by_their_weights() {
+    let site = &json(&with_input(&format!("inspect {WITH_OBJECTS} --json"), ""))["sites"][0];
+    let callers =
+        json!([{"site": "Shop.checkout:41", "cards": 144}, {"site": "Shop.browse:7", "cards": 24}]);
+    assert_eq!([&site["cards"], &site["callers"]], [&json!(192), &callers]);
+    let words = with_input(&format!("inspect {WITH_OBJECTS}"), "").stdout;
+    assert!(text(&words).contains("from Shop.checkout:41"), "{}", text(&words));
+}
+
+#[test]
+fn a_rows_share_of_the_program_is_its_cpu_time_beyond_the_floors() {
+    let [none, g1] = &rows(&format!("--trace {WITH_OBJECTS} --barrier none,g1 --rounds 3"))[..]
+    else {
+        panic!()
+    };
+    let number = |row: &Value, field| row[field].as_f64().unwrap();
+    let beyond = number(g1, "cpu_ns_per_store") - number(none, "cpu_ns_per_store");
+    assert!((number(g1, "program_share") - beyond / 250.0).abs() < 1e-9, "{g1}");
+    assert_eq!(none["program_share"], 0.0);
+    for (path, barriers) in [(PATH, "none,g1"), (WITH_OBJECTS, "card,g1")] {
+        let rows = rows(&format!("--trace {path} --barrier {barriers} --rounds 1"));
+        assert!(rows.iter().all(|row| row["program_share"].is_null()));
+    }
+}
+
+#[test]
+fn every_barrier_finds_the_same_roots_by_objects_and_by_the_bitmap() {
+    let run = |flags| rows(&format!("--trace {WITH_OBJECTS} --rounds 1 --backlog 8 {flags}"));
+    let both = run("--barrier all --scan objects,bitmap");
+    assert_eq!(both.iter().map(|row| row["scan"].to_string()).dedup().count(), 2);
+    assert!(both.iter().all(|row| row["roots"] == 448 && row["lost"].as_u64().unwrap_or(0) == 0));
+    assert_eq!(run("--barrier g1")[0]["scan"], "objects");
+    assert_refused(&with_input(&format!("run --trace {PATH} --scan objects"), ""), "has none");
 }
 
 #[test]
@@ -97,7 +134,7 @@ fn a_bad_one_exits_2_with_the_cause_and_the_place() {
         (SAMPLE[..1000].to_vec(), "in interval 1, in the chunk at byte"),
         (SAMPLE[..SAMPLE.len() - 1].to_vec(), "cut off"),
         (changed(1000, !SAMPLE[1000]), "the checksum is wrong"),
-        (changed(8, 2), "use a newer cardmark"),
+        (changed(8, 3), "use a newer cardmark"),
         (changed(4, b'\n'), "transfer as text"),
     ];
     for (bytes, cause) in cases {

@@ -1,19 +1,19 @@
 //! A recording, in words and as JSON.
 
-use std::cmp::Reverse;
-
 use itertools::Itertools;
 use serde::Serialize;
 use serde_json::json;
 
+use super::sites::{Caller, Line, ranked};
 use super::{percent, shares};
 use crate::programs::dump::summary::MAP_SIDE;
-use crate::programs::recording::survey::{Interval, Mix, Site};
-use crate::programs::recording::{Counts, Roots, Survey};
+use crate::programs::recording::survey::{Interval, Mix};
+use crate::programs::recording::{Counts, RootCensus, Roots, Survey};
 use crate::support::text;
 
-/// The sites and the intervals that a terminal gets.
+/// The sites, the callers of each and the intervals that a terminal gets.
 const SITES: usize = 15;
+const CALLERS: usize = 3;
 const INTERVALS: usize = 20;
 
 #[derive(Serialize)]
@@ -24,43 +24,29 @@ struct Row<'a> {
     roots: Roots,
 }
 
-fn rows<'a>(survey: &'a Survey, roots: &[Roots]) -> Vec<Row<'a>> {
-    survey.intervals.iter().zip(roots).map(|(interval, &roots)| Row { interval, roots }).collect()
+fn rows<'a>(survey: &'a Survey, roots: &RootCensus) -> Vec<Row<'a>> {
+    survey
+        .intervals
+        .iter()
+        .zip(&roots.intervals)
+        .map(|(interval, &roots)| Row { interval, roots })
+        .collect()
 }
 
-pub(super) fn as_json(survey: &Survey, roots: &[Roots]) -> String {
+pub(super) fn as_json(survey: &Survey, roots: &RootCensus) -> String {
     let document = json!({
         "source": survey.header.source,
         "region_size": survey.header.region_size,
         "card": survey.header.card_size,
         "stores": survey.stores(),
         "threads": survey.threads.len(),
+        "jvm": survey.closing.jvm,
         "mix": survey.mix,
         "intervals": rows(survey, roots),
-        "sites": ranked(survey),
+        "sites": ranked(survey, roots),
         "map": survey.map(MAP_SIDE),
     });
     document.to_string()
-}
-
-/// The sites that stored, most cards first. Those of one name, as on one line, are one.
-pub(super) fn ranked(survey: &Survey) -> Vec<Site> {
-    let by_name = survey
-        .sites
-        .iter()
-        .filter(|site| site.counts.stores > 0)
-        .into_group_map_by(|site| &site.site);
-    let merge = |(name, sites): (&String, Vec<&Site>)| Site {
-        site: name.clone(),
-        counts: Counts {
-            stores: sites.iter().map(|site| site.counts.stores).sum(),
-            cards: sites.iter().map(|site| site.counts.cards).sum(),
-        },
-        barriers: sites.iter().map(|site| site.barriers).sum(),
-    };
-    let mut sites = by_name.into_iter().map(merge).collect_vec();
-    sites.sort_by_cached_key(|it| (Reverse((it.counts.cards, it.counts.stores)), it.site.clone()));
-    sites
 }
 
 pub(super) fn outline(survey: &Survey) -> String {
@@ -75,7 +61,7 @@ pub(super) fn outline(survey: &Survey) -> String {
     )
 }
 
-pub(super) fn in_words(survey: &Survey, roots: &[Roots]) -> String {
+pub(super) fn in_words(survey: &Survey, roots: &RootCensus) -> String {
     let Mix { elided, copied, null, same_region, young_source, to_young, to_old } = survey.mix;
     let mix = [
         ("barrier dropped", elided),
@@ -87,22 +73,30 @@ pub(super) fn in_words(survey: &Survey, roots: &[Roots]) -> String {
         ("remembered, to old", to_old),
     ];
     let mix = shares("Mix of stores", mix, survey.stores());
-    let sections = [sites(survey), intervals(&rows(survey, roots)), mix];
+    let sections = [sites(survey, roots), intervals(&rows(survey, roots)), mix];
     [outline(survey)].into_iter().chain(sections.into_iter().flatten()).join("\n\n")
 }
 
-fn sites(survey: &Survey) -> Option<String> {
-    let mut sites = ranked(survey);
+fn sites(survey: &Survey, roots: &RootCensus) -> Option<String> {
+    let mut sites = ranked(survey, roots);
     sites.retain(|site| site.counts.cards > 0);
     let all_cards: u64 = sites.iter().map(|site| site.counts.cards).sum();
     if all_cards == 0 {
         return Some("No store dirties a card, so there is nothing to refine.".to_owned());
     }
-    let line = |Site { site, counts: Counts { stores, cards }, .. }: &Site| {
+    let caller = |Caller { site, cards }: &Caller| {
         let share = percent(*cards, all_cards);
-        format!("  {cards:>10} {share} {stores:>11}  {}", text::printable(site))
+        format!("\n  {cards:>10} {share} {:33}    from {}", "", text::printable(site))
     };
-    let heading = "Sites, by the cards that they dirty\n       cards  share      stores  site";
+    let line = |line: &Line| {
+        let (Counts { stores, cards }, roots) = (line.counts, line.sole_roots);
+        let (share, scan) = (percent(cards, all_cards), text::percentage(line.root_scan_share));
+        let callers = line.callers.iter().take(CALLERS).map(caller).join("");
+        let site = text::printable(line.site);
+        format!("  {cards:>10} {share} {stores:>11} {roots:>10} {scan:>10}  {site}{callers}")
+    };
+    let heading = "Sites, by the cards that they dirty, with the roots and the root scan that would \
+                   go without each\n       cards  share      stores      roots  root scan  site";
     Some(table(heading, sites.iter().map(line), SITES))
 }
 

@@ -1,6 +1,8 @@
 //! `cardmark record`: a recording from a JVM program.
 
+mod cue;
 mod doubts;
+mod own_time;
 
 use std::ffi::OsString;
 use std::fmt::Display;
@@ -10,6 +12,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
+use self::cue::Cue;
 use super::output::{self, OutputFile};
 use super::{Verdict, signals, units};
 use crate::programs::record::{
@@ -32,6 +35,7 @@ Needs JDK 24 or later. A jar that was built for an older one runs there too.
 Examples:
   cardmark record --out app.cmr -- java -jar app.jar
   cardmark record --out db.cmr --after 30s --collections 5 --stop -- ./start.sh
+  cardmark record --out busy.cmr --on enter -- clojure app.clj
   cardmark record --out tests.cmr --jvm surefire -- mvn test
   cardmark run --trace app.cmr")]
 pub(super) struct Arguments {
@@ -47,6 +51,10 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "DURATION", value_parser = units::duration, conflicts_with = "skip")]
     after: Option<Duration>,
 
+    /// Begin when you say so
+    #[arg(long, value_name = "CUE", conflicts_with_all = ["after", "skip"])]
+    on: Option<Cue>,
+
     /// Stores to let pass first [default: 1M, or 16 collections if those come sooner]
     #[arg(long, value_name = "N", value_parser = units::count)]
     skip: Option<u64>,
@@ -60,6 +68,15 @@ pub(super) struct Arguments {
     #[arg(long, value_name = "LIST", value_parser = package, value_delimiter = ',')]
     #[arg(default_value = "@app,@jdk")]
     packages: Vec<String>,
+
+    /// Your packages or classes, whose lines are named as a library's callers [default: the main
+    /// jar, and code in no jar]
+    #[arg(long, value_name = "LIST", value_parser = package, value_delimiter = ',')]
+    own: Vec<String>,
+
+    /// The longest to spend on timing the program after it has been recorded; 0s skips that
+    #[arg(long, value_name = "DURATION", value_parser = units::duration, default_value = "30s")]
+    time_alone: Duration,
 
     /// Of several JVMs, record the first whose main class or jar has this in its name
     #[arg(long, value_name = "NAME")]
@@ -83,7 +100,7 @@ impl Arguments {
     }
 
     fn goal(&self) -> Goal {
-        let skips_start_up = self.skip.is_none() && self.after.is_none();
+        let skips_start_up = self.skip.is_none() && self.after.is_none() && self.on.is_none();
         Goal { collections: self.collections, most_stores: self.count, skips_start_up }
     }
 }
@@ -96,13 +113,21 @@ pub(super) fn run(arguments: Arguments) -> Result<Verdict> {
         words: arguments.command.clone(),
         jvm: arguments.jvm.clone(),
         packages: arguments.packages.clone(),
+        own: arguments.own.clone(),
     };
-    let start = arguments.after.map_or(Start::AtStore(arguments.skip.unwrap_or(0)), Start::After);
+    let start = match (arguments.on, arguments.after) {
+        (Some(cue), _) => Start::On(cue.listen()?),
+        (_, Some(delay)) => Start::After(delay),
+        _ => Start::AtStore(arguments.skip.unwrap_or(0)),
+    };
     let (jdk, signals) = (launch.jdk()?, Signals::new(signals::catch()?)?);
     let Some(mut program) = Program::start(&jdk, &launch, start, signals)? else {
         output::note("interrupted before the program started");
         return Ok(Verdict::Interrupted);
     };
+    if let Some(cue) = arguments.on {
+        output::note(format_args!("{} begins the recording", cue.deed()));
+    }
     // A failure of ours is no reason to abandon the program, so it waits its turn.
     let recorded = feed(&mut program, &launch, &arguments)
         .and_then(|intervals| write(intervals, &mut program, &file, &arguments));
@@ -126,7 +151,9 @@ fn feed(program: &mut Program, launch: &Launch, arguments: &Arguments) -> Result
     // Lines rather than a bar, since the program shares the terminal.
     let mut last_line = Instant::now();
     program.record(&mut intervals, |intervals, feed| {
-        if last_line.elapsed() >= LINE_EVERY && !intervals.has_enough() {
+        // They would scroll away the line that says how to begin.
+        let awaits_cue = arguments.on.is_some() && feed.is_skipping();
+        if last_line.elapsed() >= LINE_EVERY && !intervals.has_enough() && !awaits_cue {
             output::note(format_args!("progress: {}", printable(&progress(intervals, feed))));
             last_line = Instant::now();
         }
@@ -169,9 +196,10 @@ fn write(
     let notes = program.feed.notes()?;
     doubts::of_agent(&notes, &program.feed).for_each(warn);
     let take = intervals.finish(&mut program.feed)?.with_context(|| {
-        let start = match (arguments.after, arguments.skip) {
-            (Some(after), _) => format!(", and --after is {after:?}"),
-            (_, Some(skip)) => format!(", and --skip is {skip}"),
+        let start = match (arguments.after, arguments.skip, arguments.on) {
+            (Some(after), ..) => format!(", and --after is {after:?}"),
+            (_, Some(skip), _) => format!(", and --skip is {skip}"),
+            (.., Some(cue)) => format!(", with none after {}", cue.deed()),
             _ => String::new(),
         };
         let (seen, packages) = (program.feed.seen(), arguments.packages.join(","));
@@ -180,7 +208,8 @@ fn write(
     let doubts = doubts::of_take(&take, &arguments.goal(), program.signals.have_come());
     let (stores, threads) = (take.stores, take.threads());
 
-    let (mut recording, summaries) = take.finish()?;
+    let jvm = own_time::measure(program, &take.intervals, arguments.time_alone)?;
+    let (mut recording, summaries) = take.finish(Some(jvm))?;
     file.replace(|writer| Ok(io::copy(&mut recording, writer).map(drop)?))?;
     let roots = roots_in(recording)?;
     summaries.iter().zip(&roots).zip(1..).map(describe).for_each(output::note);

@@ -6,7 +6,9 @@ use anyhow::Result;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
-use super::{Counts, Dirtied, Ending, Header, Listener, Origin, Reader};
+use super::{
+    Closing, Counts, Dirtied, Ending, Header, Layout, Listener, Object, Origin, Reader, VmPause,
+};
 use crate::heap::{Geometry, RegionKind};
 use crate::programs::region_map::RegionMap;
 use crate::sync::{huge_page_size, page_size};
@@ -15,6 +17,8 @@ pub(crate) struct Survey {
     pub header: Header,
     pub intervals: Vec<Interval>,
     pub sites: Vec<Site>,
+    pub layouts: Vec<Layout>,
+    pub closing: Closing,
     pub mix: Mix,
     /// Stores and copied references from a region that is not young into another, by the two.
     remembered: FxHashMap<(usize, usize), u64>,
@@ -35,11 +39,13 @@ pub(crate) struct Interval {
     #[serde(flatten)]
     pub counts: Counts,
     pub held: u64,
+    pub objects: u64,
     /// Its stores that may make an entry.
     #[serde(skip)]
     pub remembered: u64,
     pub is_whole: bool,
     pub vm_cards: Option<u64>,
+    pub vm_pause: Option<VmPause>,
 }
 
 #[derive(Default, Serialize)]
@@ -76,6 +82,8 @@ impl Survey {
             header,
             intervals: Vec::new(),
             sites: Vec::new(),
+            layouts: Vec::new(),
+            closing: Closing::default(),
             mix: Mix::default(),
             remembered: FxHashMap::default(),
             threads: FxHashMap::default(),
@@ -96,6 +104,8 @@ impl Survey {
                 survey.has_young |= ending.kinds[region] == RegionKind::Young;
             }
         }
+        (survey.layouts, survey.closing) = (reader.layouts.all, reader.closing);
+        survey.sites.resize_with(reader.sites.len(), Site::default);
         survey.sites.iter_mut().zip(reader.sites).for_each(|(site, name)| site.site = name);
         Ok(survey)
     }
@@ -104,6 +114,10 @@ impl Survey {
     pub fn map(&self, side: usize) -> RegionMap {
         let pairs = self.remembered.iter().map(|(&(source, target), &n)| (source, target, n));
         RegionMap::of_pairs(side, pairs)
+    }
+
+    pub fn has_objects(&self) -> bool {
+        self.intervals.iter().any(|interval| interval.objects > 0)
     }
 
     pub fn stores(&self) -> u64 {
@@ -124,6 +138,7 @@ struct Surveyor<'a> {
     stores: u64,
     copied: u64,
     held: u64,
+    objects: u64,
     mix_before: Mix,
 }
 
@@ -141,6 +156,7 @@ impl<'a> Surveyor<'a> {
             stores: 0,
             copied: 0,
             held: 0,
+            objects: 0,
         }
     }
 
@@ -189,9 +205,11 @@ impl<'a> Surveyor<'a> {
         survey.intervals.push(Interval {
             counts: Counts { stores: self.stores, cards },
             held: self.held,
+            objects: self.objects,
             remembered: remembered(&survey.mix) - remembered(&self.mix_before),
             is_whole: ending.is_whole,
             vm_cards: ending.vm_cards,
+            vm_pause: ending.vm_pause,
         });
     }
 }
@@ -200,6 +218,11 @@ impl Listener for Surveyor<'_> {
     fn held(&mut self, slot: u64, _: u64) {
         self.held += 1;
         self.pages.insert(slot >> self.page_shift);
+    }
+
+    fn object(&mut self, object: Object) {
+        self.objects += 1;
+        self.pages.insert(object.start >> self.page_shift);
     }
 
     fn store(&mut self, origin: Origin, slot: u64, value: Option<u64>) {
