@@ -10,7 +10,7 @@ use std::process::{Command, ExitCode, Output};
 use std::{env, thread};
 
 use cardmark::Options;
-use cardmark::barrier::{Barrier, Exit, Fenceless, Handshaken, Marker};
+use cardmark::barrier::{Barrier, ExactSlots, Exit, Fenceless, Marker};
 use cardmark::cli::{self, Registry};
 use cardmark::heap::{Card, Ref, Slot, Slots};
 use cardmark::remset::{Config, Entry, RegionSet, RemSet, Strategy, Tally};
@@ -143,7 +143,7 @@ struct Flawed<const PANICS: bool>;
 impl<const PANICS: bool> Barrier for Flawed<PANICS> {
     const NAME: &'static str = if PANICS { "panics" } else { "strands" };
     const DESCRIPTION: &'static str = "";
-    type Protocol = Handshaken;
+    type Protocol = ExactSlots;
 
     fn after_store(marker: &mut Marker<'_, Self::Protocol>, slot: Slot, value: Ref) -> Exit {
         assert!(!PANICS, "planted");
@@ -164,7 +164,7 @@ struct Overlooking;
 impl Barrier for Overlooking {
     const NAME: &'static str = "overlooks";
     const DESCRIPTION: &'static str = "";
-    type Protocol = Handshaken;
+    type Protocol = ExactSlots;
 
     fn after_store(marker: &mut Marker<'_, Self::Protocol>, slot: Slot, _: Ref) -> Exit {
         Fenceless::after_store(marker, slot, Ref::NULL)

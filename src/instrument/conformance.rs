@@ -14,7 +14,7 @@ use std::sync::Arc;
 use std::thread;
 
 use anyhow::{Context, Result, bail, ensure};
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -27,6 +27,7 @@ use crate::instrument::measure::replay::{self, Replay};
 use crate::instrument::measure::round::Pass;
 use crate::instrument::registry::Registry;
 use crate::instrument::stress;
+use crate::pipeline::refine::Properties;
 use crate::remset::{Entry, RegionSet, RemSet, Strategy};
 use crate::workload::allocating::Collected;
 use crate::workload::log::WriteLog;
@@ -117,14 +118,16 @@ fn contract_cases() -> Result<Vec<Case>> {
     Ok(serde_json::from_str(include_str!("../../data/contract.json"))?)
 }
 
-fn track_for(barrier: &BarrierEntry) -> Track {
-    if barrier.properties.young_only { Track::Young } else { Track::All }
+/// Exact slots are a design's way to defer, and it has them only where old regions have no sets.
+fn track_for(barrier: &BarrierEntry, defers: bool) -> Track {
+    let Properties { young_only, has_exact_slots, .. } = barrier.properties;
+    if young_only || has_exact_slots && defers { Track::Young } else { Track::All }
 }
 
 /// Each workload, under each way of tracking that some barrier needs.
 fn loads(registry: &Registry, barriers: &[&BarrierEntry]) -> Result<Vec<Arc<Load>>> {
-    let is_needed = |track: &Track| barriers.iter().any(|barrier| track_for(barrier) == *track);
-    let tracks = [Track::All, Track::Young].into_iter().filter(is_needed);
+    let needed = iproduct!(barriers, [false, true]).map(|(it, defers)| track_for(it, defers));
+    let tracks = [Track::All, Track::Young].into_iter().filter(|it| needed.clone().contains(it));
     let load = |(track, entry): (Track, &WorkloadEntry)| {
         let heap = is_ours(entry.recipe.name).then_some(HEAP);
         let collected = Collected { heap, ..SHAPE.collected };
@@ -183,7 +186,7 @@ fn check_loads(
         ensure!(has_used_the_sets || !is_ours(&load.name), "nothing was collected");
         Ok(())
     };
-    let suits = |load: &&Arc<Load>| load.workload.shape.track == track_for(&barrier);
+    let suits = |load: &&Arc<Load>| load.workload.shape.track == track_for(&barrier, defer_young);
     loads.iter().filter(suits).try_for_each(|load| {
         check(load)
             .with_context(|| format!("workload {} with defer_young {defer_young}", load.name))

@@ -1,7 +1,7 @@
 //! Stores that are queued as notes, and leave their cards clean. To a barrier that takes no notes,
 //! these are more scenes with marks.
 
-use super::scene::{Scene, enter, join, options};
+use super::scene::{Scene, enter, options};
 use super::{Model, Verdict};
 use crate::barrier::Barrier;
 use crate::heap::Ref;

@@ -2,6 +2,7 @@
 
 mod allocation;
 mod arrays;
+mod classes;
 mod collections;
 mod counting;
 mod garbage;

@@ -17,6 +17,7 @@ mod reentry;
 mod root_scans;
 mod sets;
 mod thresholds;
+mod young_set;
 
 use cardmark::barrier::Barrier;
 use cardmark::heap::{Geometry, Heap, RegionKind};

@@ -11,6 +11,7 @@ use serde_json::{Map, Value, json};
 use super::BarrierEntry;
 use super::clocks::milliseconds;
 use super::placement::{self, Placement};
+use crate::collect::Track;
 use crate::heap::{Heap, Slot};
 use crate::pipeline::refine::Costs;
 use crate::remset::{Entry, RemSet};
@@ -194,8 +195,10 @@ impl Trial {
         let (has_sets, refines) = (barrier.properties.remembers, self.has_refinement());
         let has_fixed_backlog = refines && options.pause_goal.is_none();
         let backlog = options.backlog.map_or(json!("unbounded"), Value::from);
+        let has_young_set =
+            barrier.properties.has_exact_slots && load.workload.shape.track != Track::All;
         // The designs on slots and objects always leave young targets to the pause.
-        let may_defer = has_fixed_backlog && !barrier.properties.ships_unrefined;
+        let may_defer = has_fixed_backlog && !barrier.properties.ships_unrefined && !has_young_set;
         let deferral = if options.defer_young { "on" } else { "off" };
         let Shape { mutators, region, card, sources, targets, skew, collected, seed, .. } =
             load.workload.shape;

@@ -124,7 +124,7 @@ impl Matrix {
         let track = match load {
             _ if barrier.properties.young_only => Track::Young,
             Some(load) => load.workload.shape.track,
-            None => rng.pick_or(&self.track, &[Track::All, Track::All, Track::All, Track::Young]),
+            None => rng.pick_or(&self.track, &[Track::All, Track::Young]),
         };
         StressRun {
             track,

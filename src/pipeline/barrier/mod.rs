@@ -78,6 +78,7 @@ impl Properties {
             uses_holder: B::USES_HOLDER,
             young_only: B::YOUNG_ONLY,
             reads_old_value: B::READS_OLD_VALUE,
+            has_exact_slots: B::Protocol::EXACT_SLOTS,
             ships_unrefined: B::SHIPS_UNREFINED,
         }
     }

@@ -1,9 +1,9 @@
 //! One remembered set for all young regions, of exact slots.
 //!
 //! It is sharded by the slots' addresses. A shard is a list, so that an insert is an append and a
-//! root scan can prefetch. Repeats stay, since finding one costs more than reading it again. Once a list would cost more than the
-//! cards under it, the shard keeps those instead. They are marked as deferred, and barriers then
-//! pass them by.
+//! root scan can prefetch. Repeats stay, since finding one costs more than reading it again. Once a
+//! list would cost more than the cards under it, the shard keeps those instead. They are marked as
+//! deferred, and barriers then pass them by.
 
 use std::mem;
 use std::sync::atomic::AtomicUsize;

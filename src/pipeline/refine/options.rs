@@ -23,7 +23,8 @@ pub struct Options {
     /// Cards in a mutator's buffer, and notes beside them, from 1 to 1,048,576. The default is 256.
     pub buffer: usize,
     /// Whether a card found to point into young regions is left to the pause. The default is no. A
-    /// slot or an object always is.
+    /// slot or an object always is, and a [young set](crate::protocol::Refinement::EXACT_SLOTS)
+    /// decides for itself.
     pub defer_young: bool,
     /// How the remembered sets are kept. The default is [`remset::ADAPTIVE`].
     pub remset: Strategy,

@@ -12,6 +12,7 @@ pub(crate) struct Properties {
     /// Whether anything is refined between pauses.
     pub(crate) is_concurrent: bool,
     pub(crate) defers_young: bool,
+    pub(crate) has_exact_slots: bool,
     pub(crate) uses_holder: bool,
     pub(crate) young_only: bool,
     pub(crate) reads_old_value: bool,
