@@ -27,12 +27,12 @@ pub const ROWS_ONLY: &str = "CARDMARK_ROWS_ONLY";
 const ROUNDS: usize = 7;
 
 /// The built-in programs' rounds are short, and this many of them take about half a minute.
-const ROUNDS_OF_PROGRAMS: usize = 15;
+const ROUNDS_OF_PROGRAMS: usize = 12;
 
 #[derive(clap::Args)]
 #[group(skip)]
 pub struct Arguments {
-    /// Timed rounds of each combination, after one to warm up [default: 7; 15 for the default programs; or to suit a study]
+    /// Timed rounds of each combination, after one to warm up [default: 7; 12 for the default programs; or to suit a study]
     #[arg(long, value_name = "COUNT", value_parser = values::rounds)]
     rounds: Option<usize>,
     /// The barrier or set that times are divided by [default: g1, or the first of those compared]

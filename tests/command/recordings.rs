@@ -147,11 +147,16 @@ fn a_bad_one_exits_2_with_the_cause_and_the_place() {
 
 #[test]
 fn the_embedded_programs_that_dirty_many_cards_agree_with_hotspot() {
-    for name in ["cache", "concurrent"] {
+    for name in ["cache", "sparse", "concurrent"] {
         let summary = json(&with_input(&format!("inspect data/recordings/{name}.cmr --json"), ""));
         let [ours, hotspots] = ["cards", "vm_cards"].map(|it| counts(&summary["intervals"], it));
         for (ours, hotspots) in ours.into_iter().zip(hotspots) {
             assert!(ours.abs_diff(hotspots) * 50 < hotspots, "{name}: {ours} for {hotspots}");
+        }
+        let [ours, hotspots] = ["roots", "vm_roots"].map(|it| counts(&summary["intervals"], it));
+        assert_eq!(ours.len(), hotspots.len());
+        for (ours, hotspots) in ours.into_iter().zip(hotspots) {
+            assert!(ours.abs_diff(hotspots) * 1000 < hotspots, "{name}: {ours} for {hotspots}");
         }
     }
 }

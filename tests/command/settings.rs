@@ -55,8 +55,9 @@ fn the_default_run_compares_barriers_on_the_real_programs() {
     let rows = rows("--rounds 1 --stores 100");
     let names =
         |field: &str| rows.iter().map(|row| row[field].as_str().unwrap()).unique().join(" ");
-    assert_eq!(names("workload"), "cache compiler concurrent database");
+    assert_eq!(names("workload"), "cache sparse compiler concurrent database");
     assert_eq!(names("barrier"), "none card cond-card g1 dual-table fenceless");
+    assert_eq!(names("scan"), "objects");
 }
 
 #[test]

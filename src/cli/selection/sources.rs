@@ -14,7 +14,7 @@ use crate::support::input::{self, Input};
 use crate::workload::{Shape, TraceFile, Workload, WorkloadEntry};
 
 /// What runs when barriers are being compared, and when sets are.
-const BARRIER_WORKLOADS: &[&str] = &["cache", "compiler", "concurrent", "database"];
+const BARRIER_WORKLOADS: &[&str] = &["cache", "sparse", "compiler", "concurrent", "database"];
 const SET_WORKLOADS: &[&str] = &["scatter", "mesh", "popular"];
 
 /// A workload that can be built in any shape.

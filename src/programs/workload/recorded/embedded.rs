@@ -25,6 +25,7 @@ macro_rules! embedded {
 
 pub(in crate::programs::workload) const ALL: &[Recipe] = &[
     embedded!("cache", "A real LRU cache over several collections: it lives on refinement"),
+    embedded!("sparse", "The same cache, large and often collected: a root or two on a dirty card"),
     embedded!("concurrent", "Many real threads on Java's concurrent collections"),
     embedded!("compiler", "The real javac over several collections: mostly young stores"),
     embedded!("database", "The real H2 database over several collections"),
