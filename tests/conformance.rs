@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use cardmark::barrier::{Barrier, Exit, Fenceless, Handshaken, Marker};
+use cardmark::barrier::{Barrier, ExactSlots, Exit, Fenceless, Marker};
 use cardmark::cli::Registry;
 use cardmark::heap::{CardState, Heap, Ref, RegionKind, Slot, Slots};
 use cardmark::protocol::{CardTable, Reader, Refinement, Schedule, Unit};
@@ -24,7 +24,7 @@ struct MarksCopiesOnly;
 impl Barrier for MarksCopiesOnly {
     const NAME: &'static str = "marks-copies-only";
     const DESCRIPTION: &'static str = "";
-    type Protocol = Handshaken;
+    type Protocol = ExactSlots;
 
     fn after_store(marker: &mut Marker<'_, Self::Protocol>, slot: Slot, value: Ref) -> Exit {
         Fenceless::after_store(marker, slot, value)
@@ -50,7 +50,7 @@ fn a_barrier_that_strands_cards_fails() {
 struct MarksFirst;
 
 impl Barrier for MarksFirst {
-    type Protocol = Handshaken;
+    type Protocol = ExactSlots;
 
     const NAME: &'static str = "marks-first";
     const DESCRIPTION: &'static str = "";
