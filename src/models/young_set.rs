@@ -18,7 +18,8 @@ pub(super) fn models<B: Barrier>() -> Vec<Model> {
     }
     vec![
         Model::new("scan_meets_a_filing", 2, scan_meets_a_filing::<B>).bounded(3),
-        Model::new("store_races_a_filed_card", 2, store_races_a_filed_card::<B>).bounded(3),
+        Model::new("store_races_a_filed_slot", 2, || store_races_a_filing::<B>(0)).bounded(3),
+        Model::new("store_races_a_filed_card", 2, || store_races_a_filing::<B>(1)).bounded(3),
         Model::new("store_races_an_overflow", 2, store_races_an_overflow::<B>).bounded(3),
         Model::new("mark_meets_a_full_shard", 2, mark_meets_a_full_shard::<B>).bounded(3),
         Model::new("two_refiners_share_a_shard", 2, two_refiners_share_a_shard::<B>).bounded(2),
@@ -60,14 +61,15 @@ fn scan_meets_a_filing<B: Barrier>() -> Verdict {
     first.and(check(&scene))
 }
 
-/// A refiner takes a slot from a marked card, while a store that finds the mark gives it another.
-fn store_races_a_filed_card<B: Barrier>() -> Verdict {
+/// A refiner takes slot 0 from a marked card, while a store finds the mark. One to another `slot`
+/// leaves the card with too many to list.
+fn store_races_a_filing<B: Barrier>(slot: usize) -> Verdict {
     let scene = scene::<B>(&options());
     queue_copy(&scene, 0);
     let mut mutator = scene.pipeline.mutator();
     let refiner = enter(&mut mutator, |running| {
         let refiner = scene.spawn_refiner();
-        scene.store(running, 1, 2);
+        scene.store(running, slot, 2);
         refiner
     });
     join(refiner);

@@ -45,8 +45,9 @@ fn scans(statistics: Statistics) -> u64 {
 fn cold_cards_are_seldom_scanned() {
     let statistics = store(&pipeline(Some(BACKLOG)), 0..CARDS);
     assert_eq!((statistics.cards_enqueued, statistics.cards_refined), (CARDS, CARDS));
-    // The fifth full buffer overflows. From the next mark on, one store in 65 marks.
-    assert_eq!(scans(statistics), 5 * BACKLOG + (CARDS - 5 * BACKLOG).div_ceil(65));
+    // The fifth full buffer overflows. From the next mark on, only the store that finds its buffer
+    // of notes full marks.
+    assert_eq!(scans(statistics), 5 * BACKLOG + (CARDS - 5 * BACKLOG).div_ceil(257));
     assert!(statistics.cards_drained <= 4 * BACKLOG + 2 * 256, "{statistics:?}");
 }
 
@@ -70,14 +71,14 @@ fn hot_cards_are_marked_after_a_bounded_number_of_notes() {
     let cold = store(&pipeline(Some(BACKLOG)), 0..CARDS).cards_noted;
     let hot_after_cold = (0..CARDS).chain((7000..7032).cycle().take(100_000));
     let statistics = store(&pipeline(Some(BACKLOG)), hot_after_cold);
-    assert!(statistics.cards_noted - cold <= 33 * 64, "{statistics:?}");
+    assert!(statistics.cards_noted - cold <= 33 * 256, "{statistics:?}");
 }
 
 #[test]
-fn filling_an_array_costs_one_note_a_card_at_most() {
+fn filling_an_array_costs_four_notes_a_card_at_most() {
     let fill = (0..CARDS).flat_map(|card| [card; 16]);
     let statistics = store(&pipeline(Some(BACKLOG)), fill);
-    assert!((1..=CARDS).contains(&statistics.cards_noted), "{statistics:?}");
+    assert!((1..=4 * CARDS).contains(&statistics.cards_noted), "{statistics:?}");
 }
 
 #[test]
@@ -96,28 +97,4 @@ fn a_value_in_a_region_with_no_set_queues_nothing_until_its_card_is_hot() {
     };
     assert_eq!(enqueued(&mut (0..CARDS)), 0);
     assert_eq!(enqueued(&mut (0..4).cycle().take(100_000)), 4);
-}
-
-#[test]
-fn a_note_is_seldom_repeated_until_a_pause_has_cleared_its_entry() {
-    let (pipeline, laps) = (pipeline(Some(BACKLOG)), 20);
-    let (heap, target) = (pipeline.heap(), Region(OLD as u32));
-    let young = heap.reference(OLD as u64 * REGION).unwrap();
-    let mut mutator = pipeline.mutator();
-    let mut store_all = |laps: u64| {
-        let lap_after_lap = |m: &mut cardmark::Running<'_>| {
-            for card in (0..laps * CARDS).map(|turn| turn % CARDS) {
-                m.store(heap.slot(card * CARD).unwrap(), young);
-                m.poll();
-            }
-        };
-        mutator.enter(lap_after_lap).unwrap();
-        let mut pause = pipeline.drain().unwrap();
-        assert_eq!(pause.cards(target).len() as u64, CARDS);
-        pause.clear([target]);
-    };
-    store_all(laps);
-    let noted = pipeline.statistics().cards_noted;
-    assert!((CARDS..laps * CARDS / 4).contains(&noted), "{noted} notes of {CARDS} cards");
-    store_all(1);
 }

@@ -51,6 +51,12 @@ impl CardTable {
         self.0.bytes[card as usize].store(state.0, Relaxed);
     }
 
+    /// Makes the card of `slot` dirty, as a barrier does: with no check that it is in this heap.
+    #[inline]
+    pub fn mark(&self, slot: Slot) {
+        self.view().set(slot.index(), CardState::DIRTY.0);
+    }
+
     /// Does [`Refinement::reset`](crate::protocol::Refinement::reset): marks a young region so,
     /// and cleans any other.
     pub fn reset(&self, kind: RegionKind, words: Range<usize>, in_use: Range<usize>) {

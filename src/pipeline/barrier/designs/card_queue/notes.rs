@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 use super::CardQueue;
 use super::hot_cards::HotCards;
 use crate::barrier::{Exit, LocalQueue, Marker};
-use crate::heap::{CardState, Ref, Slot};
+use crate::heap::{Ref, Slot};
 use crate::protocol::Pair;
 use crate::sync::capacity;
 
@@ -93,7 +93,7 @@ impl<const FENCED: bool, const EXACT: bool> CardQueue<FENCED, EXACT> {
             && !queue.has_pair_from(self.cards.words_of(card));
         queue.renew_pairs(takes_notes);
         if !(is_noted && queue.try_push_pair(Pair::note(slot, value))) {
-            self.cards.set(card, CardState::DIRTY);
+            self.cards.mark(slot);
             queue.push(card);
         }
     }
