@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use cardmark::barrier::{Barrier, Exit, Fenceless, Handshaken, Marker};
+use cardmark::barrier::{Barrier, ExactSlots, Exit, Fenceless, Marker};
 use cardmark::heap::{Ref, Slot, Slots};
 use cardmark::{Options, Pipeline};
 
@@ -39,7 +39,7 @@ struct Dawdling;
 impl Barrier for Dawdling {
     const NAME: &'static str = "dawdling";
     const DESCRIPTION: &'static str = "";
-    type Protocol = Handshaken;
+    type Protocol = ExactSlots;
 
     fn after_store(marker: &mut Marker<'_, Self::Protocol>, slot: Slot, value: Ref) -> Exit {
         Fenceless::after_store(marker, slot, value)

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use cardmark::barrier::{Barrier, Exit, Fenceless, Handshaken, Marker};
+use cardmark::barrier::{Barrier, ExactSlots, Exit, Fenceless, Marker};
 use cardmark::heap::{Ref, Slot, Slots};
 use cardmark::{Options, Pipeline, Running};
 
@@ -15,7 +15,7 @@ thread_local!(static OLD_VALUES: RefCell<Vec<Ref>> = RefCell::default());
 struct Listing;
 
 impl Barrier for Listing {
-    type Protocol = Handshaken;
+    type Protocol = ExactSlots;
 
     const NAME: &'static str = "listing";
     const DESCRIPTION: &'static str = "";

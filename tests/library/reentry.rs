@@ -3,7 +3,7 @@
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use cardmark::barrier::{Barrier, DualTable, Exit, Fenceless, Handshaken, Marker};
+use cardmark::barrier::{Barrier, DualTable, ExactSlots, Exit, Fenceless, Marker};
 use cardmark::collect::{Collection, Collector, Config, Shape};
 use cardmark::heap::{Card, Ref, Region, Slot, Slots};
 use cardmark::{Error, Options, Pipeline};
@@ -71,7 +71,7 @@ struct Reentrant;
 impl Barrier for Reentrant {
     const NAME: &'static str = "reentrant";
     const DESCRIPTION: &'static str = "";
-    type Protocol = Handshaken;
+    type Protocol = ExactSlots;
 
     #[inline(never)]
     fn after_store(marker: &mut Marker<'_, Self::Protocol>, slot: Slot, _: Ref) -> Exit {
