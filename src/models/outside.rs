@@ -29,7 +29,10 @@ pub(super) fn models<B: Barrier>() -> Vec<Model> {
     vec![
         model("outside_store_races_refinement", store_races_refinement),
         model("outside_thread_parks_and_copies", thread_parks_and_copies),
-        model("outside_object_is_half_built", object_is_half_built),
+        model("outside_object_is_half_built", |design| object_is_half_built(design, Humongous)),
+        model("outside_half_built_object_points_to_young", |design| {
+            object_is_half_built(design, Young)
+        }),
         model("outside_scan_meets_a_worker", scan_meets_a_worker),
         model("outside_thread_polls_on_request", thread_polls_on_request),
     ]
@@ -172,9 +175,9 @@ fn thread_parks_and_copies(design: Design) -> Result<Verdict> {
 }
 
 /// The object has a field before it has a header. No later store marks its card again.
-fn object_is_half_built(design: Design) -> Result<Verdict> {
+fn object_is_half_built(design: Design, target: RegionKind) -> Result<Verdict> {
     let memory = Memory { lacks_header: AtomicBool::new(true), ..Memory::default() };
-    let stage = Stage::new(design, Humongous, memory, &options())?;
+    let stage = Stage::new(design, target, memory, &options())?;
     stage.race(|thread| {
         thread.poll()?;
         stage.memory.lacks_header.store(false, Relaxed);
