@@ -87,7 +87,7 @@ enum { CARDMARK_YOUNG = 1, CARDMARK_OLD = 2, CARDMARK_HUMONGOUS = 3 };
 int cardmark_allocate(cardmark_heap *heap, uint32_t first, uint32_t count, int kind);
 
 /* Stands in for the barrier on what a collection stores, and on the roots that it leaves as they
- * are. The slots are read as the pause ends, and those that need no remembering are passed over. */
+ * are. The slots are read later, and those that need no remembering by then are passed over. */
 int cardmark_remember(cardmark_heap *heap, void *const *slots, size_t count);
 
 typedef struct cardmark_statistics {
@@ -112,7 +112,7 @@ typedef struct cardmark_thread {
 } cardmark_thread;
 
 /* Makes this thread a running mutator, once any pause has ended. Handshakes and pauses wait for a
- * running thread to poll, so park it before it blocks. */
+ * running thread to poll, so park it before it blocks, and detach it before it exits. */
 cardmark_thread *cardmark_attach(cardmark_heap *heap);
 int cardmark_detach(cardmark_thread *thread);
 

@@ -114,11 +114,11 @@ impl<B: Barrier> Pipeline<B> {
     }
 
     /// Stands in for the barrier on what a collection stores, and on the roots that it leaves as
-    /// they are. Any thread may call it. The slots are read as the pause ends, and those that need
-    /// no remembering by then are passed over.
+    /// they are. Any thread may call it. The slots are read by the next root scan at the latest, and
+    /// those that need no remembering by then are passed over.
     ///
     /// # Errors
-    /// If an address is unaligned or outside the heap. None is remembered then.
+    /// If an address is unaligned, outside the heap or in a free region. None is remembered then.
     pub fn remember(&self, slots: &[usize]) -> Result<()> {
         self.regions.remember(slots)
     }

@@ -65,15 +65,13 @@ impl<'a> Pause<'a> {
         self.regions.expect(numbers, "collected", |kind| kind != Free)?;
         self.settle()?;
         let (refinery, regions) = (self.inner.refinery, self.regions);
-        let (heap, mut unvisited) = (&refinery.heap, Vec::new());
+        let mut unvisited = Vec::new();
         refinery.groups.iter().for_each(|groups| groups.close(collection_set));
         self.has_pending = false;
         let scanned = self.inner.contained(|pause| {
             let scan = Scan::new(refinery, pause.merge(collection_set));
-            // They are read now, before the collector can make their objects unparsable.
-            let (inside, mut found) = (scan.roots.slots_inside(), References::default());
-            outside(heap).read_slots(heap, inside.iter().map(|slot| slot.0), &mut found);
-            regions.remembered.lock().extend(found.slots);
+            // They are found now, before the collector can make their objects unparsable.
+            regions.remembered.lock().extend(scan.roots.slots_inside());
             run(&scan);
             let time = pause.elapsed();
             let _ = scan.work(|roots| unvisited.extend_from_slice(roots));
@@ -107,7 +105,7 @@ impl<'a> Pause<'a> {
             );
         }
         if regions.clone().any(|region| heap.kind(Region(region)).is_source()) {
-            let region_of = |slot| heap.geometry().region_at(outside(heap).addresses.word(slot));
+            let region_of = |slot: Slot| heap.geometry().region_at(slot.0);
             self.regions.remembered.lock().retain(|&slot| !regions.contains(&region_of(slot).0));
             self.promoted.retain(|region| !regions.contains(&region.0));
         }
@@ -170,21 +168,25 @@ impl<'a> Pause<'a> {
         })
     }
 
-    /// Reads the slots that were to be remembered, and the regions that have been promoted.
+    /// Takes in the slots that were to be remembered, and the regions that have been promoted.
     fn settle(&mut self) -> Result<()> {
         let slots = std::mem::take(&mut *self.regions.remembered.lock());
         if slots.is_empty() && self.promoted.is_empty() {
             return Ok(());
         }
-        let (heap, mut references) = (self.inner.heap(), References { slots, values: Vec::new() });
+        let (heap, mut references) = (self.inner.heap(), References::default());
         let (geometry, outside) = (heap.geometry(), outside(heap));
         self.has_pending = true;
         self.inner.contained(|pause| {
             let mut found = Found::default();
-            let kind_at = |slot| heap.kind(geometry.region_at(outside.addresses.word(slot)));
-            references.slots.retain(|&slot| kind_at(slot).is_source());
-            outside.load(heap, &mut references);
-            found.add_references(heap, outside, &references, true);
+            // Whoever empties a young set loads its slots, and enters what is not young.
+            match pause.refinery.young() {
+                Some(_) => pause.remember_young(&slots),
+                None => {
+                    let slots = Vec::from_iter(slots.into_iter().map(Slot::index));
+                    found.add_slots(heap, outside, &slots, true);
+                }
+            }
             for region in self.promoted.drain(..) {
                 outside.read_words(heap, [geometry.words_of(region)], &mut references);
                 found.add_references(heap, outside, &references, true);

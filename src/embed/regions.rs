@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use crate::barrier::Barrier;
 use crate::ground::error::require;
-use crate::heap::{Addresses, Heap, Outside, Region, RegionKind};
+use crate::heap::{Addresses, Heap, Outside, Region, RegionKind, Slot};
 use crate::pipeline::handles::Shared;
 use crate::sync::Mutex;
 use crate::{Error, Result};
@@ -15,7 +15,7 @@ pub(super) struct Regions {
     /// Held while kinds are checked and changed, so that no region is allocated twice.
     pub(super) changing: Mutex<()>,
     /// Slots that a pause has yet to read.
-    pub(super) remembered: Mutex<Vec<usize>>,
+    pub(super) remembered: Mutex<Vec<Slot>>,
 }
 
 impl Regions {
@@ -42,12 +42,25 @@ impl Regions {
         Ok(())
     }
 
+    /// A slot in a young region is dropped now, since that may be old and hold other objects by
+    /// the time that it would be read. If it is promoted instead, a walk finds the slot.
     pub(super) fn remember(&self, slots: &[usize]) -> Result<()> {
-        let addresses = outside(self.heap()).addresses;
-        if let Some(&slot) = slots.iter().find(|&&slot| !addresses.can_be_slot(slot)) {
-            return Err(no_slot(addresses, slot));
+        let (heap, addresses) = (self.heap(), outside(self.heap()).addresses);
+        let mut kept = Vec::with_capacity(slots.len());
+        for &slot in slots {
+            if !addresses.can_be_slot(slot) {
+                return Err(no_slot(addresses, slot));
+            }
+            match heap.kind(heap.geometry().region_at(addresses.word(slot))) {
+                RegionKind::Free => return Err(in_free_region(slot)),
+                RegionKind::Young => {}
+                _ => kept.push(Slot(addresses.word(slot))),
+            }
         }
-        self.remembered.lock().extend_from_slice(slots);
+        match &mut *self.remembered.lock() {
+            remembered if remembered.is_empty() => *remembered = kept,
+            remembered => remembered.append(&mut kept),
+        }
         Ok(())
     }
 
@@ -90,4 +103,9 @@ pub(super) fn no_slot(Addresses { base, size, slot_shift, .. }: Addresses, slot:
         true => format!("slot {slot:#x} is not a multiple of {alignment}"),
         false => format!("slot {slot:#x} is outside the heap, {heap:#x?}"),
     })
+}
+
+#[cold]
+pub(super) fn in_free_region(slot: usize) -> Error {
+    Error::Invalid(format!("slot {slot:#x} is in a free region"))
 }

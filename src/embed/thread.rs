@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::regions::{no_slot, outside};
-use crate::barrier::{Barrier, Fenceless};
-use crate::heap::{Addresses, Ref, Slot, Slots};
+use super::regions::{in_free_region, no_slot, outside};
+use crate::barrier::{Barrier, Exit, Fenceless};
+use crate::heap::{Addresses, Heap, Ref, Region, RegionKind, Slot, Slots};
 use crate::pipeline::handles::Attached;
 use crate::{Error, Result, Running};
 
@@ -18,7 +18,7 @@ pub struct Thread<B: Barrier = Fenceless> {
 }
 
 impl<B: Barrier> Thread<B> {
-    pub(super) fn attach(pipeline: &crate::Pipeline<B>) -> Result<Self> {
+    pub(super) fn attach(pipeline: &crate::Pipeline<impl Barrier>) -> Result<Self> {
         let addresses = outside(pipeline.heap()).addresses;
         let mut thread = Self { mutator: Attached::new(pipeline), addresses };
         thread.unpark().map(|()| thread)
@@ -28,12 +28,14 @@ impl<B: Barrier> Thread<B> {
     /// [`Runtime::load`](super::Runtime::load) would now give.
     ///
     /// # Errors
-    /// If the slot is unaligned or outside the heap.
+    /// If the slot is unaligned or outside the heap, or would be remembered in a free region.
     #[inline(always)]
     pub fn after_store(&mut self, slot: usize, value: usize) -> Result<()> {
-        let (slot, value) = (self.slot(slot)?, Ref(self.addresses.word(value)));
+        let (index, value) = (self.slot(slot)?, Ref(self.addresses.word(value)));
         let running = self.running()?;
-        running.after_store(None, slot, value);
+        if running.after_outside_store(index, value) == Exit::Marked {
+            refuse_free(running.heap(), running.heap().geometry().region_at(index.0), slot)?;
+        }
         ask_for_poll_if_owed(running);
         Ok(())
     }
@@ -41,7 +43,7 @@ impl<B: Barrier> Thread<B> {
     /// Runs the barrier, after stores into each of the adjacent slots at these addresses.
     ///
     /// # Errors
-    /// If they are unaligned or outside the heap.
+    /// If they are unaligned, outside the heap or in a free region.
     pub fn after_copy(&mut self, slots: Range<usize>) -> Result<()> {
         if slots.is_empty() {
             return self.running().map(drop);
@@ -49,6 +51,11 @@ impl<B: Barrier> Thread<B> {
         let last = slots.end.wrapping_sub(1 << self.addresses.slot_shift);
         let (Slot(first), Slot(last)) = (self.slot(slots.start)?, self.slot(last)?);
         let running = self.running()?;
+        let (heap, geometry) = (running.heap(), running.heap().geometry());
+        for region in (geometry.region_at(first).0..=geometry.region_at(last).0).map(Region) {
+            let start = outside(heap).addresses.address(geometry.words_of(region).start);
+            refuse_free(heap, region, start.max(slots.start))?;
+        }
         running.after_copy(None, Slots { first, len: last - first + 1 });
         ask_for_poll_if_owed(running);
         Ok(())
@@ -88,18 +95,36 @@ impl<B: Barrier> Thread<B> {
         self.mutator.running()?.answered()
     }
 
+    #[cfg(not(cardmark_loom))]
+    pub(super) fn is_running(&mut self) -> bool {
+        self.mutator.running().is_some()
+    }
+
+    /// Fails unless `slot` can be loaded.
+    #[cfg(not(cardmark_loom))]
+    #[inline(always)]
+    pub(super) fn expect_allocated(&mut self, slot: usize) -> Result<()> {
+        let (index, heap) = (self.slot(slot)?, self.running()?.heap());
+        refuse_free(heap, heap.geometry().region_at(index.0), slot)
+    }
+
     #[inline(always)]
     fn running(&mut self) -> Result<&mut Running<'static, B>> {
         self.mutator.running().ok_or_else(parked)
     }
 
     #[inline(always)]
-    pub(super) fn slot(&self, address: usize) -> Result<Slot> {
+    fn slot(&self, address: usize) -> Result<Slot> {
         if !self.addresses.can_be_slot(address) {
             return Err(no_slot(self.addresses, address));
         }
         Ok(Slot(self.addresses.word(address)))
     }
+}
+
+#[inline(always)]
+fn refuse_free(heap: &Heap, region: Region, slot: usize) -> Result<()> {
+    if heap.kind(region) == RegionKind::Free { Err(in_free_region(slot)) } else { Ok(()) }
 }
 
 /// A runtime that polls only on request would otherwise let the backlog grow without bound.

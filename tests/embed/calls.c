@@ -3,6 +3,8 @@
 
 #include <cardmark.h>
 #include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,6 +23,7 @@ static cardmark_heap *heap;
 static cardmark_thread *thread;
 static ptrdiff_t walk_gives;
 static int visits[ROOTS];
+static sem_t requested, may_resume;
 
 static void check(bool holds, int line) {
     if (!holds) fprintf(stderr, "line %d; the last error is \"%s\"\n", line, cardmark_error()), _Exit(1);
@@ -33,6 +36,11 @@ static ptrdiff_t walk(void *context, void *low, void *high, void **found) {
     return walk_gives != 0 ? walk_gives : count;
 }
 
+static void request_polls(void *context) {
+    (void)context;
+    sem_post(&requested);
+}
+
 static cardmark_config described(void) {
     cardmark_config config = cardmark_defaults();
     config.base = config.origin = base;
@@ -40,12 +48,14 @@ static cardmark_config described(void) {
     config.reference_size = 4;
     config.shift = 3;
     config.walk = walk;
+    config.request_polls = request_polls;
     config.context = &walk_gives;
     return config;
 }
 
 static void start(void) {
     cardmark_config config = described();
+    WORKS(sem_init(&requested, 0, 0));
     heap = cardmark_start(&config);
     WORKS(cardmark_allocate(heap, LAST, 1, CARDMARK_OLD));
     WORKS(cardmark_allocate(heap, LAST - 1, 1, CARDMARK_YOUNG));
@@ -148,6 +158,39 @@ static void misuse_is_an_error(void) {
     WORKS(cardmark_stop(heap));
 }
 
+static void *pause_for_a_while(void *unused) {
+    WORKS(cardmark_pause(heap));
+    sem_wait(&may_resume);
+    WORKS(cardmark_resume(heap));
+    return unused;
+}
+
+static void a_heap_outlives_a_pause_that_is_beginning_or_ending(void) {
+    pthread_t other;
+    start();
+    WORKS(sem_init(&may_resume, 0, 0));
+    WORKS(pthread_create(&other, NULL, pause_for_a_while, NULL));
+    sem_wait(&requested);
+    WORKS(cardmark_detach(thread));
+    REFUSED(cardmark_stop(heap), "paus");
+    sem_post(&may_resume);
+    while (cardmark_stop(heap) != 0) sched_yield();
+    pthread_join(other, NULL);
+}
+
+static void *store_with_the_handle(void *slot) {
+    cardmark_after_store(thread, slot);
+    return NULL;
+}
+
+static void a_store_on_another_thread_fails_the_next_pause(void) {
+    start();
+    beside(store_with_the_handle, store_young(0), false);
+    WORKS(cardmark_detach(thread));
+    REFUSED(cardmark_pause(heap), "cardmark_after_store: another thread attached this handle");
+    WORKS(cardmark_stop(heap));
+}
+
 static void a_failed_barrier_fails_the_next_pause(bool is_parked, void *slot, const char *cause) {
     start();
     if (is_parked) WORKS(cardmark_park(thread));
@@ -189,6 +232,8 @@ int main(void) {
 
     a_collection_finds_every_root();
     misuse_is_an_error();
+    a_heap_outlives_a_pause_that_is_beginning_or_ending();
+    a_store_on_another_thread_fails_the_next_pause();
     a_failed_barrier_fails_the_next_pause(true, slots, "cardmark_after_store: this thread is parked");
     a_failed_barrier_fails_the_next_pause(false, base, "is in a free region");
     a_failed_barrier_fails_the_next_pause(false, (char *)slots + 1, "is not a multiple of 4");

@@ -296,23 +296,70 @@ fn refused<T>(outcome: Result<T>, cause: &str) {
 
 #[test]
 fn a_card_that_does_not_parse_waits_for_a_pause_in_which_it_does() {
-    let (memory, layout) = map(8 * REGION, 8);
-    let mut options = eager(0);
-    options.backlog = Some(0);
-    let pipeline: Pipeline = Pipeline::new(&layout, Shared(memory.clone()), &options).unwrap();
-    pipeline.allocate(0..1, Old).and(pipeline.allocate(1..2, Humongous)).unwrap();
-    memory.is_half_built.store(true, Relaxed);
-    let (slot, mut thread) = (memory.slots(0)[0], pipeline.attach().unwrap());
-    for slot in memory.slots(0) {
-        memory.store(slot, memory.object(1));
-        thread.after_copy(slot..slot + 8).unwrap();
+    for (size, kind) in [(8 * REGION, Humongous), (8 * REGION, Young), (64 * GIB, Young)] {
+        let ((memory, layout), mut options) = (map(size, 8), eager(0));
+        options.backlog = Some(0);
+        let pipeline: Pipeline = Pipeline::new(&layout, Shared(memory.clone()), &options).unwrap();
+        pipeline.allocate(0..1, Old).and(pipeline.allocate(1..2, kind)).unwrap();
+        memory.is_half_built.store(true, Relaxed);
+        let (slots, mut thread) = (memory.slots(0), pipeline.attach().unwrap());
+        slots.iter().for_each(|&slot| memory.store(slot, memory.object(1)));
+        // The first cards are marked, and the last ones noted.
+        let (copied, stored) = slots.split_at(slots.len() / 2);
+        copied.iter().for_each(|&slot| thread.after_copy(slot..slot + 8).unwrap());
+        stored.iter().for_each(|&slot| thread.after_store(slot, memory.object(1)).unwrap());
+        assert!(memory.requests.load(Relaxed) > 0, "the backlog overflows, so a poll is asked for");
+        thread.poll().and(thread.park()).unwrap();
+        assert!(pipeline.statistics().cards_assisted > 0);
+        let first_card = slots[0] / 512 * 512;
+        refused(pipeline.pause(), &format!("card at {first_card:#x} cannot be parsed"));
+        memory.is_half_built.store(false, Relaxed);
+        assert_eq!(scan(&mut pipeline.pause().unwrap(), &[1]), BTreeSet::from_iter(slots));
     }
-    assert!(memory.requests.load(Relaxed) > 0, "the backlog overflows, so a poll is asked for");
-    thread.poll().and(thread.park()).unwrap();
-    assert!(pipeline.statistics().cards_assisted > 0);
-    refused(pipeline.pause(), &format!("card at {:#x} cannot be parsed", slot / 512 * 512));
-    memory.is_half_built.store(false, Relaxed);
-    assert_eq!(scan(&mut pipeline.pause().unwrap(), &[1]), memory.roots(&[0], &[1]));
+}
+
+#[test]
+fn a_slot_that_was_remembered_while_young_is_not_loaded_once_its_memory_is_reused() {
+    let (memory, pipeline) = small();
+    let word = memory.words(1).find(|&word| !memory.is_slot(word)).unwrap();
+    let mut pause = pipeline.pause().unwrap();
+    pipeline.remember(&[word]).and(pause.free(1..2)).unwrap();
+    pipeline.allocate(1..2, Old).and(pipeline.allocate(2..3, Young)).unwrap();
+    memory.store(word, memory.object(2));
+    assert_eq!(scan(&mut pause, &[2]), BTreeSet::new());
+}
+
+#[test]
+fn a_remembered_slot_that_points_elsewhere_outlasts_a_scan_of_the_young() {
+    let (memory, pipeline) = small();
+    let slot = memory.slots(0)[0];
+    pipeline.allocate(2..4, Humongous).unwrap();
+    memory.store(slot, memory.object(2));
+    pipeline.remember(&[slot]).unwrap();
+    assert_eq!(scan(&mut pipeline.pause().unwrap(), &[1]), BTreeSet::new());
+    assert_eq!(scan(&mut pipeline.pause().unwrap(), &[2, 3]), [slot].into());
+}
+
+#[test]
+fn a_request_that_panics_fails_pauses_and_stops_no_thread() {
+    struct Panics;
+    impl Runtime for Panics {
+        fn walk(&self, _: Range<usize>, _: &mut Vec<usize>) -> bool {
+            true
+        }
+
+        fn load(&self, _: usize) -> usize {
+            0
+        }
+
+        fn request_polls(&self) {
+            panic!("as the test means it to");
+        }
+    }
+    let layout = Layout::new(REGION..2 * REGION);
+    let pipeline: Pipeline = Pipeline::new(&layout, Panics, &eager(0)).unwrap();
+    refused(pipeline.pause(), "request_polls panicked");
+    pipeline.attach().unwrap().poll().unwrap();
 }
 
 #[test]
@@ -347,6 +394,10 @@ fn misuse_is_an_error() {
     refused(thread.after_store(memory.base() - 8, 0), "is outside the heap");
     refused(thread.after_copy(slot..memory.base() + 8 * REGION + 8), "is outside the heap");
     refused(pipeline.remember(&[slot, 0]), "slot 0x0 is outside the heap");
+    let (border, free) = (memory.base() + 2 * REGION, memory.slots(2)[0]);
+    refused(thread.after_copy(border - 8..border + 8), &format!("{border:#x} is in a free region"));
+    refused(thread.after_store(free, memory.object(1)), "is in a free region");
+    refused(pipeline.remember(&[free]), "is in a free region");
     for outcome in [thread.unpark(), pipeline.attach().map(drop), pipeline.pause().map(drop)] {
         assert!(matches!(outcome, Err(Error::Reentered)));
     }

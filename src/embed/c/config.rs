@@ -106,6 +106,10 @@ impl Described {
         }
     }
 
+    pub(super) fn is_fenceless(&self) -> bool {
+        self.0.barrier == CARDMARK_FENCELESS
+    }
+
     pub(super) fn layout(&self) -> Result<Layout> {
         let Config { base, size, region_size, card_size, reference_size, tracks_old, .. } = self.0;
         let base = base.expose_provenance();

@@ -4,9 +4,9 @@ use std::cell::RefCell;
 use std::ffi::{c_int, c_void};
 use std::ops::Range;
 use std::ptr;
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock};
 
 use super::config::{Config, Described};
 use super::errors::{array, contain, given, misuse, status};
@@ -20,16 +20,34 @@ pub const CARDMARK_YOUNG: c_int = 1;
 pub const CARDMARK_OLD: c_int = 2;
 pub const CARDMARK_HUMONGOUS: c_int = 3;
 
+/// A pointer to one is from an `Arc`. Each thread and pause has a share, so none outlives it.
 pub struct Heap {
     /// It borrows `pipeline`. Only the `pauser` touches it.
-    pub(super) pause: RefCell<Option<Pause<'static>>>,
+    pub(super) pause: RefCell<Option<(Pause<'static>, Arc<Heap>)>>,
     /// The thread that holds the pause, or 0. Another's number means nothing to a reader.
     pub(super) pauser: AtomicUsize,
     pub(super) pipeline: Pipeline<AnyBarrier>,
     pub(super) runtime: Described,
-    pub(super) attached: AtomicUsize,
     /// Why a barrier failed, which has no status to return.
     pub(super) lost_store: OnceLock<String>,
+}
+
+// SAFETY: a pause is put into its cell, used and taken out by one thread, while the world is stopped.
+unsafe impl Send for Heap {}
+// SAFETY: as above.
+unsafe impl Sync for Heap {}
+
+/// Keeps `heap` from stopping for as long as the result lives.
+///
+/// # Safety
+/// `heap` is null, or started.
+pub(super) unsafe fn share_of(heap: *const Heap) -> Result<Arc<Heap>> {
+    // SAFETY: a started heap is from `Arc::into_raw`, and still has that share.
+    unsafe {
+        given(heap)?;
+        Arc::increment_strong_count(heap);
+        Ok(Arc::from_raw(heap))
+    }
 }
 
 #[repr(C)]
@@ -48,8 +66,9 @@ pub unsafe extern "C" fn cardmark_start(config: *const Config) -> *mut Heap {
         let runtime = unsafe { Described::new(*given(config)?) }?;
         let heap = crate::heap::Heap::of_runtime(&runtime.layout()?, runtime)?;
         let pipeline = Pipeline::start(runtime.design()?, heap, &runtime.options())?;
-        let (pause, pauser, attached, lost_store) = Default::default();
-        Ok(Box::into_raw(Box::new(Heap { pause, pauser, pipeline, runtime, attached, lost_store })))
+        let (pause, pauser, lost_store) = Default::default();
+        let heap = Arc::new(Heap { pause, pauser, pipeline, runtime, lost_store });
+        Ok(Arc::into_raw(heap).cast_mut())
     };
     contain("start", start).unwrap_or(ptr::null_mut())
 }
@@ -58,12 +77,13 @@ pub unsafe extern "C" fn cardmark_start(config: *const Config) -> *mut Heap {
 pub unsafe extern "C" fn cardmark_stop(heap: *mut Heap) -> c_int {
     status("stop", || {
         // SAFETY: as the module requires.
-        let Heap { attached, pauser, .. } = unsafe { given(heap) }?;
-        require!(attached.load(Relaxed) == 0, "a thread is still attached");
-        require!(pauser.load(Relaxed) == 0, "a pause has not been resumed");
-        // SAFETY: it came from a box, and no thread or pause borrows it.
-        drop(unsafe { Box::from_raw(heap) });
-        Ok(())
+        let pauser = unsafe { given(heap) }?.pauser.load(Relaxed);
+        require!(pauser == 0, "a pause has not been resumed");
+        // SAFETY: as the module requires. The caller gets its share back unless this succeeds.
+        Arc::try_unwrap(unsafe { Arc::from_raw(heap) }).map(drop).map_err(|heap| {
+            let _ = Arc::into_raw(heap);
+            misuse("a thread is still attached, or is attaching or pausing")
+        })
     })
 }
 

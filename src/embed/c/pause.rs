@@ -6,7 +6,7 @@ use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 
 use super::errors::{array, given, misuse, status, this_thread};
-use super::heap::{Heap, regions};
+use super::heap::{Heap, regions, share_of};
 use crate::embed::{Pause, Scan};
 use crate::ground::error::require;
 use crate::heap::Region;
@@ -19,13 +19,13 @@ pub type Share = unsafe extern "C" fn(*mut c_void, *const Scan);
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn cardmark_pause(heap: *mut Heap) -> c_int {
     status("pause", || {
-        // SAFETY: as the module requires. A heap cannot stop while it has a pause.
-        let heap: &'static Heap = unsafe { given(heap) }?;
+        // SAFETY: as the module requires. The share is kept beside the pause, and outlives it.
+        let (share, heap): (_, &'static Heap) = unsafe { (share_of(heap)?, &*heap) };
         let pause = heap.pipeline.pause()?;
         if let Some(cause) = heap.lost_store.get() {
             return Err(Error::Invalid(format!("a root may have been lost in {cause}")));
         }
-        heap.pause.replace(Some(pause));
+        heap.pause.replace(Some((pause, share)));
         heap.pauser.store(this_thread(), Relaxed);
         Ok(())
     })
@@ -37,7 +37,8 @@ pub unsafe extern "C" fn cardmark_resume(heap: *mut Heap) -> c_int {
         // SAFETY: as the module requires.
         let heap = unsafe { with(heap, |_| Ok(())).and(given(heap)) }?;
         heap.pauser.store(0, Relaxed);
-        heap.pause.take().map_or(Ok(()), Pause::resume)
+        let (pause, _share) = heap.pause.take().expect("the pauser has put it there");
+        pause.resume()
     })
 }
 
@@ -141,5 +142,5 @@ unsafe fn with(heap: *mut Heap, step: impl FnOnce(&mut Pause<'_>) -> Result<()>)
     let Heap { pause, pauser, .. } = unsafe { given(heap) }?;
     require!(pauser.load(Relaxed) == this_thread(), "this thread holds no pause");
     let mut pause = pause.try_borrow_mut().map_err(|_| misuse("a callback called it"))?;
-    step(pause.as_mut().expect("the pauser has put it there"))
+    step(&mut pause.as_mut().expect("the pauser has put it there").0)
 }

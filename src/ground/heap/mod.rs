@@ -28,7 +28,7 @@ pub use geometry::Geometry;
 pub(crate) use geometry::WORD;
 pub use kind::RegionKind;
 pub(crate) use lifecycle::Tracking;
-pub(crate) use outside::{Outside, References};
+pub(crate) use outside::{Outside, References, Sought};
 pub(crate) use runtime::Addresses;
 pub use runtime::{Layout, Runtime};
 

@@ -5,17 +5,21 @@
 
 use std::collections::BTreeSet;
 use std::ops::Range;
+use std::panic::{self, AssertUnwindSafe};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock};
 
 use super::{Addresses, Heap, Layout, Ref, Region, RegionKind, Runtime, Slot};
 use crate::ground::bits;
-use crate::sync::{Mutex, prefetch};
+use crate::sync::{Mutex, capacity, prefetch};
 use crate::{Error, Result};
 
 /// How far ahead the heap is prefetched, to cover a miss to memory.
 const CARDS_AHEAD: usize = 8;
-const SLOTS_AHEAD: usize = 64;
+const SLOTS_AHEAD: usize = 128;
+
+/// The slots that are sifted together.
+const SIFTED: usize = capacity(256, 2);
 
 /// The most of a card that is prefetched. The hardware takes over on longer ones.
 const PREFETCHED_BYTES: usize = 512;
@@ -34,7 +38,16 @@ impl References {
     }
 }
 
-/// A [`Runtime`] as an object, with its loop of loads compiled around it.
+/// Which slots a root scan wants. Both tables are by a word's index shifted right to its region.
+#[derive(Clone, Copy)]
+pub(crate) struct Sought<'a> {
+    /// Only a slot before its region's end is loaded.
+    pub(crate) ends: &'a [usize],
+    /// It is wanted if its target's flags have the lowest bit.
+    pub(crate) flags: &'a [u8],
+}
+
+/// A [`Runtime`] as an object, with its loops of loads compiled around it.
 trait Objects: Send + Sync {
     fn walk(&self, heap: &Heap, card: Range<usize>, slots: &mut Vec<usize>) -> bool;
     fn load(&self, heap: &Heap, slot: usize) -> usize;
@@ -49,6 +62,35 @@ trait Objects: Send + Sync {
             upcoming.get(index).inspect(|&&upcoming| outside.prefetch(upcoming));
             *value = Ref(addresses.word(self.load(heap, slot)));
         }
+    }
+
+    /// One batch of [`Outside::sift`], in a pass that does not branch on what it loads. Its work then
+    /// hides behind the misses of the `upcoming` slots.
+    fn sift(
+        &self,
+        heap: &Heap,
+        outside: &Outside,
+        [slots, upcoming]: [&[u32]; 2],
+        Sought { ends, flags }: Sought<'_>,
+        found: &mut [usize; SIFTED],
+    ) -> (usize, u8) {
+        let (addresses, shift) = (outside.addresses, heap.geometry.region_shift);
+        let origin = addresses.address(0).wrapping_add(outside.displacement);
+        let (mut count, mut all_flags) = (0, 0);
+        for (index, &slot) in slots.iter().enumerate() {
+            if let Some(&upcoming) = upcoming.get(index) {
+                let address = origin.wrapping_add((upcoming as usize) << addresses.word_shift);
+                prefetch(std::ptr::without_provenance::<u8>(address));
+            }
+            if ends.get((slot >> shift) as usize).is_some_and(|&end| (slot as usize) < end) {
+                let slot = addresses.address(slot as usize);
+                let flags = flags[(addresses.word(self.load(heap, slot)) >> shift) as usize];
+                found[count % SIFTED] = slot;
+                count += usize::from(flags & 1);
+                all_flags |= flags;
+            }
+        }
+        (count, all_flags)
     }
 }
 
@@ -90,8 +132,8 @@ pub(crate) struct Outside {
     objects: Box<dyn Objects>,
     /// The cards that could not be parsed. Their marks are gone, so a pause reads them from here.
     unparsed: Mutex<BTreeSet<u32>>,
-    /// The first wrong answer of a walk. Only a pause reads it.
-    wrong_walk: OnceLock<String>,
+    /// The first wrong answer of a walk, or panic of a request. Only a pause reads it.
+    failure: OnceLock<String>,
 }
 
 impl Heap {
@@ -137,8 +179,8 @@ impl Heap {
     }
 
     fn behind(self, addresses: Addresses, displacement: usize, objects: Box<dyn Objects>) -> Self {
-        let (unparsed, wrong_walk) = Default::default();
-        let outside = Outside { addresses, displacement, objects, unparsed, wrong_walk };
+        let (unparsed, failure) = Default::default();
+        let outside = Outside { addresses, displacement, objects, unparsed, failure };
         Self { outside: Some(Arc::new(outside)), ..self }
     }
 
@@ -156,7 +198,7 @@ impl Heap {
     /// [`Runtime::request_polls`], for whoever cannot borrow the heap.
     pub(crate) fn poll_requester(&self) -> Option<Box<dyn Fn() + Send + Sync>> {
         let outside = self.outside.clone()?;
-        Some(Box::new(move || outside.objects.request_polls()))
+        Some(Box::new(move || outside.request_polls()))
     }
 
     /// Those of `words` that hold references, in a heap of either kind.
@@ -252,6 +294,25 @@ impl Outside {
         self.load(heap, found);
     }
 
+    /// Gives `visit` a batch of `slots` at a time, with the addresses of those that are `sought`, and
+    /// the flags of all their targets together. No word may be shared.
+    pub(crate) fn sift(
+        &self,
+        heap: &Heap,
+        slots: &[u32],
+        sought: Sought<'_>,
+        mut visit: impl FnMut(&[u32], &[usize], u8),
+    ) {
+        let (first, upcoming) = slots.split_at(slots.len().min(SLOTS_AHEAD));
+        first.iter().for_each(|&slot| self.prefetch(self.addresses.address(slot as usize)));
+        let (mut upcoming, mut found) = (upcoming.chunks(SIFTED), [0; SIFTED]);
+        for batch in slots.chunks(SIFTED) {
+            let slots = [batch, upcoming.next().unwrap_or_default()];
+            let (count, flags) = self.objects.sift(heap, self, slots, sought, &mut found);
+            visit(batch, &found[..count], flags);
+        }
+    }
+
     /// Loads the slots of `found`, which may lie far apart.
     pub(crate) fn load(&self, heap: &Heap, found: &mut References) {
         found.slots.iter().take(SLOTS_AHEAD).for_each(|&slot| self.prefetch(slot));
@@ -274,14 +335,17 @@ impl Outside {
             let is_young = |value: &Ref| heap.kind(region(value.0)) == RegionKind::Young;
             return values.max_by_key(is_young).unwrap_or(Ref::NULL);
         }
-        if heap.kind(region(slot.0)) == RegionKind::Free {
+        if !heap.kind(region(slot.0)).is_source() {
             return Ref::NULL;
         }
         Ref(self.addresses.word(self.target_of(heap, self.addresses.address(slot.0 as usize))))
     }
 
+    /// A panic here would leave the world half stopped for ever.
     pub(crate) fn request_polls(&self) {
-        self.objects.request_polls();
+        if panic::catch_unwind(AssertUnwindSafe(|| self.objects.request_polls())).is_err() {
+            self.failure.get_or_init(|| "the runtime's request_polls panicked".to_owned());
+        }
     }
 
     /// The cards that are waiting for a pause.
@@ -289,12 +353,12 @@ impl Outside {
         std::mem::take(&mut *self.unparsed.lock()).into_iter().collect()
     }
 
-    /// In a pause, fails if a card has not parsed in it, or if a walk has ever been wrong.
+    /// In a pause, fails if a card has not parsed in it, or if the runtime has ever failed.
     pub(crate) fn check(&self, heap: &Heap) -> Result<()> {
         let unparsed = self.unparsed.lock().first().map(|&card| {
             format!("the card at {:#x} cannot be parsed in a pause", self.span_of(heap, card).start)
         });
-        self.wrong_walk.get().cloned().or(unparsed).map_or(Ok(()), |it| Err(Error::Invalid(it)))
+        self.failure.get().cloned().or(unparsed).map_or(Ok(()), |it| Err(Error::Invalid(it)))
     }
 
     /// Appends the slots of `card`, if it is in a source.
@@ -314,7 +378,7 @@ impl Outside {
         let stray_bits = |slot: usize| (slot ^ span.start) & !offset_bits;
         if slots[before..].iter().fold(0, |bits, &slot| bits | stray_bits(slot)) != 0 {
             let stray = slots.drain(before..).find(|&slot| stray_bits(slot) != 0).unwrap_or(0);
-            self.wrong_walk.get_or_init(|| {
+            self.failure.get_or_init(|| {
                 format!("the walk of {span:#x?} gave {stray:#x}, which is not a slot in that card")
             });
         }

@@ -120,7 +120,7 @@ impl Addresses {
     /// Where `word` begins.
     #[inline(always)]
     pub(crate) fn address(self, word: usize) -> usize {
-        self.base + ((word - self.first_word as usize) << self.word_shift)
+        self.base.wrapping_add(word.wrapping_sub(self.first_word as usize) << self.word_shift)
     }
 
     /// Whether `address` is in the heap, and aligned as a slot is.
@@ -129,7 +129,7 @@ impl Addresses {
         address.wrapping_sub(self.base).rotate_right(self.slot_shift) < self.size >> self.slot_shift
     }
 
-    pub(super) fn shares_words(self) -> bool {
+    pub(crate) fn shares_words(self) -> bool {
         self.word_shift > self.slot_shift
     }
 }

@@ -44,6 +44,8 @@ pub struct Marker<'a, P> {
     /// A copy of the context's, which would be loaded again after a fence.
     cards: Option<ByteView<'a>>,
     holder: Option<Slots>,
+    /// False in a runtime's heap, where our words are never mapped. It is a constant once inlined.
+    pub(crate) has_words: bool,
     protocol: Invariant<P>,
 }
 
@@ -53,7 +55,7 @@ impl<'a, P: Refinement> Marker<'a, P> {
     /// The context's pipeline runs `P`.
     #[inline(always)]
     pub(crate) unsafe fn new(context: &'a Context<'a>, holder: Option<Slots>) -> Self {
-        Self { context, cards: context.views.cards, holder, protocol: PhantomData }
+        Self { context, cards: context.views.cards, holder, has_words: true, protocol: PhantomData }
     }
 
     /// The reference fields of the object that is being stored to, if the caller has named them.
@@ -216,7 +218,9 @@ impl<'a, P: Refinement> Marker<'a, P> {
     /// Starts taking the slot's cache line, so that a store which missed it holds up no later one.
     #[inline(always)]
     pub fn prefetch(&self, slot: Slot) {
-        prefetch_for_store(self.context.words.word(slot));
+        if self.has_words {
+            prefetch_for_store(self.context.words.word(slot));
+        }
     }
 }
 

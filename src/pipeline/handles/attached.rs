@@ -18,8 +18,8 @@ pub(crate) struct Attached<B: Barrier> {
 }
 
 impl<B: Barrier> Attached<B> {
-    /// A new mutator, parked.
-    pub(crate) fn new(pipeline: &Pipeline<B>) -> Self {
+    /// A new mutator, parked. It panics unless the pipeline runs `B`.
+    pub(crate) fn new(pipeline: &Pipeline<impl Barrier>) -> Self {
         pipeline.core.shared.design.expect::<B>();
         let handle = NonNull::from(Box::leak(Box::new(Handle::new(&pipeline.core.shared))));
         Self { handle, running: MaybeUninit::uninit(), is_running: false }

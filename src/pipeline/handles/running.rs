@@ -352,14 +352,25 @@ impl<'a, B: Barrier> Running<'a, B> {
     }
 
     #[inline(always)]
-    pub(crate) fn after_store(&self, holder: Option<Slots>, slot: Slot, value: Ref) {
+    pub(crate) fn after_store(&self, holder: Option<Slots>, slot: Slot, value: Ref) -> Exit {
         if !B::IS_ERASED {
-            B::after_store(&mut self.marker(holder), slot, value);
-            return;
+            return B::after_store(&mut self.marker(holder), slot, value);
         }
         // SAFETY: as in `before_store`.
         let exit = unsafe { (self.design().after_store)(&self.context, holder, (slot, value)) };
         (self.design().observer)(slot.into(), Some(exit));
+        exit
+    }
+
+    /// The same, in a runtime's heap.
+    #[inline(always)]
+    pub(crate) fn after_outside_store(&self, slot: Slot, value: Ref) -> Exit {
+        if B::IS_ERASED {
+            return self.after_store(None, slot, value);
+        }
+        let mut marker = self.marker(None);
+        marker.has_words = false;
+        B::after_store(&mut marker, slot, value)
     }
 
     /// Runs the barrier after a copy that the caller made into `slots`.

@@ -112,7 +112,7 @@ impl Refinery {
         Ok(refinery)
     }
 
-    fn young(&self) -> Option<Young<'_>> {
+    pub(crate) fn young(&self) -> Option<Young<'_>> {
         Some(Young {
             set: self.young_set.as_ref()?,
             heap: &self.heap,

@@ -5,6 +5,7 @@
 
 use std::ops::Range;
 
+use super::outside::VisitAddresses;
 use super::{COLLECTED, RootScan, TRACKED};
 use crate::ground::bits;
 use crate::heap::{Slot, WordView};
@@ -38,15 +39,14 @@ pub(crate) struct Finder {
     pub(crate) put_off: Vec<Entry>,
     /// For each target, the last card that was put off for it. Empty until there is one.
     last_cards: Vec<u32>,
-    /// The roots in a runtime's heap, and whether they stay here in place of being handed over.
+    /// The roots in a runtime's heap that have yet to be handed over.
     pub(super) addresses: Vec<usize>,
-    pub(super) keeps_addresses: bool,
 }
 
 impl Default for Finder {
     fn default() -> Self {
-        let (roots, put_off, last_cards, addresses, keeps_addresses) = Default::default();
-        Self { path: ScanPath::fastest(), roots, put_off, last_cards, addresses, keeps_addresses }
+        let (roots, put_off, last_cards, addresses) = Default::default();
+        Self { path: ScanPath::fastest(), roots, put_off, last_cards, addresses }
     }
 }
 
@@ -55,6 +55,8 @@ pub(super) struct Search<'a> {
     pub(super) finder: &'a mut Finder,
     pub(super) scan: &'a RootScan<'a>,
     pub(super) visit: &'a mut dyn FnMut(&[Slot]),
+    /// It takes the place of `visit`, if present.
+    pub(super) visit_addresses: Option<VisitAddresses<'a>>,
 }
 
 impl<'a> Search<'a> {

@@ -161,13 +161,16 @@ impl<'a> RootScan<'a> {
 
     /// Hands `visit` the roots of one piece, in batches.
     pub(crate) fn scan(&self, piece: usize, finder: &mut Finder, visit: &mut dyn FnMut(&[Slot])) {
+        self.search(piece, Search { finder, scan: self, visit, visit_addresses: None });
+    }
+
+    fn search<'b>(&'b self, piece: usize, search: Search<'b>) {
         fn part<T>(items: &[T], size: usize, index: usize) -> &[T] {
             let part = &items[index * size..items.len().min((index + 1) * size)];
             fault!(PieceDropsItsFirst => return &part[index.min(1)..]);
             part
         }
         let ([cards, slots, lists, _], places) = (self.piece_counts(), &self.places);
-        let search = Search { finder, scan: self, visit };
         if piece < cards {
             search.cards(part(&places.cards, PIECE, piece));
         } else if piece < cards + slots {

@@ -1,28 +1,33 @@
 //! One piece of a root scan, in a heap whose slots only a runtime can find.
 
+use std::borrow::Cow;
+
 use super::{COLLECTED, Finder, RootScan, Search, TRACKED};
-use crate::heap::{Outside, Ref, References, Slot};
-use crate::pipeline::queue::{Pair, order};
+use crate::heap::{Outside, Ref, References, Slot, Sought};
+use crate::pipeline::queue::Pair;
 use crate::remset::Entry;
 
-/// The slots that are loaded together. Prefetching starts afresh with each batch.
-const BATCH: usize = 4096;
+const _: () = assert!(COLLECTED == 1, "it is the flag that is sought");
 
-/// Lists of a young set that are this long are sorted, which also drops their repeats.
-const SORTED: usize = 1024;
+/// Roots are kept until there are this many, so that a visitor can prefetch what they point to.
+const BATCH: usize = 1024;
 
 /// Is given roots by their addresses, since a shared word's index does not tell its slots apart.
-type Visit<'a> = &'a mut dyn FnMut(&[usize]);
+pub(super) type VisitAddresses<'a> = &'a mut dyn FnMut(&[usize]);
 
 impl RootScan<'_> {
     /// As [`RootScan::scan`], for a heap that is outside.
-    pub(crate) fn scan_addresses(&self, piece: usize, finder: &mut Finder, visit: Visit<'_>) {
-        finder.keeps_addresses = true;
-        self.scan(piece, finder, &mut |_| unreachable!("its roots are kept as addresses"));
-        if !finder.addresses.is_empty() {
-            visit(&finder.addresses);
-            finder.addresses.clear();
-        }
+    pub(crate) fn scan_addresses(
+        &self,
+        piece: usize,
+        finder: &mut Finder,
+        visit: VisitAddresses<'_>,
+    ) {
+        let no_slots = &mut |_: &[Slot]| unreachable!("its roots go as addresses");
+        self.search(
+            piece,
+            Search { finder, scan: self, visit: no_slots, visit_addresses: Some(visit) },
+        );
     }
 }
 
@@ -32,6 +37,7 @@ impl Search<'_> {
         outside.read_cards(self.scan.heap, cards, &mut References::default(), |_, found| {
             self.sort_out(outside, found);
         });
+        self.hand_over(outside, 1);
     }
 
     pub(super) fn walk_runs(mut self, outside: &Outside, runs: &[Pair]) {
@@ -41,44 +47,65 @@ impl Search<'_> {
         found.slots.retain(|&slot| word(slot) < scan.end_of(word(slot)));
         outside.load(scan.heap, &mut found);
         self.sort_out(outside, &found);
+        self.hand_over(outside, 1);
     }
 
-    pub(super) fn load_lists(self, outside: &Outside, lists: &[impl AsRef<[u32]>]) {
-        let mut slots = lists.iter().map(AsRef::as_ref).collect::<Vec<_>>().concat();
-        if slots.len() >= SORTED * lists.len() {
-            order::exactly(&mut slots);
-        }
-        self.load_slots(outside, &slots);
-    }
-
-    fn load_slots(mut self, outside: &Outside, slots: &[u32]) {
-        let (scan, mut found) = (self.scan, References::default());
-        for batch in slots.chunks(BATCH) {
+    /// Repeats stay, since a sort would cost more than loading them again.
+    pub(super) fn load_lists(mut self, outside: &Outside, lists: &[impl AsRef<[u32]>]) {
+        let scan = self.scan;
+        let slots = match lists {
+            [list] => Cow::Borrowed(list.as_ref()),
+            _ => Vec::from_iter(lists.iter().map(AsRef::as_ref)).concat().into(),
+        };
+        let read = |slots: &[u32]| {
             let may_be_root = |&slot: &u32| (slot as usize) < scan.end_of(slot as usize);
-            outside.read_slots(scan.heap, batch.iter().copied().filter(may_be_root), &mut found);
-            self.sort_out(outside, &found);
+            let mut found = References::default();
+            outside.read_slots(scan.heap, slots.iter().copied().filter(may_be_root), &mut found);
+            found
+        };
+        if outside.addresses.shares_words() {
+            slots.chunks(BATCH).for_each(|batch| self.sort_out(outside, &read(batch)));
+        } else {
+            let sought = Sought { ends: &scan.ends, flags: &scan.targets };
+            outside.sift(scan.heap, &slots, sought, |batch, roots, flags| {
+                if flags & TRACKED != 0 {
+                    self.put_off_among(outside, &read(batch));
+                }
+                self.finder.addresses.extend_from_slice(roots);
+                self.hand_over(outside, BATCH);
+            });
         }
+        self.hand_over(outside, 1);
     }
 
-    /// Hands over the roots among `found`, with no branch on which they are.
+    /// Keeps the roots among `found`, with no branch on which they are.
     fn sort_out(&mut self, outside: &Outside, found: &References) {
         let (scan, shift) = (self.scan, self.scan.heap.geometry().region_shift);
-        let (roots, targets) = (&mut self.finder.addresses, &scan.targets[..]);
-        let (before, mut values, mut all_flags) = (roots.len(), found.values.iter(), 0);
-        extend_if(roots, &found.slots, |_| {
+        let (targets, mut values, mut all_flags) = (&scan.targets[..], found.values.iter(), 0);
+        extend_if(&mut self.finder.addresses, &found.slots, |_| {
             let flags = values.next().map_or(0, |value| targets[(value.0 >> shift) as usize]);
             all_flags |= flags;
             flags & COLLECTED != 0
         });
-        let count = roots.len() - before;
-        self.finder.roots += count as u64;
-        if !self.finder.keeps_addresses && count > 0 {
-            let slots = roots.drain(..).map(|slot| Slot(outside.addresses.word(slot)));
-            (self.visit)(&Vec::from_iter(slots));
-        }
         if all_flags & TRACKED != 0 {
             self.put_off_among(outside, found);
         }
+        self.hand_over(outside, BATCH);
+    }
+
+    /// Visits the roots that have been kept, if there are at least `fewest`.
+    fn hand_over(&mut self, outside: &Outside, fewest: usize) {
+        let Finder { roots, addresses, .. } = self.finder;
+        if addresses.len() < fewest {
+            return;
+        }
+        *roots += addresses.len() as u64;
+        let slots = addresses.iter().map(|&slot| Slot(outside.addresses.word(slot)));
+        match &mut self.visit_addresses {
+            Some(visit) => visit(addresses),
+            None => (self.visit)(&Vec::from_iter(slots)),
+        }
+        addresses.clear();
     }
 
     /// Puts off the references into other tracked regions.
