@@ -2,7 +2,8 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use cardmark::collect::{Class, Collection};
+use cardmark::collect::Class;
+use cardmark::collect::Collection::{Full, Marking, Mixed, Young};
 
 use super::*;
 
@@ -62,6 +63,18 @@ fn no_call_puts_another_shape_into_a_link() {
 }
 
 #[test]
+fn a_long_copy_into_links_writes_nothing() {
+    let collector = collector(16, 4);
+    let from = table_of_nodes(&collector, 3000);
+    let to = allocate(&collector, Shape::reference_array(3000).linking(1));
+    run(&collector, |scope| {
+        assert!(catch_unwind(AssertUnwindSafe(|| scope.copy(&from, 0..3000, &to, 0))).is_err());
+        assert!((0..3000).all(|index| scope.load(to.get(scope).unwrap(), index).is_none()));
+        Ok(())
+    });
+}
+
+#[test]
 fn an_instance_checks_indices_against_its_class() {
     let with_cell = |access: fn(&Scope<'_>, cardmark::collect::Instance<'_, Cell>)| {
         refusal(|scope, cell, _| access(scope, scope.prove(cell.get(scope).unwrap()).unwrap()))
@@ -87,7 +100,7 @@ fn a_chain_of_links_survives_every_kind_of_collection() {
         }
         Ok(())
     });
-    for kind in [Collection::Young, Collection::Full] {
+    for kind in [Young, Young, Marking, Mixed, Full] {
         collector.collect(kind).unwrap();
         run(&collector, |scope| {
             let first = scope.prove::<Cell>(head.get(scope).unwrap());

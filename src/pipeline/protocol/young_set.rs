@@ -30,8 +30,8 @@ const FIRST_ROOM: usize = 512;
 /// A shard is taken for an array if most words are slots, round so many of those that it lists.
 const SAMPLES: usize = 8;
 
-/// The slots, and the cards, that may point into young regions. Between pauses it only grows, to at
-/// most an eighth of the memory that it covers.
+/// The slots, and the cards, that may point into young regions. Between pauses it only grows, to a
+/// full list for each shard, or an entry for each of its cards.
 pub(crate) struct YoungSet {
     shards: Box<[Mutex<Shard>]>,
     /// A bit for each shard that holds anything.
@@ -67,7 +67,7 @@ impl YoungSet {
             shards: (0..shards).map(|_| Mutex::default()).collect(),
             occupied: (0..shards.div_ceil(64)).map(|_| AtomicU64::new(0)).collect(),
             most_bytes: 0.into(),
-            most_slots: MOST_SLOTS * if heap.outside().is_some() { capacity(4, 1) } else { 1 },
+            most_slots: MOST_SLOTS * if heap.card_walker().is_some() { capacity(4, 1) } else { 1 },
         }
     }
 

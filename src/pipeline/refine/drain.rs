@@ -43,7 +43,7 @@ impl Refinery {
         let pieces = cards.chunks(PIECE).map(|cards| (cards, &[][..]));
         let slots = lists.iter().flat_map(|list| list.chunks(FEWEST_UNITS));
         let pieces = Vec::from_iter(pieces.chain(slots.map(|slots| (&[][..], slots))));
-        self.in_parallel(&pieces, FEWEST_UNITS / PIECE, |refiner, pieces| {
+        let young = self.in_parallel(&pieces, FEWEST_UNITS / PIECE, |refiner, pieces| {
             let mut reader = refiner.reader(self);
             pieces.iter().for_each(|(cards, slots)| reader.enter_young(cards, slots));
         });
@@ -52,7 +52,9 @@ impl Refinery {
         let of_pairs = pairs.len() as f64 / gathered.max(1) as f64;
         pair_phase.wall += nanoseconds(gathering) * of_pairs;
         unit_phase.wall += nanoseconds(gathering) * (1.0 - of_pairs);
-        let time = start.elapsed();
+        // A young set is not pending work, so no goal covers it.
+        let time = start.elapsed().saturating_sub(Duration::from_nanos(young.wall as u64));
+        let time = time.max(stopping);
         self.learn(Drained { stopping, units: unit_phase, pairs: pair_phase, time }, time);
     }
 

@@ -42,7 +42,7 @@ impl Reader<'_> {
     /// Scans `cards`, and then reads again, slot by slot, those that point into young regions.
     pub(super) fn file_cards(&mut self, cards: &[Unit], young: Young<'_>) {
         let (heap, mut slots) = (young.heap, Vec::new());
-        if let Some(outside) = heap.outside() {
+        if let Some(outside) = heap.card_walker() {
             return self.file_walked_cards(cards, young, outside);
         }
         let (found, shift) =
