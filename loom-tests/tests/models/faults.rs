@@ -138,6 +138,7 @@ const CATCHES: &[(Fault, &str, &[&str], &str)] = &[
     (NoBarrierFence, "outside_store_races_refinement", FENCED, LOSS),
     (NoHandshake, "outside_thread_parks_and_copies", &["dual-table", "fenceless"], LOSS),
     (UnparsedCardDropped, "outside_object_is_half_built", &["g1", "dual-table", "fenceless"], LOSS),
+    (UnparsedCardDropped, "outside_half_built_object_points_to_young", FENCELESS, LOSS),
     (SurvivorsForgotten, "outside_scan_meets_a_worker", &["cond-card", "fenceless"], NO_ROOT),
     (PollsNotRequested, "outside_thread_polls_on_request", &["cond-card", "fenceless"], DEADLOCK),
     (NoHandshake, "store_races_refinement", &["fenceless-walked"], LOSS),

@@ -88,9 +88,8 @@ impl Columns {
             }
         }
         // One age alone says nothing.
-        if let [.., slot_age, value_age] = &mut places
-            && slot_age.is_some() != value_age.is_some()
-        {
+        let [.., slot_age, value_age] = &mut places;
+        if slot_age.is_some() != value_age.is_some() {
             (*slot_age, *value_age) = (None, None);
         }
         match (places, repeated) {
