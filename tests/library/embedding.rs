@@ -341,6 +341,24 @@ fn a_remembered_slot_that_points_elsewhere_outlasts_a_scan_of_the_young() {
 }
 
 #[test]
+fn a_walked_card_that_points_only_elsewhere_outlasts_a_scan() {
+    let (memory, layout) = map(8 * REGION, 8);
+    let pipeline =
+        Pipeline::<barrier::CondCardMark>::new(&layout, Shared(memory.clone()), &eager(0));
+    let (pipeline, slots) = (pipeline.unwrap(), memory.slots(0));
+    pipeline.allocate(0..1, Old).and(pipeline.allocate(1..3, Young)).unwrap();
+    let mut thread = pipeline.attach().unwrap();
+    // With no null among them, the scan sees nothing but that region.
+    for &slot in &slots {
+        memory.store(slot, memory.object(2));
+        thread.after_store(slot, memory.object(2)).unwrap();
+    }
+    drop(thread);
+    assert_eq!(scan(&mut pipeline.pause().unwrap(), &[1]), BTreeSet::new());
+    assert_eq!(scan(&mut pipeline.pause().unwrap(), &[2]), BTreeSet::from_iter(slots));
+}
+
+#[test]
 fn a_request_that_panics_fails_pauses_and_stops_no_thread() {
     struct Panics;
     impl Runtime for Panics {

@@ -156,6 +156,17 @@ fn a_refined_card_becomes_its_slots_unless_it_is_full_of_them() {
     assert_eq!(scan(&pipeline, &YOUNG, false).cards, 64);
 }
 
+#[test]
+fn a_refiner_scans_no_card_of_a_shard_that_keeps_cards() {
+    let pipeline = pipeline();
+    let others = spread(&pipeline, 1, CARDS).split_off(100);
+    (0..10).for_each(|_| store(&pipeline, &others, YOUNG[0]));
+    let before = pipeline.statistics().cards_refined;
+    copy_into_cards(&pipeline, 1, 1);
+    assert_eq!(pipeline.statistics().cards_refined, before);
+    assert_eq!(scan(&pipeline, &YOUNG, false).cards, CARDS - 100 + 64);
+}
+
 /// Slots, a shard of cards and a full card, with references into both young regions and another.
 fn store_every_kind(pipeline: &Pipeline<Fenceless>) {
     let (few, many) = (spread(pipeline, 0, 3000), spread(pipeline, 1, 2 * MOST));

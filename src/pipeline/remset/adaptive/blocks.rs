@@ -96,3 +96,12 @@ impl Blocks {
         *self = Self { lines: lines.into(), top: live as u32, free: Default::default() };
     }
 }
+
+#[test]
+fn freed_blocks_come_back_from_places_past_16_bits() {
+    let mut blocks = Blocks { lines: vec![Line::NO_BITS; 70_000].into(), ..Blocks::default() };
+    while blocks.allocate(0).is_some() {}
+    [65_535, 3, 69_999, 65_536].into_iter().for_each(|place| blocks.free(place, 0));
+    let reused = Vec::from_iter(std::iter::from_fn(|| blocks.allocate(0)).take(5));
+    assert_eq!(reused, [65_536, 69_999, 3, 65_535]);
+}
