@@ -14,6 +14,9 @@ use crate::programs::recording::VmPause;
 const PATIENCE: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(1);
 
+/// The pauses that raise G1's count of collections.
+const COUNTED: [&str; 3] = ["Young", "Full", "Cleanup"];
+
 pub(super) struct GcLog {
     pub file: MemoryFile,
     /// Whether a collection has gone unlogged, so that it is no use to wait for more.
@@ -28,6 +31,8 @@ pub(super) struct GcLog {
 pub(crate) struct Pauses {
     pub any: bool,
     pub any_full: bool,
+    /// Whether marking ended. G1 counts that pause as a collection, though it moves nothing.
+    pub any_cleanup: bool,
     /// The cards that the barrier dirtied before the first. A full collection does not say.
     pub dirtied: Option<u64>,
     /// The roots that the first found, if it collected only young regions.
@@ -54,7 +59,7 @@ impl GcLog {
             for (at, pause) in self.rest.match_indices("Pause ") {
                 let line = self.rest[at + pause.len()..].split_once('\n').map(|(line, _)| line);
                 if let Some(line) =
-                    line.filter(|it| it.starts_with("Young") || it.starts_with("Full"))
+                    line.filter(|line| COUNTED.iter().any(|kind| line.starts_with(kind)))
                 {
                     self.collections += 1;
                     taken = at + pause.len() + line.len() + 1;
@@ -94,6 +99,7 @@ impl Pauses {
                     VmPause { ms, root_scan_ms: merge + scan, threads }
                 });
             }
+            pauses.any_cleanup |= line.contains("Pause Cleanup");
             pauses.any_full |= line.contains("Pause Full");
             pauses.any |= pauses.any_full || line.contains("Pause Young");
         }
@@ -154,6 +160,15 @@ mod tests {
         let times = VmPause { ms: 26.761, root_scan_ms: 8.75, threads: 2 };
         assert_eq!((young.times, young.scanned, young.eden), (Some(times), Some(90), 14));
         assert_eq!(Pauses::parse(&[phases, JDK_26].concat()).times, None);
+    }
+
+    #[test]
+    fn the_end_of_marking_is_counted_but_is_no_collection() {
+        let mut log = GcLog::new().unwrap();
+        let marking = "GC(7) Pause Remark 4M->4M(9M) 1.2ms\nGC(7) Pause Cleanup 4M->4M(9M) 0.1ms\n";
+        std::fs::write(log.file.path(), marking).unwrap();
+        assert_eq!(log.read(1).unwrap(), Pauses { any_cleanup: true, ..Pauses::default() });
+        assert!(!log.is_lost);
     }
 
     #[test]

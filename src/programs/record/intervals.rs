@@ -97,6 +97,13 @@ impl Intervals {
         })
     }
 
+    /// Whether only the end of marking has closed the interval, and left its young regions.
+    fn goes_on(&self, pauses: &Pauses, feed: &Feed) -> bool {
+        let is_kept = |(was, is)| was == is || was != &RegionKind::Young;
+        let mut kinds = self.closed.iter().flatten().zip(&feed.kinds);
+        pauses.any_cleanup && !pauses.any && self.interval.is_some() && kinds.all(is_kept)
+    }
+
     fn end_interval(&mut self, mut pauses: Pauses, feed: &Feed) -> Result<()> {
         let closed = self.closed.take();
         pauses.any |= closed.is_some();
@@ -131,6 +138,10 @@ impl Intervals {
 
 impl Sink for Intervals {
     fn open(&mut self, pauses: Pauses, feed: &Feed) -> Result<()> {
+        if self.goes_on(&pauses, feed) {
+            self.closed = None;
+            return Ok(());
+        }
         self.end_interval(pauses, feed)?;
         let stage = self.next_stage(feed);
         self.openings += 1;

@@ -52,8 +52,8 @@ final class G1Heap {
     }
 
     /**
-     * Changes in every pause that moves objects. No Java code runs in a pause, so what is read
-     * between two equal counts is current. Those reads are all volatile, to keep them between.
+     * Changes in every pause that moves objects, and as marking ends. No Java code runs in a pause, so
+     * what is read between two equal counts is current. Those reads are all volatile, to keep them between.
      */
     int collections() {
         return UNSAFE.getIntVolatile(null, collectionCounter);
