@@ -27,6 +27,7 @@ fn a_script_runs_once_and_its_first_jvm_that_can_be_is_recorded() {
     let run = record("--packages @app", script);
     assert_eq!(run.stdout, "started\ndone\ndone\n-Dmine\n");
     assert_eq!(run.stores_by("Stores.fill:"), 4000);
+    run.assert_says("took the JVM of Stores; --jvm NAME");
     run.assert_says("Stores was recorded, and the command started other JVMs (2 in all): Overflow");
     run.assert_says("OwnSystemLoader: recording needs G1");
 }

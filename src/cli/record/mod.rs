@@ -150,7 +150,14 @@ fn feed(program: &mut Program, launch: &Launch, arguments: &Arguments) -> Result
     let mut intervals = Intervals::new(arguments.goal(), program.signals.clone());
     // Lines rather than a bar, since the program shares the terminal.
     let mut last_line = Instant::now();
+    let mut is_named = launch.is_direct();
     program.record(&mut intervals, |intervals, feed| {
+        if !is_named && feed.has_started() {
+            let name = feed.notes().unwrap_or_default().program;
+            let hint = if launch.jvm.is_none() { "; --jvm NAME takes a later one" } else { "" };
+            output::note(format_args!("took the JVM of {}{hint}", printable(&name)));
+            is_named = true;
+        }
         // They would scroll away the line that says how to begin.
         let awaits_cue = arguments.on.is_some() && feed.is_skipping();
         if last_line.elapsed() >= LINE_EVERY && !intervals.has_enough() && !awaits_cue {
