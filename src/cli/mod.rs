@@ -15,6 +15,7 @@ mod report;
 mod run;
 mod selection;
 mod signals;
+mod stand_ins;
 mod stress;
 mod study;
 mod sweep;

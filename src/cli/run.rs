@@ -11,7 +11,7 @@ use super::inspect::portrait;
 use super::output::{self, OutputFile};
 use super::selection::Selection;
 use super::sweep::{self, Ending, Rounds};
-use super::{Registry, Verdict, is_failed_check, study, units, values, warnings};
+use super::{Registry, Verdict, is_failed_check, stand_ins, study, units, values, warnings};
 use crate::instrument::measure::results::{self, FORMAT, Outcome};
 use crate::instrument::measure::{footprint, machine};
 use crate::report::baseline::Baseline;
@@ -83,9 +83,7 @@ pub fn run(mut arguments: Arguments, registry: &Registry) -> Result<Verdict> {
         && arguments.out.iter().any(|path| kind_of(path) == FileKind::Page);
     let study = is_study.then(|| study::select(selection));
     let mut trials = study.as_ref().unwrap_or(selection).trials(registry, stores, seed)?;
-    if is_study {
-        study::add_unrefined(&mut trials);
-    }
+    stand_ins::add(&mut trials, selection, is_study);
     let clock = is_study.then(|| study::Clock::start(latency));
     let cut = clock.filter(|_| stores.is_none()).and_then(|clock| clock.shorten(&mut trials));
     let rounds = arguments.rounds.map(Rounds::Exactly).or(clock.map(Rounds::ByTheClock));

@@ -9,8 +9,6 @@ use serde_json::json;
 
 use super::output;
 use super::selection::Selection;
-use crate::Options;
-use crate::barrier::{Barrier, G1};
 use crate::instrument::measure::footprint;
 use crate::instrument::measure::plan::{Load, Trial};
 use crate::instrument::measure::results::{self, FORMAT, Outcome};
@@ -43,27 +41,11 @@ pub fn select(given: &Selection) -> Selection {
         if given.barrier.is_empty() {
             selection.barrier = BARRIERS.map(str::to_owned).into();
         }
-        if given.backlog.is_empty() && given.defer_young.is_empty() && given.pause_goal.is_empty() {
+        if !given.sets_refinement() {
             selection.pause_goal = PAUSE_GOALS_US.map(Duration::from_micros).into();
         }
     }
     selection
-}
-
-/// A JVM's recording also gets G1 with its refinement off, which is how the program was timed.
-pub fn add_unrefined(trials: &mut Vec<Trial>) {
-    let is_model = |trial: &&Trial| {
-        let recorded = trial.load.workload.recorded();
-        trial.barrier.name == G1::NAME
-            && trial.options.pause_goal.is_some()
-            && recorded.is_some_and(|playback| playback.survey().closing.jvm.is_some())
-    };
-    let models = trials.iter().filter(is_model).unique_by(|trial| Arc::as_ptr(&trial.load));
-    for Trial { barrier, options, load, .. } in models.cloned().collect_vec() {
-        let place = trials.iter().rposition(|trial| Arc::ptr_eq(&trial.load, &load)).unwrap_or(0);
-        let options = Options { backlog: None, pause_goal: None, ..options };
-        trials.insert(place, Trial::new(barrier, options, load));
-    }
 }
 
 /// A study's time.

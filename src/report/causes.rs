@@ -7,29 +7,41 @@ use crate::support::text;
 
 const CALLERS: usize = 3;
 
-pub(super) const WITHOUT: &str =
-    "The roots and the root scan are those that would go if that line alone did.";
+pub(super) const NOTE: &str = "Counts are for each collection. A line that dirties cards makes work \
+    for G1. Its roots and root scan are those that would go if it alone did, which leaves the cards \
+    that other lines dirty too.";
+
+/// A site with less of the cards than this would be shown as having none.
+const LEAST_SHARE: f64 = 0.0005;
 
 /// The `most` busiest, each followed by its callers. `root_scan_ms` is the VM's.
 pub(super) fn sites(program: &Value, root_scan_ms: Option<f64>, most: usize) -> Option<Cells> {
-    let whole: f64 = items(&program["intervals"]).iter().map(|it| count(&it["cards"])).sum();
+    let intervals = items(&program["intervals"]);
+    let whole: f64 = intervals.iter().map(|it| count(&it["cards"])).sum();
+    let share = |line: &Value| count(&line["cards"]) / whole.max(1.0);
     let mut lines = Vec::new();
-    for site in items(&program["sites"]).iter().take(most) {
+    for site in items(&program["sites"]).iter().filter(|it| share(it) >= LEAST_SHARE).take(most) {
         lines.push(("", site));
-        lines.extend(items(&site["callers"]).iter().take(CALLERS).map(|it| ("↳ from ", it)));
+        let callers = items(&site["callers"]).iter().take(CALLERS);
+        lines.extend(callers.map(|it| ("↳ called from ", it)));
     }
-    let number = |field| move |(_, line): &(_, &Value)| Some(line[field].as_u64()?.to_string());
+    let each = |field| {
+        move |(_, line): &(_, &Value)| {
+            let mean = line[field].as_f64()? / intervals.len().max(1) as f64;
+            Some(if mean < 1e3 { mean.ceil().to_string() } else { text::number(mean) })
+        }
+    };
     let table = Table::new(&lines)
-        .figures("share", |(_, it)| Some(text::percentage(count(&it["cards"]) / whole.max(1.0))))
-        .figures("cards", number("cards"))
-        .figures("stores", number("stores"))
-        .figures("roots", number("sole_roots"))
+        .figures("of the cards", |(_, line)| Some(text::percentage(share(line))))
+        .figures("cards", each("cards"))
+        .figures("stores", each("stores"))
+        .figures("roots", each("sole_roots"))
         .figures("root scan", |(_, line)| {
             let share = line["root_scan_share"].as_f64()?;
-            let time = root_scan_ms.map(|all| format!(", {} ms", text::milliseconds(share * all)));
+            let time = root_scan_ms.map(|all| format!(", {:.2} ms", share * all));
             Some(text::percentage(share) + &time.unwrap_or_default())
         })
-        .words("site", |(prefix, line)| Some(format!("{prefix}{}", text::plain(&line["site"]))));
+        .words("line", |(prefix, line)| Some(format!("{prefix}{}", text::plain(&line["site"]))));
     (!lines.is_empty()).then(|| table.into_cells())
 }
 

@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use crate::{cardmark, text, with_input};
+use crate::{cardmark, rows, text, with_input};
 
 /// The page and the result file of a study, after checking that the second makes the first.
 fn study(trace: &[u8], flags: &str) -> (String, Value) {
@@ -42,6 +42,18 @@ fn a_jvms_recording_also_gets_g1_with_no_refinement() {
     let g1 = file["results"].as_array().unwrap().iter().filter(|row| row["barrier"] == "g1");
     assert_eq!(g1.filter(|row| row["backlog"] == "unbounded").count(), 1);
     assert_eq!(file["programs"][0]["sites"][0]["callers"][0]["site"], "Shop.checkout:41");
+}
+
+#[test]
+fn a_timed_jvms_barriers_take_its_goal_unless_flags_choose() {
+    let settings = |flags| {
+        let rows = rows(&format!("--trace tests/data/recordings/version-2.cmr --rounds 1 {flags}"));
+        let g1 = rows.iter().filter(|row| row["barrier"] == "g1");
+        Vec::from_iter(g1.map(|row| format!("{} {}", row["pause_goal_ms"], row["backlog"])))
+    };
+    assert_eq!(settings(""), ["null \"unbounded\"", "20.0 null"]);
+    assert_eq!(settings("--backlog 64"), ["null 64"]);
+    assert_eq!(settings("--barrier g1 --mutators 1"), ["null 4096"]);
 }
 
 #[test]

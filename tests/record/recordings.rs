@@ -74,6 +74,18 @@ fn roots_agree_with_hotspots_however_the_program_logs() {
 
 #[test]
 #[ignore = "needs a JDK"]
+fn marking_neither_ends_an_interval_nor_loses_the_log() {
+    let flags = "-XX:-G1UseAdaptiveIHOP -XX:InitiatingHeapOccupancyPercent=0 -Xlog:gc \
+                 -XX:MaxGCPauseMillis=50";
+    let run = record("--collections 6 --stop --time-alone 0s", cache(flags, "1000000000"));
+    assert!(run.stdout.contains("Pause Cleanup") && !run.stderr.contains("log was turned off"));
+    let inspected = run.feed_to("inspect --json");
+    assert!(each(&inspected, "vm_cards").iter().all(Value::is_u64), "{}", run.stderr);
+    assert_eq!(inspected["jvm"]["pending_goal_ms"], 5.0);
+}
+
+#[test]
+#[ignore = "needs a JDK"]
 fn a_cache_that_is_still_filling_draws_a_warning() {
     let filling = java_class("-Xms256m -Xmn8m", &["Cache", "300000", "1000000000"]);
     record("--stop --time-alone 0s", filling)

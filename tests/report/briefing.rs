@@ -6,7 +6,8 @@ use crate::answer::{headline, steady};
 use crate::{assert_has, report};
 
 /// Each row is a barrier and its share of the program's CPU time.
-fn page(release: u32, rows: &[(&str, f64)], changes: Value) -> String {
+fn page(jvm: Value, rows: &[(&str, f64)], changes: Value) -> String {
+    let changes = merged(json!({"scan": "objects", "card": 512, "pause_goal_ms": 20.0}), changes);
     let row = |&(barrier, share): &(&str, f64)| {
         let mut row = steady(barrier, 10.0 + 100.0 * share, 8.0, changes.clone());
         row["program_share"] = json!(share);
@@ -16,14 +17,16 @@ fn page(release: u32, rows: &[(&str, f64)], changes: Value) -> String {
         }
         row
     };
-    let pause = json!({"ms": 40.0, "root_scan_ms": 20.0, "threads": 2});
+    let pause = json!({"ms": 40.0, "root_scan_ms": 30.0, "threads": 2});
     let site = json!({
         "site": "Map.put:3", "cards": 80, "stores": 900, "sole_roots": 77, "root_scan_share": 0.25,
         "callers": [{"site": "<b>Shop.checkout:41", "cards": 60}],
     });
+    let usual = json!({"release": 25, "refines": false, "cpu": "y", "cpu_ns_per_store": 100.0});
     let program = json!({
         "workload": "w",
-        "jvm": {"release": release, "refines": false, "cpu": "y", "cpu_ns_per_store": 100.0},
+        "source": "Shop on JDK 25",
+        "jvm": merged(usual, jvm),
         "intervals": [{"stores": 1_000_000, "cards": 100, "vm_pause": pause}],
         "sites": [site],
     });
@@ -33,20 +36,30 @@ fn page(release: u32, rows: &[(&str, f64)], changes: Value) -> String {
     report(&file.to_string(), "o.html", "")
 }
 
-const ROWS: [(&str, f64); 4] = [("none", 0.0), ("g1", 0.5), ("dual-table", 0.12), ("card", 0.1)];
+fn merged(mut value: Value, changes: Value) -> Value {
+    value.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    value
+}
+
+const ROWS: [(&str, f64); 5] =
+    [("none", 0.0), ("g1", 0.7), ("g1 unrefined", 0.3), ("dual-table", 0.12), ("card", 0.1)];
 
 #[test]
-fn gains_are_shares_of_the_program_and_its_lines_come_before_the_designs() {
-    let page = page(25, &ROWS, json!({}));
-    // With refinement the program takes 1.4 times its own time, of which 0.4 would go.
-    assert_has(headline(&page), &["saves 28.6% of this program"]);
+fn versions_and_flags_come_first_then_the_lines_and_then_the_designs() {
+    let page = page(json!({}), &ROWS, json!({}));
+    // With refinement the program takes 1.4 times its own time, of which 0.4 or 0.58 would go.
     let parts = [
+        "To save about 29% of this program's CPU time, move to JDK 26 or turn refinement off.",
+        "This is Shop on JDK 25.",
         "100 ms of CPU time for each collection",
-        "pause is 40.0 ms, of which the root scan is 20.0 ms",
+        "pause is 40.0 ms, of which the root scan is 30.0 ms",
         "another CPU, y",
-        "25.0%, 5.00 ms",
+        ">41%<",
+        "-XX:-G1UseConcRefinement",
+        "25.0%, 7.50 ms",
         "from &lt;b&gt;Shop.checkout:41",
-        "27.1%",
+        "42.9%",
+        "only with another collector",
         "Choose ",
     ];
     assert!(parts.map(|part| page.find(part).expect(part)).is_sorted());
@@ -54,29 +67,45 @@ fn gains_are_shares_of_the_program_and_its_lines_come_before_the_designs() {
 
 #[test]
 fn a_gain_under_three_percent_over_the_jdk_in_use_ends_the_answer() {
-    let page = page(26, &ROWS, json!({}));
+    let page = page(json!({"release": 26}), &ROWS, json!({}));
     assert_has(headline(&page), &["The barrier does not matter for this program", "2.0%"]);
     assert!(!page.contains("Choose "));
 }
 
 #[test]
 fn rows_that_were_short_of_cores_say_nothing_of_the_program() {
-    assert_has(headline(&page(26, &ROWS, json!({"core_share": 0.5}))), &["No advice"]);
+    assert_has(headline(&page(json!({}), &ROWS, json!({"core_share": 0.5}))), &["No advice"]);
+}
+
+#[test]
+fn a_root_scan_within_the_jvms_goal_has_no_refinement_to_save() {
+    let (jvm, goal) = (json!({"pending_goal_ms": 30.0}), json!({"pause_goal_ms": 30.0}));
+    let idle = page(jvm.clone(), &ROWS, goal.clone());
+    assert_has(headline(&idle), &["To save about 18% of this program's CPU time, move to JDK 26."]);
+    assert_has(&idle, &["within the 30.0 ms that G1 allows"]);
+    let rows = [("g1", 0.7), ("g1 unrefined", 0.3), ("dual-table", 0.21)];
+    assert_has(headline(&page(jvm, &rows, goal)), &["Stay as you are"]);
 }
 
 #[test]
 fn a_version_or_a_flag_is_advised_only_as_it_was_measured_to_hold() {
-    let study = json!({"scan": "objects", "card": 512, "pause_goal_ms": 20.0});
-    let page = |release, g1, changes: &Value| {
-        page(release, &[("g1", g1), ("g1 unrefined", 0.3), ("dual-table", 0.2)], changes.clone())
-    };
-    let both = page(25, 1.2, &study);
-    assert_has(headline(&both), &[": move to JDK 26, or turn refinement off."]);
-    assert!(both.find("-XX:-G1UseConcRefinement").unwrap() < both.find("Your lines").unwrap());
-    assert_has(headline(&page(25, 0.7, &study)), &[": move to JDK 26."]);
-
-    let by_bitmap = json!({"scan": "bitmap", "card": 512, "pause_goal_ms": 20.0});
-    for page in [page(25, 0.5, &study), page(24, 1.2, &study), page(25, 1.2, &by_bitmap)] {
-        assert!(headline(&page).starts_with("In a replay") && !page.contains("-XX:"));
+    let nothing = json!({});
+    for (jvm, changes) in [
+        (json!({"release": 24}), nothing.clone()),
+        (nothing.clone(), json!({"scan": "bitmap"})),
+        (nothing.clone(), json!({"card": 1024})),
+    ] {
+        let page = page(jvm, &ROWS, changes);
+        assert!(headline(&page).starts_with("There is no JDK") && !page.contains("-XX:"));
     }
+    // No row refines as that JVM does.
+    assert_has(headline(&page(nothing, &ROWS, json!({"pause_goal_ms": 2.0}))), &["Choose "]);
+}
+
+#[test]
+fn a_program_that_was_not_timed_still_gets_its_lines_first() {
+    let page = page(json!({"cpu_ns_per_store": null}), &ROWS, json!({}));
+    let parts = ["lacks the program's own CPU time", "Record it again", "Map.put:3", "Choose "];
+    assert!(parts.map(|part| page.find(part).expect(part)).is_sorted());
+    assert!(!page.contains("CPU time saved"));
 }

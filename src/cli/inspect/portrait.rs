@@ -40,6 +40,7 @@ fn of_recording(recording: &Recording) -> Result<Value> {
     let sites = sites.into_iter().filter(|site| site.counts.cards > 0);
     let interval = |it: &Interval| json!({"stores": it.counts.stores, "cards": it.counts.cards, "vm_pause": it.vm_pause});
     Ok(json!({
+        "source": survey.header.source,
         "jvm": survey.closing.jvm,
         "description": recording::outline(survey),
         "sites": sites.take(CAUSES).collect_vec(),

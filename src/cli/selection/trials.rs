@@ -180,6 +180,11 @@ impl Selection {
         Ok(trials)
     }
 
+    /// Whether a flag says when cards are to be refined.
+    pub fn sets_refinement(&self) -> bool {
+        !(self.backlog.is_empty() && self.defer_young.is_empty() && self.pause_goal.is_empty())
+    }
+
     pub fn compares_sets(&self) -> bool {
         self.remset.len() > 1
             || self.shards.len() > 1

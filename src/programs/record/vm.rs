@@ -14,6 +14,7 @@ pub(crate) struct Vm {
     pub region_size: u64,
     pub card_size: u64,
     pub reference_size: u64,
+    pub pending_goal_ms: Option<f64>,
     pub(super) internals: Internals,
 }
 

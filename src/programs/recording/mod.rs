@@ -123,10 +123,17 @@ pub(crate) struct Jvm {
     pub release: u32,
     /// Whether concurrent refinement was on.
     pub refines: bool,
+    /// The part of its pause goal that G1 gives to pending cards.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pending_goal_ms: Option<f64>,
     /// Its machine's model of CPU.
     pub cpu: Option<String>,
     /// The CPU time of all its threads but the JIT's, while it was not being recorded.
     pub cpu_ns_per_store: Option<f64>,
+}
+
+impl Jvm {
+    pub const USUAL_PENDING_GOAL_MS: f64 = 20.0;
 }
 
 /// A line of the program's own from which a library's site was reached.

@@ -3,7 +3,8 @@
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::{Briefing, today};
+use super::forecast::Forecast;
+use super::{Briefing, Section, today};
 use crate::barrier::{Barrier, DualTable, G1};
 use crate::report::fields::{PAUSE_GOAL, PROGRAM_SHARE, ROOT_SCAN};
 use crate::report::results::{ResultFile, Row};
@@ -17,67 +18,65 @@ const NEGLIGIBLE: f64 = 0.03;
 
 const SITES: usize = 5;
 
-/// The first JDK whose G1 has two card tables.
-const DUAL_TABLE_RELEASE: u64 = 26;
+const UNTIMED: &str = "The recording lacks the program's own CPU time, so it cannot say how much the \
+                       barrier matters.";
+const HOW_TO_TIME: &str =
+    "Record it again, and let it run on for some collections after the last interval.";
 
 pub(super) fn brief(program: &Value, rows: &[&Row], file: &ResultFile) -> Option<Briefing> {
-    let release = program["jvm"]["release"].as_u64()?;
     let is_one_load = panel::loads(rows).len() == 1 && !group::varies(rows, "scan");
-    let rivals = group::matching(rows, |row| row.is_rival() && row.figure(PROGRAM_SHARE).is_some());
-    let in_use = in_use(&rivals, release);
-    let in_use = in_use.filter(|_| is_one_load && shortfall::objection(rows, true).is_none())?;
-    let best = rivals.iter().copied().sorted_by(|a, b| share(a).total_cmp(&share(b)));
-    let best = best.unique_by(|row| row.show("barrier")).collect_vec();
+    let (rivals, root_scan) =
+        (group::matching(rows, Row::is_rival), typical(program, "root_scan_ms"));
+    let forecast = Forecast::new(&program["jvm"], root_scan, &rivals).filter(|_| is_one_load)?;
+    let facts = facts(program, &forecast, file);
+    let sites = causes::sites(program, root_scan, SITES);
+    let notes = Vec::from_iter(sites.is_some().then(|| causes::NOTE.to_owned()));
+    let lines = (if sites.is_some() { "Your lines" } else { "" }, sites, notes);
+    if program["jvm"]["cpu_ns_per_store"].is_null() {
+        let sections = vec![("", None, [vec![HOW_TO_TIME.to_owned()], facts].concat()), lines];
+        let briefing = Briefing { headline: UNTIMED.to_owned(), sections, is_final: false };
+        return Some(briefing).filter(|_| forecast.is_faithful);
+    }
+    let is_timed = rivals.iter().all(|row| row.figure(PROGRAM_SHARE).is_some());
+    if !is_timed || shortfall::objection(rows, true).is_some() {
+        return None;
+    }
 
-    // The program's own time lacks the refinement that it would usually have.
-    let is_unrefined = |row: &&&Row| {
-        row.get("barrier") == in_use.get("barrier") && *row.get("backlog") == "unbounded"
-    };
-    let refinement = share(in_use) - share(rivals.iter().find(is_unrefined).unwrap_or(&best[0]));
-    let whole = if program["jvm"]["refines"] == true { 1.0 } else { 1.0 + refinement.max(0.0) };
-    let saving = |row: &Row| (share(in_use) - share(row)) / whole;
-    let (most, facts) = (text::percentage(saving(best[0])), ("", None, facts(program, file)));
-    if saving(best[0]) < NEGLIGIBLE {
+    let best = rivals.iter().sorted_by(|a, b| forecast.saving(b).total_cmp(&forecast.saving(a)));
+    let best = best.copied().unique_by(|row| row.show("barrier")).collect_vec();
+    let (most, facts) = (forecast.saving(best[0]), ("", None, facts));
+    if most < NEGLIGIBLE && best.len() > 1 {
         let headline = format!(
-            "The barrier does not matter for this program: the best here saves {most} of its CPU time."
+            "The barrier does not matter for this program: the best here saves {} of its CPU time.",
+            text::percentage(most)
         );
         return Some(Briefing { headline, sections: vec![facts], is_final: true });
     }
+    let (headline, today) = today::advise(&forecast);
+    let sections = vec![facts, today, lines, designs(&forecast, &best)];
+    Some(Briefing { headline, sections, is_final: false }).filter(|_| forecast.is_faithful)
+}
 
-    let (headline, today) = today::advise(release, &rivals, saving);
-    let headline = headline.unwrap_or_else(|| {
-        format!("In a replay, the best barrier saves {most} of this program's CPU time.")
-    });
+fn designs(forecast: &Forecast<'_>, best: &[&Row]) -> Section {
     let name = |row: &Row| row.describe(&["barrier", PAUSE_GOAL, "backlog"]);
-    let designs = Table::new(&best)
-        .figures("saves", |row| Some(text::percentage(saving(row))))
+    let in_hotspot = |row: &Row| match row.get("barrier").as_str() {
+        Some(G1::NAME) => "G1 up to JDK 25",
+        Some(DualTable::NAME) => "G1 from JDK 26",
+        Some("card" | "cond-card") => "only with another collector",
+        _ => "no",
+    };
+    let table = Table::new(best)
+        .words("design", |row| Some(name(row)))
+        .figures("CPU time saved", |row| Some(text::percentage(forecast.saving(row))))
         .figures("root scan", |row| row.amount(ROOT_SCAN))
-        .words("design", |row| Some(name(row)));
-    let base = format!(
-        "Savings are shares of the program's CPU time under JDK {release}'s G1, for which {} stands. \
-         They are a replay's, and a real JVM's have often been 10 to 20 points less.",
-        name(in_use).replacen(", ", " at ", 1)
+        .words("in HotSpot", |row| Some(in_hotspot(row).to_owned()));
+    let note = format!(
+        "These are each barrier at its cheapest, in the replay, where {} stands for JDK {}'s G1. \
+         What follows is for choosing among them, and names nothing that a flag turns on.",
+        name(forecast.in_use).replacen(", ", " at ", 1),
+        forecast.release
     );
-    let sites = causes::sites(program, typical(program, "root_scan_ms"), SITES);
-    let sections = vec![
-        facts,
-        today,
-        ("Your lines", sites, vec![causes::WITHOUT.to_owned()]),
-        ("The designs", Some(designs.into_cells()), vec![base]),
-    ];
-    Some(Briefing { headline, sections, is_final: false })
-}
-
-fn share(row: &Row) -> f64 {
-    row.figure(PROGRAM_SHARE).unwrap_or(0.0)
-}
-
-/// The row that is most like that JDK's G1, whose pause goal is the longest that a study has.
-fn in_use<'a>(rivals: &[&'a Row], release: u64) -> Option<&'a Row> {
-    let name = if release < DUAL_TABLE_RELEASE { G1::NAME } else { DualTable::NAME };
-    let own = rivals.iter().copied().filter(|row| *row.get("barrier") == name);
-    let goal = |row: &Row| row.number(PAUSE_GOAL).unwrap_or(0.0);
-    own.min_by(|a, b| goal(b).total_cmp(&goal(a)))
+    ("For whoever builds a collector", Some(table.into_cells()), vec![note])
 }
 
 /// The median of a figure of the recorded pauses.
@@ -86,7 +85,7 @@ fn typical(program: &Value, figure: &str) -> Option<f64> {
     median(&intervals.filter_map(|it| it["vm_pause"][figure].as_f64()).collect_vec())
 }
 
-fn facts(program: &Value, file: &ResultFile) -> Vec<String> {
+fn facts(program: &Value, forecast: &Forecast<'_>, file: &ResultFile) -> Vec<String> {
     let intervals = program["intervals"].as_array().into_iter().flatten();
     let stores = median(&intervals.filter_map(|it| it["stores"].as_f64()).collect_vec());
     let own = stores.zip(program["jvm"]["cpu_ns_per_store"].as_f64()).map(|(stores, each)| {
@@ -99,9 +98,16 @@ fn facts(program: &Value, file: &ResultFile) -> Vec<String> {
         let [pause, scan] = [times.0, times.1].map(text::milliseconds);
         format!("Its recorded pause is {pause} ms, of which the root scan is {scan} ms.")
     });
-    let cpu = &program["jvm"]["cpu"];
-    let elsewhere = (cpu.is_string() && file.machine.get("cpu") != Some(cpu)).then(|| {
-        format!("It was timed on another CPU, {}, so these shares are rough.", text::plain(cpu))
+    let idle = forecast.is_idle.then(|| {
+        let goal = text::milliseconds(forecast.goal_ms);
+        format!("That is within the {goal} ms that G1 allows, so G1 need refine nothing.")
     });
-    [own, pause, elsewhere].into_iter().flatten().collect()
+    let cpu = &program["jvm"]["cpu"];
+    let elsewhere = (own.is_some() && cpu.is_string() && file.machine.get("cpu") != Some(cpu))
+        .then(|| {
+            format!("It was timed on another CPU, {}, so these shares are rough.", text::plain(cpu))
+        });
+    let source = program["source"].as_str();
+    let source = source.map(|source| format!("This is {}.", text::printable(source)));
+    [source, own, pause, idle, elsewhere].into_iter().flatten().collect()
 }

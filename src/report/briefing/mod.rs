@@ -1,6 +1,7 @@
 //! What comes first for whoever brought one JVM's recording or one heap dump, in that JVM's terms.
 
 mod dump;
+mod forecast;
 mod jvm;
 mod today;
 
@@ -29,7 +30,8 @@ impl Briefing {
     }
 
     pub fn terminal(&self) -> String {
-        let sections = self.sections.iter().map(|(title, table, sentences)| {
+        let sections = self.sections.iter().filter(|it| it.1.is_some() || !it.2.is_empty());
+        let sections = sections.map(|(title, table, sentences)| {
             let title = (!title.is_empty()).then(|| title.to_string());
             let table = table.iter().map(|table| table.terminal(2));
             title

@@ -1,60 +1,66 @@
 //! The JDK versions and flags that may be advised. `docs/hotspot.md` has the measurements that allow
-//! these, and that rule out Parallel and any figure for the saving.
+//! these, and that rule out Parallel and card sizes.
+
+use itertools::Itertools;
 
 use super::Section;
-use crate::barrier::{Barrier, DualTable, G1};
-use crate::report::fields::{PAUSE_GOAL, ROOT_SCAN};
+use super::forecast::Forecast;
+use crate::report::fields::ROOT_SCAN;
 use crate::report::results::Row;
 use crate::report::table::Table;
 
-/// What the advice was measured with.
+/// What the forecasts were held to.
 const RELEASE: u64 = 25;
-const GOAL_MS: f64 = 20.0;
 const CARD: f64 = 512.0;
 
-/// Smaller savings in a replay did not show on the JVM.
-const LEAST_SAVING: f64 = 1.0 / 3.0;
+/// A forecast can be this far out, so a smaller saving may be none.
+const LEAST_SAVING: f64 = 0.1;
 
 const FLAGS: &str = "-XX:+UnlockDiagnosticVMOptions -XX:-G1UseConcRefinement";
 
-/// A headline, if there is something to do, and the section that explains.
-pub(super) fn advise(
-    release: u64,
-    rivals: &[&Row],
-    saving: impl Fn(&Row) -> f64,
-) -> (Option<String>, Section) {
-    let section = |table, note: &str| ("What you can do today", table, vec![note.to_owned()]);
-    let row = |barrier: &str, goal| {
-        rivals.iter().copied().find(|row| {
-            (*row.get("barrier") == barrier && *row.get("scan") == "objects")
-                && (row.number(PAUSE_GOAL), row.number("card")) == (goal, Some(CARD))
-                && row.number("backlog").is_none()
-        })
-    };
-    let Some(now) = row(G1::NAME, Some(GOAL_MS)).filter(|_| release == RELEASE) else {
-        let note =
-            "Versions and flags are advised only for JDK 25, from a run with --out page.html.";
-        return (None, section(None, note));
-    };
+/// A headline, and the section that explains it.
+pub(super) fn advise(forecast: &Forecast<'_>) -> (String, Section) {
+    let section = |table, notes| ("What you can do today", table, notes);
+    let Forecast { release, in_use, .. } = *forecast;
+    let is_held = release == RELEASE
+        && *in_use.get("scan") == "objects"
+        && in_use.number("card") == Some(CARD);
     let options = [
-        ("move to JDK 26", "the same jar and flags", row(DualTable::NAME, Some(GOAL_MS))),
-        ("turn refinement off", FLAGS, row(G1::NAME, None)),
+        ("move to JDK 26", "the same jar and flags", forecast.dual_table),
+        ("turn refinement off", FLAGS, forecast.unrefined),
     ];
-    let mut lines = Vec::from_iter(options.into_iter().filter_map(|(deed, how, row)| {
-        Some((deed, how, row.filter(|row| saving(row) >= LEAST_SAVING)?))
-    }));
-    if lines.is_empty() {
-        let note = "Nothing that we can vouch for. JDK 26, or turning refinement off, saves under a \
-                    third in this replay, and such savings have not shown on a real JVM.";
-        return (None, section(None, note));
+    let options = options.into_iter().filter_map(|(deed, how, row)| Some((deed, how, row?)));
+    let options = options.filter(|_| is_held).collect_vec();
+    if options.is_empty() {
+        let note = "Versions and flags are forecast only for JDK 25, with cards of 512 B that are \
+                    scanned by their objects.";
+        let headline = "There is no JDK version or flag to advise for this program.";
+        return (headline.to_owned(), section(None, vec![note.to_owned()]));
     }
-    let deeds = Vec::from_iter(lines.iter().map(|line| line.0)).join(", or ");
-    lines.push(("stay as you are", "", now));
+
+    let percent = |row: &Row| format!("{}%", (100.0 * forecast.saving(row)).round() as i64);
+    let advised = options.iter().filter(|option| forecast.saving(option.2) >= LEAST_SAVING);
+    let advised = advised.sorted_by(|a, b| forecast.saving(a.2).total_cmp(&forecast.saving(b.2)));
+    let headline = match advised.as_slice() {
+        [] => "Stay as you are: neither JDK 26 nor turning refinement off should save a tenth of \
+               this program's CPU time."
+            .to_owned(),
+        all @ [least, ..] => format!(
+            "To save about {} of this program's CPU time, {}.",
+            percent(least.2),
+            all.iter().map(|option| option.0).sorted().join(" or ")
+        ),
+    };
+    let lines = [&[("stay as you are", "", in_use)], &options[..]].concat();
     let table = Table::new(&lines)
         .words("option", |line| Some(line.0.to_owned()))
+        .figures("CPU time saved", |line| (!line.1.is_empty()).then(|| percent(line.2)))
         .figures("root scan", |line| line.2.amount(ROOT_SCAN))
         .words("with", |line| Some(line.1.to_owned()));
-    let headline = format!("G1's refinement costs this program much of its CPU time: {deeds}.");
-    let note = "A longer root scan lengthens the pause. Time your program to learn what you save.";
-    (Some(headline), section(Some(table.into_cells()), note))
+    let notes = [
+        "Refinement is G1's scanning of dirty cards between pauses.",
+        "The root scan is the part of a pause that finds the references into young objects.",
+        "These are forecasts from a replay, and can be 10 points out.",
+    ];
+    (headline, section(Some(table.into_cells()), notes.map(str::to_owned).into()))
 }

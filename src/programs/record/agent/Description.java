@@ -23,6 +23,11 @@ final class Description {
         json.put("region_size", heap.regionSize);
         json.put("card_size", heap.cardSize);
         json.put("reference_size", G1Heap.REFERENCE_SIZE);
+        String share = "G1RSetUpdatingPauseTimePercent";
+        if (vm.hasFlag(share)) {
+            long goal = UNSAFE.getLong(vm.flag("MaxGCPauseMillis"));
+            json.put("pending_goal_ms", goal * (double) UNSAFE.getInt(vm.flag(share)) / 100);
+        }
         var internals = new Description();
         internals.putHeap(vm, heap);
         internals.putHeaders(vm);
