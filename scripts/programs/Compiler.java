@@ -7,13 +7,14 @@ import java.util.List;
 import javax.tools.StandardLocation;
 import javax.tools.ToolProvider;
 
-/** Compiler MODULE FOLDER: javac parses and checks a folder of the JDK's own sources. */
+/** Compiler MODULE FOLDER: javac parses and checks a folder of the JDK's own sources, or of -Dsources=ZIP. */
 public class Compiler {
     /** The trees and symbols, as they stand before code is generated. */
     static List<Object> kept;
 
     public static void main(String[] args) throws IOException {
-        var archive = FileSystems.newFileSystem(Path.of(System.getProperty("java.home"), "lib", "src.zip"));
+        var zip = System.getProperty("sources", System.getProperty("java.home") + "/lib/src.zip");
+        var archive = FileSystems.newFileSystem(Path.of(zip));
         var module = archive.getPath(args[0]);
         var sources = Files.walk(module.resolve(args[1])).filter(file -> file.toString().endsWith(".java"));
 

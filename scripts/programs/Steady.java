@@ -11,7 +11,7 @@ import java.util.SplittableRandom;
 
 /**
  * Steady PROGRAM [forever]: a program in its steady state. For each line of input it works for that many seconds,
- * and prints its steps and the process's CPU time in nanoseconds, both since the start.
+ * and prints how many steps it made.
  */
 public class Steady {
     interface Step {
@@ -37,12 +37,12 @@ public class Steady {
             while (true) step.run();
         }
         var input = new BufferedReader(new InputStreamReader(System.in));
-        long steps = 0;
         for (String line; (line = input.readLine()) != null; ) {
+            long steps = 0;
             for (long end = System.nanoTime() + (long) (1e9 * Double.parseDouble(line)); System.nanoTime() < end; steps++) {
                 step.run();
             }
-            System.out.println(steps + " " + ProcessHandle.current().info().totalCpuDuration().orElseThrow().toNanos());
+            System.out.println(steps);
         }
     }
 
