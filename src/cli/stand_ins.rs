@@ -49,8 +49,11 @@ fn add_variant(trials: &mut Vec<Trial>, load: &Arc<Load>, barrier: &str, goal: O
     let is_there = trials.iter().any(|trial| is_model(trial) && trial.options.pause_goal == goal);
     if let Some(place) = trials.iter().position(is_model).filter(|_| !is_there) {
         let Trial { barrier, options, .. } = trials[place].clone();
-        let options = Options { backlog: options.backlog.filter(|_| goal.is_some()), ..options };
-        let options = Options { pause_goal: goal, ..options };
-        trials.insert(place, Trial::new(barrier, options, Arc::clone(load)));
+        let options = Options { backlog: goal.and(options.backlog), pause_goal: goal, ..options };
+        // A barrier's first row is the baseline, which should be the JVM as it is.
+        trials.insert(
+            place + usize::from(goal.is_none()),
+            Trial::new(barrier, options, Arc::clone(load)),
+        );
     }
 }

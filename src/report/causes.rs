@@ -7,9 +7,10 @@ use crate::support::text;
 
 const CALLERS: usize = 3;
 
-pub(super) const NOTE: &str = "Counts are for each collection. A line that dirties cards makes work \
-    for G1. Its roots and root scan are those that would go if it alone did, which leaves the cards \
-    that other lines dirty too.";
+pub(super) const NOTES: [&str; 2] = [
+    "A line makes work for G1 by dirtying cards, small pieces of the old generation.",
+    "Counts are for each collection. The roots and root scan are what would go with that line alone.",
+];
 
 /// A site with less of the cards than this would be shown as having none.
 const LEAST_SHARE: f64 = 0.0005;
@@ -32,6 +33,7 @@ pub(super) fn sites(program: &Value, root_scan_ms: Option<f64>, most: usize) -> 
         }
     };
     let table = Table::new(&lines)
+        .words("line", |(prefix, line)| Some(format!("{prefix}{}", text::plain(&line["site"]))))
         .figures("of the cards", |(_, line)| Some(text::percentage(share(line))))
         .figures("cards", each("cards"))
         .figures("stores", each("stores"))
@@ -40,18 +42,17 @@ pub(super) fn sites(program: &Value, root_scan_ms: Option<f64>, most: usize) -> 
             let share = line["root_scan_share"].as_f64()?;
             let time = root_scan_ms.map(|all| format!(", {:.2} ms", share * all));
             Some(text::percentage(share) + &time.unwrap_or_default())
-        })
-        .words("line", |(prefix, line)| Some(format!("{prefix}{}", text::plain(&line["site"]))));
+        });
     (!lines.is_empty()).then(|| table.into_cells())
 }
 
 pub(super) fn classes(program: &Value) -> Option<Cells> {
     let (classes, whole) = (items(&program["classes"]), count(&program["entries"]).max(1.0));
     let table = Table::new(classes)
+        .words("class", |class| Some(text::plain(&class["class"])))
         .figures("share", |class| Some(text::percentage(count(&class["entries"]) / whole)))
         .figures("entries", |class| Some(count(&class["entries"]).to_string()))
-        .figures("references", |class| Some(count(&class["references"]).to_string()))
-        .words("class", |class| Some(text::plain(&class["class"])));
+        .figures("references", |class| Some(count(&class["references"]).to_string()));
     (!classes.is_empty()).then(|| table.into_cells())
 }
 

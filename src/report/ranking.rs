@@ -134,6 +134,11 @@ impl<'a> Ranking<'a> {
                 naming.push(setting);
             }
         }
+        // Beside rows with a goal, one with none differs by its backlog, whatever else follows from it.
+        if naming.contains(&"defer_young") && !group::varies(&panel.rows, "defer_young") {
+            naming.retain(|setting| !PACING.contains(setting) && *setting != "defer_young");
+            naming.extend(PACING);
+        }
         if naming.is_empty() {
             let has_barrier = panel.rows.iter().any(|row| row.applies("barrier"));
             naming.push(if has_barrier { "barrier" } else { "remset" });

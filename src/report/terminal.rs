@@ -56,7 +56,15 @@ pub(crate) fn render(file: &ResultFile, explain: bool) -> String {
     let briefing = Briefing::of(file);
     let is_open = briefing.as_ref().is_none_or(|briefing| !briefing.is_final);
     let conclusion = conclusion(&answer::all(&rows)).filter(|_| is_open);
-    briefing.iter().map(Briefing::terminal).chain([page]).chain(conclusion).join("\n\n")
+    // Its first line has scrolled away by now, and the last would be a design that no JVM has.
+    let again = briefing.iter().map(|briefing| briefing.headline.clone());
+    briefing
+        .iter()
+        .map(Briefing::terminal)
+        .chain([page])
+        .chain(conclusion)
+        .chain(again)
+        .join("\n\n")
 }
 
 /// The last lines: what to choose.

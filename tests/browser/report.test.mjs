@@ -96,6 +96,19 @@ test("the page fits a phone", async () => {
   assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 375);
 });
 
+test("a program's lines stay legible on a phone", async () => {
+  const file = JSON.parse(readFileSync(SYNTHETIC, "utf8"));
+  const site = { site: "java.util.HashMap.putVal:663", cards: 9, stores: 9, sole_roots: 9, root_scan_share: 1 };
+  file.programs = [{ workload: file.results[0].workload, intervals: [{ cards: 9 }], sites: [site] }];
+  writeFileSync(join(folder, "lines.json"), JSON.stringify(file));
+
+  const { page } = await open(join(folder, "lines.json"), "lines.html");
+  await page.setViewportSize({ width: 375, height: 700 });
+  const { x, width, height } = await page.locator("td", { hasText: site.site }).boundingBox();
+  assert.ok(x + width <= 375 && height < 60, `${width} by ${height} at ${x}`);
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 375);
+});
+
 test("the label check sees a label that is out of place", async () => {
   const { page } = await open(SYNTHETIC, "planted.html");
   const label = page.locator("svg text").first();

@@ -319,4 +319,5 @@ fn g1s_sets_for_larger_regions_are_those_of_reading_the_dump_with_them() {
     assert_eq!([&sizes[5]["region_size"], &sizes[5]["entries"]], [32 << 20, 0]);
     let words = with_input("run --trace - --remset card-set --rounds 1", &file).stdout;
     assert!(text(&words).starts_with("G1's remembered sets would take"), "{}", text(&words));
+    assert_eq!(text(&words).lines().next(), text(&words).lines().last());
 }

@@ -51,7 +51,9 @@ fn a_timed_jvms_barriers_take_its_goal_unless_flags_choose() {
         let g1 = rows.iter().filter(|row| row["barrier"] == "g1");
         Vec::from_iter(g1.map(|row| format!("{} {}", row["pause_goal_ms"], row["backlog"])))
     };
-    assert_eq!(settings(""), ["null \"unbounded\"", "20.0 null"]);
+    assert_eq!(settings(""), ["20.0 null", "null \"unbounded\""]);
+    let table = with_input("run --trace tests/data/recordings/version-2.cmr --rounds 1", "").stdout;
+    assert!(text(&table).contains("\n  g1, backlog unbounded "), "{}", text(&table));
     assert_eq!(settings("--backlog 64"), ["null 64"]);
     assert_eq!(settings("--barrier g1 --mutators 1"), ["null 4096"]);
 }

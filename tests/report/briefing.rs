@@ -6,7 +6,7 @@ use crate::answer::{headline, steady};
 use crate::{assert_has, report};
 
 /// Each row is a barrier and its share of the program's CPU time.
-fn page(jvm: Value, rows: &[(&str, f64)], changes: Value) -> String {
+fn file(jvm: Value, rows: &[(&str, f64)], changes: Value) -> Value {
     let changes = merged(json!({"scan": "objects", "card": 512, "pause_goal_ms": 20.0}), changes);
     let row = |&(barrier, share): &(&str, f64)| {
         let mut row = steady(barrier, 10.0 + 100.0 * share, 8.0, changes.clone());
@@ -31,9 +31,11 @@ fn page(jvm: Value, rows: &[(&str, f64)], changes: Value) -> String {
         "sites": [site],
     });
     let rows = Vec::from_iter(rows.iter().map(row));
-    let file =
-        json!({"format": 2, "machine": {"cpu": "x"}, "results": rows, "programs": [program]});
-    report(&file.to_string(), "o.html", "")
+    json!({"format": 2, "machine": {"cpu": "x"}, "results": rows, "programs": [program]})
+}
+
+fn page(jvm: Value, rows: &[(&str, f64)], changes: Value) -> String {
+    report(&file(jvm, rows, changes).to_string(), "o.html", "")
 }
 
 fn merged(mut value: Value, changes: Value) -> Value {
@@ -56,6 +58,7 @@ fn versions_and_flags_come_first_then_the_lines_and_then_the_designs() {
         "another CPU, y",
         ">41%<",
         "-XX:-G1UseConcRefinement",
+        "Map.put:3",
         "25.0%, 7.50 ms",
         "from &lt;b&gt;Shop.checkout:41",
         "42.9%",
@@ -70,6 +73,30 @@ fn a_gain_under_three_percent_over_the_jdk_in_use_ends_the_answer() {
     let page = page(json!({"release": 26}), &ROWS, json!({}));
     assert_has(headline(&page), &["The barrier does not matter for this program", "2.0%"]);
     assert!(!page.contains("Choose "));
+}
+
+#[test]
+fn a_barrier_that_noise_puts_below_the_floor_saves_no_more_than_the_floor() {
+    let page = page(json!({"release": 26}), &[("dual-table", 0.015), ("card", -0.05)], json!({}));
+    assert_has(headline(&page), &["does not matter", "1.5%"]);
+}
+
+#[test]
+fn intervals_that_are_far_apart_are_told() {
+    let mut file = file(json!({}), &ROWS, json!({}));
+    let says =
+        |file: &Value| report(&file.to_string(), "o.html", "").contains("not have been steady");
+    assert!(!says(&file));
+    let intervals = file["programs"][0]["intervals"].as_array_mut().unwrap();
+    intervals.push(json!({"stores": 1_000_000, "cards": 6000}));
+    assert!(says(&file));
+}
+
+#[test]
+fn a_warning_that_is_a_sentence_has_one_full_stop() {
+    let mut file = file(json!({}), &ROWS, json!({}));
+    file["warnings"] = json!(["app: It is a bound."]);
+    assert_has(&report(&file.to_string(), "o.html", ""), &["It is a bound.</li>"]);
 }
 
 #[test]

@@ -6,15 +6,17 @@ use super::Briefing;
 use crate::report::table::Table;
 use crate::support::text;
 
-const NOTE: &str = "That is with a set for every region. G1 keeps them only for those that it means \
-                    to collect. -XX:G1HeapRegionSize chooses the size.";
+const NOTES: [&str; 2] = [
+    "That is the most, with a set for every region in use. G1 keeps one only where it means to collect.",
+    "-XX:G1HeapRegionSize chooses the size.",
+];
 
 pub(super) fn brief(program: &Value) -> Option<Briefing> {
     let sizes = program["g1_sets"].as_array()?;
     let size = |it: &Value| it["region_size"].as_u64().map(text::size);
     let share = |it: &Value| it["share"].as_f64().map(text::percentage);
     let table = Table::new(sizes)
-        .figures("regions", size)
+        .figures("region size", size)
         .figures("entries", |it| Some(it["entries"].as_u64()?.to_string()))
         .figures("sets", |it| it["bytes"].as_f64().map(text::rough_size))
         .figures("of the heap", share);
@@ -23,7 +25,7 @@ pub(super) fn brief(program: &Value) -> Option<Briefing> {
         headline: format!(
             "G1's remembered sets would take {share} of this heap, with regions of {size}."
         ),
-        sections: vec![("", Some(table.into_cells()), vec![NOTE.to_owned()])],
+        sections: vec![("", Some(table.into_cells()), NOTES.map(str::to_owned).into())],
         is_final: false,
     })
 }

@@ -61,6 +61,7 @@ impl<'a> Forecast<'a> {
     }
 }
 
+/// Only noise puts a barrier below `none`.
 fn share(row: &Row) -> f64 {
-    row.figure(PROGRAM_SHARE).unwrap_or(0.0)
+    row.figure(PROGRAM_SHARE).unwrap_or(0.0).max(0.0)
 }

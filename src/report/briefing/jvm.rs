@@ -18,6 +18,10 @@ const NEGLIGIBLE: f64 = 0.03;
 
 const SITES: usize = 5;
 
+/// Intervals are unlike if one dirties so many times another's cards, and more than a few.
+const CARDS_APART: f64 = 2.0;
+const FEW_CARDS: f64 = 1000.0;
+
 const UNTIMED: &str = "The recording lacks the program's own CPU time, so it cannot say how much the \
                        barrier matters.";
 const HOW_TO_TIME: &str =
@@ -30,8 +34,9 @@ pub(super) fn brief(program: &Value, rows: &[&Row], file: &ResultFile) -> Option
     let forecast = Forecast::new(&program["jvm"], root_scan, &rivals).filter(|_| is_one_load)?;
     let facts = facts(program, &forecast, file);
     let sites = causes::sites(program, root_scan, SITES);
-    let notes = Vec::from_iter(sites.is_some().then(|| causes::NOTE.to_owned()));
-    let lines = (if sites.is_some() { "Your lines" } else { "" }, sites, notes);
+    let lines = sites.map_or(Section::default(), |sites| {
+        ("Your lines", Some(sites), causes::NOTES.map(str::to_owned).into())
+    });
     if program["jvm"]["cpu_ns_per_store"].is_null() {
         let sections = vec![("", None, [vec![HOW_TO_TIME.to_owned()], facts].concat()), lines];
         let briefing = Briefing { headline: UNTIMED.to_owned(), sections, is_final: false };
@@ -70,13 +75,15 @@ fn designs(forecast: &Forecast<'_>, best: &[&Row]) -> Section {
         .figures("CPU time saved", |row| Some(text::percentage(forecast.saving(row))))
         .figures("root scan", |row| row.amount(ROOT_SCAN))
         .words("in HotSpot", |row| Some(in_hotspot(row).to_owned()));
-    let note = format!(
-        "These are each barrier at its cheapest, in the replay, where {} stands for JDK {}'s G1. \
-         What follows is for choosing among them, and names nothing that a flag turns on.",
-        name(forecast.in_use).replacen(", ", " at ", 1),
-        forecast.release
-    );
-    ("For whoever builds a collector", Some(table.into_cells()), vec![note])
+    let notes = vec![
+        format!(
+            "Each barrier is at its cheapest in the replay, where {} stands for JDK {}'s G1.",
+            name(forecast.in_use).replacen(", ", " with ", 1),
+            forecast.release
+        ),
+        "What follows chooses among these designs, and not among JVM flags.".to_owned(),
+    ];
+    ("For whoever builds a collector", Some(table.into_cells()), notes)
 }
 
 /// The median of a figure of the recorded pauses.
@@ -86,8 +93,14 @@ fn typical(program: &Value, figure: &str) -> Option<f64> {
 }
 
 fn facts(program: &Value, forecast: &Forecast<'_>, file: &ResultFile) -> Vec<String> {
-    let intervals = program["intervals"].as_array().into_iter().flatten();
-    let stores = median(&intervals.filter_map(|it| it["stores"].as_f64()).collect_vec());
+    let counts = |field| causes::items(&program["intervals"]).iter().map(move |it| &it[field]);
+    let counts = |field| counts(field).filter_map(Value::as_f64);
+    let stores = counts("stores").sum1::<f64>().map(|all| all / counts("stores").count() as f64);
+    let cards = counts("cards").minmax().into_option();
+    let cards = cards.filter(|&(least, most)| most > FEW_CARDS.max(CARDS_APART * least));
+    let unsteady = cards.map(|(least, most)| {
+        format!("Its intervals dirty from {least} to {most} cards, so it may not have been steady.")
+    });
     let own = stores.zip(program["jvm"]["cpu_ns_per_store"].as_f64()).map(|(stores, each)| {
         let time = text::duration(stores * each);
         let refinement =
@@ -109,5 +122,5 @@ fn facts(program: &Value, forecast: &Forecast<'_>, file: &ResultFile) -> Vec<Str
         });
     let source = program["source"].as_str();
     let source = source.map(|source| format!("This is {}.", text::printable(source)));
-    [source, own, pause, idle, elsewhere].into_iter().flatten().collect()
+    [source, unsteady, own, pause, idle, elsewhere].into_iter().flatten().collect()
 }

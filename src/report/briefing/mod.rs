@@ -15,7 +15,7 @@ use super::table::Cells;
 type Section = (&'static str, Option<Cells>, Vec<String>);
 
 pub(super) struct Briefing {
-    headline: String,
+    pub headline: String,
     sections: Vec<Section>,
     /// Whether there is no more to choose.
     pub is_final: bool,

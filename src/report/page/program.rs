@@ -23,7 +23,7 @@ pub(super) fn render(program: &Value) -> Markup {
         @if let Some(sites) = causes::sites(program, None, usize::MAX) {
             h3 { "Where the cards come from" }
             div.causes { (sites.html(&|_| false)) }
-            p.notes { (causes::NOTE) }
+            p.notes { (causes::NOTES.join(" ")) }
         }
         @if let Some(classes) = causes::classes(program) {
             h3 { "Where the entries come from" }

@@ -45,7 +45,7 @@ pub(super) fn render(collection: &Collection, answers: &[Answer], charted: &Char
             _ => (in_brief(answers, charted)),
         }
         @if !cautions.is_empty() {
-            div.caution { ul { @for caution in &cautions { li { "Warning: " (caution) "." } } } }
+            div.caution { ul { @for caution in &cautions { li { "Warning: " (caution.trim_end_matches('.')) "." } } } }
         }
         p.aside { (scope(collection, &rows)) }
     }
