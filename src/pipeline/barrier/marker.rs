@@ -102,6 +102,13 @@ impl<'a, P: Refinement> Marker<'a, P> {
     /// The reference in `slot`.
     #[inline(always)]
     pub fn load(&self, slot: Slot) -> Ref {
+        self.context.refinery.heap.load(slot)
+    }
+
+    /// [`Marker::load`] for [`Barrier::before_store`](super::Barrier::before_store). That never runs
+    /// in a runtime's heap, so this is one instruction.
+    #[inline(always)]
+    pub fn old_value(&self, slot: Slot) -> Ref {
         Ref(self.context.words.word(slot).load(Relaxed))
     }
 

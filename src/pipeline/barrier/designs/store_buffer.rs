@@ -42,7 +42,7 @@ impl Barrier for StoreBuffer {
         if is_young(marker, slot) {
             return Some(Exit::Young);
         }
-        let is_listed = marker.share_a_region(marker.load(slot), value);
+        let is_listed = marker.share_a_region(marker.old_value(slot), value);
         is_listed.then_some(if value.is_null() { Exit::Null } else { Exit::Dirty })
     }
 
