@@ -94,10 +94,11 @@ fn the_table_is_ranked_and_the_file_is_the_json() {
 
 #[test]
 fn workers_refine_most_cards_of_scatter() {
-    // The mutator's computation leaves the workers time, however busy this machine is.
+    // The mutator's computation leaves the workers time, however busy this machine is. With every
+    // region tracked there is no young set, so `fenceless` has cards to clean.
     let flags =
         "--barrier g1,dual-table,fenceless --workload scatter --stores 300k --work 400 --rounds 1";
-    for row in rows(&format!("{flags} --mutators 1 --refiners 2 --defer-young off")) {
+    for row in rows(&format!("{flags} --mutators 1 --refiners 2 --defer-young off --track all")) {
         let by_pause = number(&row, "cards_pending") / number(&row, "cards_refined");
         assert!(by_pause + number(&row, "mutator_refined_share") < 0.5, "{row}");
         assert_eq!(number(&row, "handshakes") > 0.0, row["barrier"] != "g1");
@@ -123,15 +124,11 @@ fn the_backlog_bounds_what_is_left_to_the_pause() {
 fn deferring_young_cards_refines_each_about_twice() {
     let flags = "--barrier g1,g1-handshake,dual-table,fenceless --workload scatter --sources 2 --stores 400k";
     for row in rows(&format!(
-        "{flags} --rounds 1 --mutators 1 --refiners 0 --backlog 64 --defer-young off,on"
+        "{flags} --rounds 1 --mutators 1 --refiners 0 --backlog 64 --defer-young off,on --track all,young"
     )) {
         let scans_per_card = number(&row, "cards_refined") / 4096.0;
-        let expected = match (row["defer_young"] == "on", row["barrier"] == "fenceless") {
-            (true, _) => 0.0..2.5,
-            // It soon stops repeating its notes.
-            (false, true) => 2.5..10.0,
-            (false, false) => 20.0..100.0,
-        };
+        // A young set takes the place of the setting.
+        let expected = if row["defer_young"] == "off" { 20.0..100.0 } else { 0.0..2.5 };
         assert!(expected.contains(&scans_per_card), "{row}");
     }
 }
