@@ -60,7 +60,8 @@ pub(super) fn advise(forecast: &Forecast<'_>) -> (String, Section) {
     let notes = [
         "Refinement is G1's scanning of dirty cards between pauses.",
         "The root scan is the part of a pause that finds the references into young objects.",
-        "These are forecasts from a replay, and can be 10 points out.",
+        "These are forecasts from a replay, and can be 10 points out or more.",
+        "A new JDK changes more than its barrier, so time your program before you move.",
     ];
     (headline, section(Some(table.into_cells()), notes.map(str::to_owned).into()))
 }
