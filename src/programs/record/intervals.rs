@@ -101,7 +101,9 @@ impl Intervals {
     fn goes_on(&self, pauses: &Pauses, feed: &Feed) -> bool {
         let is_kept = |(was, is)| was == is || was != &RegionKind::Young;
         let mut kinds = self.closed.iter().flatten().zip(&feed.kinds);
-        pauses.any_cleanup && !pauses.any && self.interval.is_some() && kinds.all(is_kept)
+        // With no store yet, it is better begun again: marking has changed the heap as it was read.
+        let has_begun = self.interval.as_ref().is_some_and(|interval| interval.stores > 0);
+        pauses.any_cleanup && !pauses.any && has_begun && kinds.all(is_kept)
     }
 
     fn end_interval(&mut self, mut pauses: Pauses, feed: &Feed) -> Result<()> {
