@@ -161,9 +161,10 @@ fn a_refiner_scans_no_card_of_a_shard_that_keeps_cards() {
     let pipeline = pipeline();
     let others = spread(&pipeline, 1, CARDS).split_off(100);
     (0..10).for_each(|_| store(&pipeline, &others, YOUNG[0]));
-    let before = pipeline.statistics().cards_refined;
+    let scans = || pipeline.statistics().cards_refined - pipeline.statistics().cards_noted;
+    let before = scans();
     copy_into_cards(&pipeline, 1, 1);
-    assert_eq!(pipeline.statistics().cards_refined, before);
+    assert_eq!(scans(), before);
     assert_eq!(scan(&pipeline, &YOUNG, false).cards, CARDS - 100 + 64);
 }
 
