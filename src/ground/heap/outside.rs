@@ -122,6 +122,14 @@ impl<W: Fn(&Heap, Range<usize>, &mut Vec<usize>) -> bool + Send + Sync> Objects 
         let value = heap.view().word(Slot(heap.geometry.word_at(slot as u64))).load(Relaxed);
         heap.address(Ref(value)).map_or(usize::MAX, |address| address as usize)
     }
+
+    /// Our references are words' indices already.
+    fn load_each(&self, heap: &Heap, _: &Outside, found: &mut References, _: usize) {
+        let (words, geometry) = (heap.view(), heap.geometry);
+        let load = |&slot: &usize| words.word(Slot(geometry.word_at(slot as u64))).load(Relaxed);
+        found.values.clear();
+        found.values.extend(found.slots.iter().map(load).map(Ref));
+    }
 }
 
 /// What a [`Heap`] has in place of its bitmap.

@@ -10,6 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use anyhow::Result;
 use itertools::Itertools;
 
+use crate::ground::bits;
 use crate::heap::{Geometry, Heap, Slot, WORD};
 use crate::programs::recording::Survey;
 use crate::sync::Table;
@@ -30,7 +31,9 @@ pub(super) struct Classes {
 
 struct Class {
     size: Option<u32>,
-    fields: Box<[Range<u32>]>,
+    /// A bit for each of its first 64 words that is a field, and the runs of fields that end later.
+    map: u64,
+    far_fields: Box<[Range<u32>]>,
     /// It is taken to reach the object's end, since the padding there is null.
     run: Option<u32>,
 }
@@ -39,14 +42,16 @@ impl Classes {
     /// A layout that is too large for our words has no object in a heap that fits them.
     pub fn of(survey: &Survey) -> Self {
         let (words, stride) = (|bytes| (bytes / WORD) as u32, survey.header.reference_size);
-        let all = survey.layouts.iter().map(|layout| Class {
-            size: layout.size.map(words),
-            fields: layout
-                .fields
-                .iter()
-                .map(|&(at, n)| words(at)..words(at + n * stride))
-                .collect(),
-            run: layout.run.map(words),
+        let all = survey.layouts.iter().map(|layout| {
+            let fields = layout.fields.iter().map(|&(at, n)| words(at)..words(at + n * stride));
+            let (near, far): (Vec<_>, Vec<_>) = fields.partition(|run| run.end <= u64::BITS);
+            let near = near.into_iter().flat_map(|run| run.step_by(words(stride) as usize));
+            Class {
+                size: layout.size.map(words),
+                map: near.fold(0, |map, word| map | 1 << word),
+                far_fields: far.into(),
+                run: layout.run.map(words),
+            }
         });
         Self { all: all.collect(), stride: words(stride) }
     }
@@ -55,6 +60,9 @@ impl Classes {
     #[inline(always)]
     fn for_each_slot(&self, object: Placed, words: &Range<u32>, mut visit: impl FnMut(u32)) {
         let class = &self.all[object.class as usize];
+        let below = |word: u32| !u64::MAX.unbounded_shl(word.saturating_sub(object.start));
+        let near = class.map & below(words.end) & !below(words.start);
+        bits::ones(near).for_each(|word| visit(object.start + word as u32));
         let mut visit_run = |offsets: Range<u32>| {
             let (first, end) = (object.start + offsets.start, object.start + offsets.end);
             let skipped =
@@ -65,7 +73,7 @@ impl Classes {
                 slot += self.stride;
             }
         };
-        class.fields.iter().cloned().for_each(&mut visit_run);
+        class.far_fields.iter().cloned().for_each(&mut visit_run);
         class.run.into_iter().for_each(|first| visit_run(first..object.size));
     }
 }
