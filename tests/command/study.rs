@@ -106,3 +106,10 @@ fn barriers_are_ranked_by_the_cpu_time_that_the_answer_weighs() {
     assert!(table.lines().nth(1).unwrap().trim().starts_with("CPU"), "{table}");
     assert!(table.lines().skip(2).take(3).map(cpu_time).is_sorted(), "{table}");
 }
+
+#[test]
+fn a_timed_program_gets_no_more_mutators_than_it_had_threads_unless_asked() {
+    let flags = "--trace tests/data/recordings/version-2.cmr --rounds 1 --barrier g1 --refiners 0";
+    assert_eq!(rows(flags)[0]["mutators"], 1);
+    assert_eq!(rows(&format!("{flags} --mutators 2"))[0]["mutators"], 2);
+}

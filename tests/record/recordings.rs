@@ -63,6 +63,7 @@ fn roots_agree_with_hotspots_however_the_program_logs() {
     assert!(!run.stderr.contains("warning:"), "{}", run.stderr);
     let inspected = run.feed_to("inspect --json");
     assert!(each(&inspected, "vm_cards").iter().all(Value::is_u64));
+    assert!(inspected["jvm"]["never_refines"].is_null());
     for (ours, theirs) in each(&inspected, "roots").iter().zip(each(&inspected, "vm_roots")) {
         let (ours, theirs) = (ours.as_u64().unwrap(), theirs.as_u64().unwrap());
         assert!(ours > 3000 && ours.abs_diff(theirs) * 50 < theirs, "{ours} for {theirs}");
@@ -76,12 +77,13 @@ fn roots_agree_with_hotspots_however_the_program_logs() {
 #[ignore = "needs a JDK"]
 fn marking_neither_ends_an_interval_nor_loses_the_log() {
     let flags = "-XX:-G1UseAdaptiveIHOP -XX:InitiatingHeapOccupancyPercent=0 -Xlog:gc \
-                 -XX:MaxGCPauseMillis=50";
+                 -XX:MaxGCPauseMillis=50 -XX:-G1UseConcRefinement";
     let run = record("--collections 6 --stop --time-alone 0s", cache(flags, "1000000000"));
     assert!(run.stdout.contains("Pause Cleanup") && !run.stderr.contains("log was turned off"));
     let inspected = run.feed_to("inspect --json");
     assert!(each(&inspected, "vm_cards").iter().all(Value::is_u64), "{}", run.stderr);
     assert_eq!(inspected["jvm"]["pending_goal_ms"], 5.0);
+    assert_eq!(inspected["jvm"]["never_refines"], true);
 }
 
 #[test]

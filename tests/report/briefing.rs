@@ -7,7 +7,8 @@ use crate::{assert_has, report};
 
 /// Each row is a barrier and its share of the program's CPU time.
 fn file(jvm: Value, rows: &[(&str, f64)], changes: Value) -> Value {
-    let changes = merged(json!({"scan": "objects", "card": 512, "pause_goal_ms": 20.0}), changes);
+    let usual = json!({"scan": "objects", "card": 512, "pause_goal_ms": 20.0, "stores": 1_000_000});
+    let changes = merged(usual, changes);
     let row = |&(barrier, share): &(&str, f64)| {
         let mut row = steady(barrier, 10.0 + 100.0 * share, 8.0, changes.clone());
         row["program_share"] = json!(share);
@@ -76,6 +77,25 @@ fn a_gain_under_three_percent_over_the_jdk_in_use_ends_the_answer() {
 }
 
 #[test]
+fn rivals_that_are_all_dear_do_not_show_that_the_barrier_does_not_matter() {
+    let page = page(json!({"release": 26}), &[("dual-table", 0.5), ("g1", 0.7)], json!({}));
+    assert!(!page.contains("does not matter"));
+}
+
+#[test]
+fn whoever_has_turned_refinement_off_is_not_told_to() {
+    let page = page(json!({"never_refines": true}), &ROWS, json!({}));
+    assert_has(headline(&page), &["To save about 18% of this program's CPU time, move to JDK 26."]);
+    assert!(!page.contains("-XX:"));
+}
+
+#[test]
+fn an_option_with_no_row_is_not_spoken_of() {
+    let page = page(json!({}), &[("g1", 0.35), ("g1 unrefined", 0.3), ("card", 0.1)], json!({}));
+    assert!(headline(&page).starts_with("Stay as you are") && !headline(&page).contains("26"));
+}
+
+#[test]
 fn a_barrier_that_noise_puts_below_the_floor_saves_no_more_than_the_floor() {
     let page = page(json!({"release": 26}), &[("dual-table", 0.015), ("card", -0.05)], json!({}));
     assert_has(headline(&page), &["does not matter", "1.5%"]);
@@ -121,6 +141,7 @@ fn a_version_or_a_flag_is_advised_only_as_it_was_measured_to_hold() {
         (json!({"release": 24}), nothing.clone()),
         (nothing.clone(), json!({"scan": "bitmap"})),
         (nothing.clone(), json!({"card": 1024})),
+        (nothing.clone(), json!({"stores": 999_999})),
     ] {
         let page = page(jvm, &ROWS, changes);
         assert!(headline(&page).starts_with("There is no JDK") && !page.contains("-XX:"));

@@ -37,6 +37,7 @@ pub(super) fn measure(
     Ok(Jvm {
         release: vm.release,
         refines: vm.refines(),
+        never_refines: vm.never_refines,
         pending_goal_ms: vm.pending_goal_ms,
         cpu: machine::cpu_model(),
         cpu_ns_per_store,

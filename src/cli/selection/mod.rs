@@ -29,7 +29,7 @@ pub struct Selection {
     /// Remembered sets, or `all` [default: adaptive; all for a heap dump]
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     pub remset: Vec<String>,
-    /// Workloads, or `all` [default: cache,compiler,concurrent,database; scatter,mesh,popular when sets are compared]
+    /// Workloads, or `all` [default: cache,sparse,compiler,concurrent,database; scatter,mesh,popular when sets are compared]
     #[arg(long, value_delimiter = ',', value_name = "NAMES")]
     pub workload: Vec<String>,
     /// A recording, a heap dump or a write log, as a workload named after the file; may be repeated

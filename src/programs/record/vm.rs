@@ -15,6 +15,8 @@ pub(crate) struct Vm {
     pub card_size: u64,
     pub reference_size: u64,
     pub pending_goal_ms: Option<f64>,
+    #[serde(default)]
+    pub never_refines: bool,
     pub(super) internals: Internals,
 }
 

@@ -123,6 +123,9 @@ pub(crate) struct Jvm {
     pub release: u32,
     /// Whether concurrent refinement was on.
     pub refines: bool,
+    /// Whether the program's own flags turn it off, as the recorder's do.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub never_refines: bool,
     /// The part of its pause goal that G1 gives to pending cards.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub pending_goal_ms: Option<f64>,

@@ -296,6 +296,7 @@ fn version_2() -> (Intervals, Closing) {
     let jvm = Jvm {
         release: 25,
         refines: false,
+        never_refines: false,
         pending_goal_ms: None,
         cpu: Some("a CPU".into()),
         cpu_ns_per_store: Some(250.0),

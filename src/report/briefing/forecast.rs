@@ -16,6 +16,8 @@ pub(super) struct Forecast<'a> {
     pub goal_ms: f64,
     /// Whether the recorded pauses were within that, so that G1 would refine nothing.
     pub is_idle: bool,
+    /// Whether the program's own flags turn refinement off.
+    pub is_turned_off: bool,
     pub in_use: &'a Row,
     /// If not, `in_use` only has the JVM's barrier, and refines as some flag says.
     pub is_faithful: bool,
@@ -41,9 +43,10 @@ impl<'a> Forecast<'a> {
         // G1 spends all of its goal before it refines a card. Our pacer begins at two thirds.
         let was_unrefined = jvm["refines"] != true;
         let is_idle = was_unrefined && root_scan_ms.is_some_and(|ms| ms <= goal_ms);
+        let is_turned_off = was_unrefined && jvm["never_refines"] == true;
         let has_queues = release < DUAL_TABLE_RELEASE;
         let (barrier, faithful) = match has_queues {
-            true if is_idle => (G1::NAME, unrefined),
+            true if is_idle || is_turned_off => (G1::NAME, unrefined),
             true => (G1::NAME, find(G1::NAME, &has_goal)),
             false => (DualTable::NAME, dual_table),
         };
@@ -52,7 +55,22 @@ impl<'a> Forecast<'a> {
         let timed_as = unrefined.filter(|_| has_queues && was_unrefined).unwrap_or(in_use);
         let whole = 1.0 + (share(in_use) - share(timed_as)).max(0.0);
         let is_faithful = faithful.is_some();
-        Some(Self { release, goal_ms, is_idle, in_use, is_faithful, unrefined, dual_table, whole })
+        Some(Self {
+            release,
+            goal_ms,
+            is_idle,
+            is_turned_off,
+            in_use,
+            is_faithful,
+            unrefined,
+            dual_table,
+            whole,
+        })
+    }
+
+    /// What a barrier that cost nothing would save.
+    pub fn most_saving(&self) -> f64 {
+        share(self.in_use) / self.whole
     }
 
     /// As a share of the program's CPU time.

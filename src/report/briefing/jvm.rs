@@ -50,14 +50,16 @@ pub(super) fn brief(program: &Value, rows: &[&Row], file: &ResultFile) -> Option
     let best = rivals.iter().sorted_by(|a, b| forecast.saving(b).total_cmp(&forecast.saving(a)));
     let best = best.copied().unique_by(|row| row.show("barrier")).collect_vec();
     let (most, facts) = (forecast.saving(best[0]), ("", None, facts));
-    if most < NEGLIGIBLE && best.len() > 1 {
+    // Rivals that are all as dear would show nothing, and none is much cheaper than a card mark.
+    let has_card_mark = best.iter().any(|row| is_card_mark(row));
+    if most < NEGLIGIBLE && (has_card_mark || forecast.most_saving() < NEGLIGIBLE) {
         let headline = format!(
             "The barrier does not matter for this program: the best here saves {} of its CPU time.",
             text::percentage(most)
         );
         return Some(Briefing { headline, sections: vec![facts], is_final: true });
     }
-    let (headline, today) = today::advise(&forecast);
+    let (headline, today) = today::advise(&forecast, program["intervals"][0]["stores"].as_f64());
     let sections = vec![facts, today, lines, designs(&forecast, &best)];
     Some(Briefing { headline, sections, is_final: false }).filter(|_| forecast.is_faithful)
 }
@@ -67,7 +69,7 @@ fn designs(forecast: &Forecast<'_>, best: &[&Row]) -> Section {
     let in_hotspot = |row: &Row| match row.get("barrier").as_str() {
         Some(G1::NAME) => "G1 up to JDK 25",
         Some(DualTable::NAME) => "G1 from JDK 26",
-        Some("card" | "cond-card") => "only with another collector",
+        _ if is_card_mark(row) => "only with another collector",
         _ => "no",
     };
     let table = Table::new(best)
@@ -84,6 +86,10 @@ fn designs(forecast: &Forecast<'_>, best: &[&Row]) -> Section {
         "What follows chooses among these designs, and not among JVM flags.".to_owned(),
     ];
     ("For whoever builds a collector", Some(table.into_cells()), notes)
+}
+
+fn is_card_mark(row: &Row) -> bool {
+    matches!(row.get("barrier").as_str(), Some("card" | "cond-card"))
 }
 
 /// The median of a figure of the recorded pauses.

@@ -18,22 +18,23 @@ const LEAST_SAVING: f64 = 0.1;
 
 const FLAGS: &str = "-XX:+UnlockDiagnosticVMOptions -XX:-G1UseConcRefinement";
 
-/// A headline, and the section that explains it.
-pub(super) fn advise(forecast: &Forecast<'_>) -> (String, Section) {
+/// A headline, and the section that explains it. The first interval has `whole_stores`.
+pub(super) fn advise(forecast: &Forecast<'_>, whole_stores: Option<f64>) -> (String, Section) {
     let section = |table, notes| ("What you can do today", table, notes);
     let Forecast { release, in_use, .. } = *forecast;
     let is_held = release == RELEASE
         && *in_use.get("scan") == "objects"
-        && in_use.number("card") == Some(CARD);
+        && in_use.number("card") == Some(CARD)
+        && in_use.number("stores") >= whole_stores;
     let options = [
         ("move to JDK 26", "the same jar and flags", forecast.dual_table),
-        ("turn refinement off", FLAGS, forecast.unrefined),
+        ("turn refinement off", FLAGS, forecast.unrefined.filter(|_| !forecast.is_turned_off)),
     ];
     let options = options.into_iter().filter_map(|(deed, how, row)| Some((deed, how, row?)));
     let options = options.filter(|_| is_held).collect_vec();
     if options.is_empty() {
-        let note = "Versions and flags are forecast only for JDK 25, with cards of 512 B that are \
-                    scanned by their objects.";
+        let note = "Versions and flags are forecast only for JDK 25, from a whole interval, with cards of \
+                    512 B that are scanned by their objects.";
         let headline = "There is no JDK version or flag to advise for this program.";
         return (headline.to_owned(), section(None, vec![note.to_owned()]));
     }
@@ -42,9 +43,10 @@ pub(super) fn advise(forecast: &Forecast<'_>) -> (String, Section) {
     let advised = options.iter().filter(|option| forecast.saving(option.2) >= LEAST_SAVING);
     let advised = advised.sorted_by(|a, b| forecast.saving(a.2).total_cmp(&forecast.saving(b.2)));
     let headline = match advised.as_slice() {
-        [] => "Stay as you are: neither JDK 26 nor turning refinement off should save a tenth of \
-               this program's CPU time."
-            .to_owned(),
+        [] => format!(
+            "Stay as you are: you should not save a tenth of this program's CPU time if you {}.",
+            options.iter().map(|option| option.0).join(" or ")
+        ),
         all @ [least, ..] => format!(
             "To save about {} of this program's CPU time, {}.",
             percent(least.2),

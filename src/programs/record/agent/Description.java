@@ -1,7 +1,10 @@
 package java.cardmark;
 
+import java.util.Arrays;
+import java.util.Collections;
 import java.util.StringJoiner;
 import jdk.internal.misc.Unsafe;
+import jdk.internal.misc.VM;
 
 /** What cardmark needs to know of this JVM, as the JSON that {@code vm.rs} reads. */
 final class Description {
@@ -28,6 +31,9 @@ final class Description {
             long goal = UNSAFE.getLong(vm.flag("MaxGCPauseMillis"));
             json.put("pending_goal_ms", goal * (double) UNSAFE.getInt(vm.flag(share)) / 100);
         }
+        // cardmark itself gives that flag once.
+        var flags = Arrays.asList(VM.getRuntimeArguments());
+        json.put("never_refines", Collections.frequency(flags, "-XX:-G1UseConcRefinement") > 1);
         var internals = new Description();
         internals.putHeap(vm, heap);
         internals.putHeaders(vm);
