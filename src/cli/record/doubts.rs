@@ -5,7 +5,7 @@ use std::process::ExitStatus;
 use itertools::Itertools;
 
 use crate::programs::record::{Feed, Goal, Launch, Notes, START_UP_STORES, Summary, Take};
-use crate::programs::recording::Roots;
+use crate::programs::recording::{CARDS_APART, FEW_CARDS, Roots};
 
 /// How far HotSpot's counts may be from ours: a share, the few cards that the agent itself dirties,
 /// and the strings that the JVM makes when C2 first compiles a method of a class.
@@ -14,11 +14,8 @@ const AGENTS_CARDS: u64 = 4;
 const JVMS_ROOTS: u64 = 200;
 /// A program that loads this many classes, and a quarter of all so far, is still starting.
 const START_UP_CLASSES: u64 = 200;
-/// Two intervals differ widely if this share of their stores come from other sites, or if one
-/// dirties so many times the cards. Few cards vary by chance.
+/// Two intervals differ widely if this share of their stores come from other sites.
 const SHIFTED_SHARE: f64 = 0.25;
-const CARDS_APART: f64 = 2.0;
-const FEW_CARDS: u64 = 1000;
 const MOST_NAMES: usize = 5;
 
 const UNSEEN: &str = "those outside --packages, and those by reflection, method handles, native \

@@ -16,7 +16,6 @@ use crate::cli::{Registry, output};
 use crate::collect::Track;
 use crate::instrument::measure::plan::{Load, Trial};
 use crate::instrument::measure::{BarrierEntry, footprint, machine};
-use crate::programs::recording::Survey;
 use crate::remset::{Group, Strategy};
 use crate::workload::allocating::Collected;
 use crate::workload::{Shape, Workload};
@@ -60,7 +59,7 @@ impl Selection {
                 false => (&barriers, &remsets),
             };
             for shape in self.shapes(track, seed) {
-                let workload = Arc::new(self.build_as_it_ran(source, shape)?);
+                let workload = Arc::new(self.build(source, shape)?);
                 ensure!(
                     shape.walks_objects != Some(true) || workload.shape.walks_objects == Some(true),
                     "--scan objects needs a recording that has its objects, and workload {} has none",
@@ -84,17 +83,6 @@ impl Selection {
             }
         }
         self.without_refused(trials)
-    }
-
-    /// A forecast for a program must not share one of its threads among several mutators.
-    fn build_as_it_ran(&self, source: &Source, shape: Shape) -> Result<Workload> {
-        let workload = self.build(source, shape)?;
-        match timed_program(&workload).map(|survey| survey.threads.len().max(1)) {
-            Some(mutators) if self.mutators.is_empty() && mutators < shape.mutators => {
-                self.build(source, Shape { mutators, ..shape })
-            }
-            _ => Ok(workload),
-        }
     }
 
     /// What a collector would track: its candidates if it is ours, or else the young regions if there
@@ -310,8 +298,7 @@ impl Selection {
         // A sweep of the mutators keeps the refiners fixed.
         let left = self.mutators.iter().max().map(|&most| self.cores().saturating_sub(most).max(1));
         let pinned = load.placement.iter().map(|pin| pin.cpus.iter().unique().count());
-        let intervals = timed_program(&load.workload).into_iter().flat_map(|it| &it.intervals);
-        let recorded = intervals.filter_map(|it| Some(it.vm_pause?.threads.max(1) as usize)).max();
+        let recorded = recorded_pause_threads(&load.workload);
         let combinations = iproduct!(
             or(&self.refiners, left.unwrap_or(self.cores().div_ceil(4))),
             or(&self.pause_threads, pinned.chain(recorded).fold(machine::cores(), usize::min)),
@@ -367,8 +354,9 @@ fn is_all(name: &str) -> bool {
     name.eq_ignore_ascii_case("all")
 }
 
-/// A JVM's recording that has the program's own time, and so gets a forecast.
-fn timed_program(workload: &Workload) -> Option<&Survey> {
+/// Those of a JVM's recording that has the program's own time, and so gets a forecast.
+fn recorded_pause_threads(workload: &Workload) -> Option<usize> {
     let survey = workload.recorded()?.survey();
-    survey.closing.jvm.as_ref()?.cpu_ns_per_store.map(|_| survey)
+    survey.closing.jvm.as_ref()?.cpu_ns_per_store?;
+    survey.intervals.iter().filter_map(|it| Some(it.vm_pause?.threads.max(1) as usize)).max()
 }

@@ -29,6 +29,10 @@ pub(crate) use writer::Writer;
 
 use crate::heap::{Geometry, RegionKind};
 
+/// Intervals are unlike if one dirties so many times another's cards. Few cards vary by chance.
+pub(crate) const CARDS_APART: f64 = 2.0;
+pub(crate) const FEW_CARDS: u64 = 1000;
+
 pub(crate) const MAX_REGIONS: usize = 1 << 20;
 pub(crate) const MAX_THREADS: u32 = 1 << 24;
 const MAX_REGION_SIZE: u64 = 1 << 32;

@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::forecast::Forecast;
 use super::{Briefing, Section, today};
 use crate::barrier::{Barrier, DualTable, G1};
+use crate::programs::recording::{CARDS_APART, FEW_CARDS};
 use crate::report::fields::{PAUSE_GOAL, PROGRAM_SHARE, ROOT_SCAN};
 use crate::report::results::{ResultFile, Row};
 use crate::report::table::Table;
@@ -17,10 +18,6 @@ use crate::support::text;
 const NEGLIGIBLE: f64 = 0.03;
 
 const SITES: usize = 5;
-
-/// Intervals are unlike if one dirties so many times another's cards, and more than a few.
-const CARDS_APART: f64 = 2.0;
-const FEW_CARDS: f64 = 1000.0;
 
 const UNTIMED: &str = "The recording lacks the program's own CPU time, so it cannot say how much the \
                        barrier matters.";
@@ -103,7 +100,7 @@ fn facts(program: &Value, forecast: &Forecast<'_>, file: &ResultFile) -> Vec<Str
     let counts = |field| counts(field).filter_map(Value::as_f64);
     let stores = counts("stores").sum1::<f64>().map(|all| all / counts("stores").count() as f64);
     let cards = counts("cards").minmax().into_option();
-    let cards = cards.filter(|&(least, most)| most > FEW_CARDS.max(CARDS_APART * least));
+    let cards = cards.filter(|&(least, most)| most > (FEW_CARDS as f64).max(CARDS_APART * least));
     let unsteady = cards.map(|(least, most)| {
         format!("Its intervals dirty from {least} to {most} cards, so it may not have been steady.")
     });

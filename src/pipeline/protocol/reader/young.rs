@@ -45,11 +45,10 @@ impl Reader<'_> {
         if let Some(outside) = heap.card_walker() {
             return self.file_walked_cards(cards, young, outside);
         }
-        let (found, shift) =
-            (self.scanner.scan_units(heap, cards, true), heap.geometry().card_shift);
+        let found = self.scanner.scan_units(heap, cards, true);
         for card in found.deferred.units.drain(..) {
-            let (first, start) = ((card as usize) << shift, slots.len());
-            for word in heap.declared(first..first + (1 << shift)).map(|word| word as Unit) {
+            let start = slots.len();
+            for word in heap.declared(young.table.words_of(card)).map(|word| word as Unit) {
                 match new_entry(heap, Slot(word), &[]) {
                     Some(entry) if heap.kind(entry.target) == RegionKind::Young => slots.push(word),
                     entry => found.entries.extend(entry),
